@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of dominoes: checks, files and optional dependencies."""

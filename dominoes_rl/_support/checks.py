@@ -1,0 +1,64 @@
+"""Checks on what users pass in, with errors that name the cause and the fix."""
+
+import difflib
+import importlib
+import reprlib
+from collections.abc import Iterable
+from numbers import Integral
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+class InputError(ValueError):
+    """A mistake in what the user gave. The command line prints it without a traceback."""
+
+
+def brief(value: object) -> str:
+    """A value as it may be quoted in a message: short, with control characters escaped."""
+    return reprlib.repr(value)
+
+
+def printable(text: str) -> str:
+    """Text that can't steer a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
+    return int(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be true or false, not {brief(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
+    """The choice that `value` spells, whatever its case and surrounding spaces."""
+    choices = list(choices)
+    if isinstance(value, str) and value.strip().lower() in choices:
+        return value.strip().lower()
+    raise InputError(f"unknown {name} {brief(value)}; {suggest(value, choices)}")
+
+
+def suggest(value: object, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    nearest = difflib.get_close_matches(str(value).lower()[:100], choices, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+
+
+def need_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'this needs {module}, from the {extra} extra: run pip install ".[{extra}]" in a clone of '
+            f'dominoes-rl, or pip install "dominoes-rl[{extra}]" where it is already installed'
+        ) from error

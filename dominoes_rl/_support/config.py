@@ -1,0 +1,64 @@
+"""Reading TOML configs into pydantic models, with one short message for the first mistake."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import pydantic
+
+from dominoes_rl._support.checks import InputError, brief, suggest
+from dominoes_rl._support.files import MEGABYTE, read_text
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+class Section(pydantic.BaseModel):
+    """A table of a config. It refuses unknown keys, and takes 1e6 for a count."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key, value in values.items() if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise _UnknownKeyError(key, f"unknown key {brief(key)}; {suggest(key, cls.model_fields)}")
+            if isinstance(value, bool) and "bool" not in str(cls.model_fields[key].annotation):
+                raise _UnknownKeyError(key, f"{key} can't be true or false")
+        return values
+
+
+class _UnknownKeyError(ValueError):
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+# Put before a Literal, so that "Match" reads as "match".
+AnyCase = pydantic.BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Seed = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
+
+
+def validate(model: type[Model], values: dict[str, Any], source: str | Path | None = None) -> Model:
+    """Build a model. An error names the key and, if the values came from the file `source`, its line."""
+    try:
+        return model.model_validate(values)
+    except pydantic.ValidationError as failure:
+        error = failure.errors()[0]
+        cause = error.get("ctx", {}).get("error")
+        keys = [str(part) for part in error["loc"] if isinstance(part, str)]
+        message = str(cause) if cause else f"{error['msg'].lower()}, not {brief(error['input'])}"
+        if error["type"] == "missing":
+            message = "this key is required"
+        named = [cause.key] if isinstance(cause, _UnknownKeyError) else re.findall(r"\w+", str(cause or ""))
+        place = _place(source, [*named, *reversed(keys)]) if source else ""
+        raise InputError(f"{place}{'.'.join(keys) + ': ' if keys else ''}{message}") from None
+
+
+def _place(source: str | Path, keys: list[str]) -> str:
+    lines = read_text(source, MEGABYTE).split("\n")
+    for key in keys:
+        for number, line in enumerate(lines, 1):
+            if re.search(rf"(^|[\s{{,.\[\"']){re.escape(key)}[\"']?\s*[=\].]", line.partition("#")[0]):
+                return f"{source}, line {number}: "
+    return f"{source}: "

@@ -1,0 +1,79 @@
+"""Reading files as people save them, and writing files that are never left half done."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dominoes_rl._support.checks import InputError
+
+MEGABYTE = 2**20
+
+
+def read_bytes(path: str | Path, limit: int) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            too_big = os.fstat(file.fileno()).st_size > limit
+            data = b"" if too_big else file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"can't read {path}: {error.strerror}") from error
+    if too_big or len(data) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit // MEGABYTE} MB for this kind of file")
+    return data
+
+
+def read_text(path: str | Path, limit: int) -> str:
+    """The file's text with plain line ends, whatever its encoding."""
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+    text = from_bytes(read_bytes(path, limit), cp_isolation=encodings, threshold=1.0).best()
+    if text is None:
+        raise InputError(f"{path} isn't text; save it as UTF-8")
+    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: str | Path) -> dict:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path, MEGABYTE))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} isn't valid TOML: {error}") from error
+    except RecursionError as error:
+        raise InputError(f"{path} nests its values too deeply") from error
+
+
+def write_atomically(path: str | Path, data: bytes | str) -> None:
+    """Replace a file in one step: a crash or a full disk leaves the old one whole."""
+    path = Path(path)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with open(partial, "wb") as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    except OSError as error:
+        if partial.is_file():
+            partial.unlink()
+        raise InputError(f"can't write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def claim_folder(folder: Path) -> Iterator[None]:
+    """Create a folder and keep other runs out of it. The claim ends with the process, however it dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"another run is using {folder}; wait for it, or choose another folder") from error
+    except OSError as error:
+        raise InputError(f"can't write to {folder}: {error.strerror}; choose another folder") from error
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,75 @@
+"""Processor instructions that Numba has no name for. They work only inside kernels."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+WORD = ir.IntType(64)
+
+
+@intrinsic
+def count(_: Any, bits: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest(_: Any, bits: Any) -> Any:
+    """The position of the lowest set bit."""
+    zero_is_allowed = ir.Constant(ir.IntType(1), 0)
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(
+        args[0], zero_is_allowed
+    )
+
+
+def _word_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), WORD.as_pointer())
+
+
+@intrinsic
+def read_eight(_: Any, array: Any, at: Any) -> Any:
+    """Eight bytes of a contiguous byte array, as one integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_word_at(context, builder, signature, args), align=1)
+
+    return types.int64(array, types.int64), emit
+
+
+@intrinsic
+def write_eight(_: Any, array: Any, at: Any, word: Any) -> Any:
+    """Store an integer as eight bytes of a contiguous byte array, the lowest first."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _word_at(context, builder, signature, args), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, types.int64), emit
+
+
+@intrinsic
+def write_floats(_: Any, array: Any, at: Any, values: Any) -> Any:
+    """Store a tuple of any numbers in a contiguous float32 array, and return the position after them."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        for i, kind in enumerate(values):
+            value = context.cast(builder, builder.extract_value(args[2], i), kind, types.float32)
+            builder.store(value, builder.gep(start, [WORD(i)]))
+        return builder.add(args[1], WORD(len(values)))
+
+    return types.int64(array, types.int64, values), emit
+
+
+@intrinsic(prefer_literal=True)
+def scratch_words(_: Any, size: Any) -> Any:
+    """Room for a constant number of integers on the caller's stack. It can be indexed, and not returned."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once(builder, WORD, size=size.literal_value)
+
+    return types.CPointer(types.int64)(size), emit

@@ -1,0 +1,79 @@
+"""Numba's disk cache, made to notice edits to the files a kernel imports and to work from any install."""
+
+import contextlib
+import functools
+import hashlib
+import multiprocessing
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, ClassVar
+
+from numba.core import caching
+
+PACKAGE = Path(__file__).parent.parent
+IMPORT = re.compile(rb"^from dominoes_rl\.((?!_support)[\w.]+) import", re.MULTILINE)
+
+
+@functools.cache
+def _digest(source: Path) -> str:
+    """A hash of a source file and of every file of the package that it imports, however indirectly."""
+    text = source.read_bytes()
+    imported = [
+        PACKAGE.joinpath(*name.decode().split(".")).with_suffix(".py") for name in IMPORT.findall(text)
+    ]
+    digests = "".join(_digest(path) for path in imported if path.exists())
+    return hashlib.sha256(text + digests.encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _announce() -> None:
+    if multiprocessing.parent_process() is None:
+        print("dominoes-rl: compiling for this machine (under a minute; kept for next time)", file=sys.stderr)
+
+
+class _TemporaryLocator(caching.UserWideCacheLocator):
+    """The last resort, for a read-only install with no writable home."""
+
+    def get_cache_path(self) -> str:
+        return os.path.join(tempfile.gettempdir(), f"dominoes-rl-{_user()}")
+
+    def ensure_cache_path(self) -> None:
+        os.makedirs(self.get_cache_path(), mode=0o700, exist_ok=True)
+        if os.lstat(self.get_cache_path()).st_uid != _user():
+            raise PermissionError("cached code in someone else's folder can't be trusted")
+        super().ensure_cache_path()
+
+
+def _user() -> int:
+    return os.getuid() if hasattr(os, "getuid") else 0
+
+
+class _Files(caching.CompileResultCacheImpl):
+    _locator_classes: ClassVar = [*caching.CompileResultCacheImpl._locator_classes, _TemporaryLocator]
+
+    def __init__(self, function: Any) -> None:
+        self._digest = _digest(Path(function.__code__.co_filename))
+        super().__init__(function)
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return super().get_filename_base(f"{fullname}-{self._digest}", abiflags)
+
+
+class Cache(caching.FunctionCache):
+    _impl_class = _Files
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        found = super().load_overload(signature, context)
+        if found is None:
+            _announce()
+        return found
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        from filelock import FileLock
+
+        # Unlocked, two processes can file different signatures under one name. A full disk only costs time.
+        with contextlib.suppress(OSError), FileLock(os.path.join(self.cache_path, "kernels.lock")):
+            super().save_overload(signature, compiled)

@@ -1,0 +1,121 @@
+"""What everyone at the table sees happen, and remembers. Nothing here reads a hidden tile.
+
+A seat that draws or passes shows that the tiles it holds *then* lack both open numbers, while tiles
+drawn later may have them. So `could_hold[seat, n]` counts tiles, newest first, that could show n:
+
+    held, newest first   a  b  c  d  e      b was drawn, and kept, at ends 3 and 5, and a at 1 and 1
+    could show a 2       x  x  x  x  x      could_hold[2] = 5
+    could show a 3       x                  could_hold[3] = 1
+    could show a 1                          could_hold[1] = 0
+"""
+
+from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl.engine.table import NOBODY, NOTHING, Table, draw_action
+from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, MAX_NUMBERS, OUTRANKING
+
+LAID, DREW, PASSED = range(3)
+
+
+@kernel
+def note_deal(table: Table, opening_forced: bool) -> None:
+    table.left = table.right = table.opening = NOTHING
+    table.opener = table.hand_winner = NOBODY
+    table.opening_forced = opening_forced
+    table.boneyard = table.tiles - table.players * table.tiles_each
+    table.line = table.turns = table.passes_in_a_row = table.points = 0
+    table.over = table.blocked = False
+    for seat in range(table.players):
+        table.sizes[seat] = table.tiles_each
+        table.laid[seat] = table.exposed[seat] = table.draws[seat] = table.passes[seat] = 0
+        table.last_covered[seat] = table.last_opened[seat] = NOTHING
+        table.last_stuck[seat] = LAID
+        table.could_outrank[seat] = 0 if opening_forced else table.tiles_each
+        for n in range(MAX_NUMBERS):
+            table.could_hold[seat, n] = table.tiles_each
+            table.drew_at[seat, n] = table.passed_at[seat, n] = 0
+            table.covered[seat, n] = table.opened[seat, n] = table.left_open[seat, n] = 0
+
+
+@inline
+def note_action(table: Table, seat: int, action: int) -> None:
+    if action < draw_action(table):
+        note_tile(table, seat, action // table.numbers, action % table.numbers)
+    elif action == draw_action(table):
+        note_draw(table, seat)
+    else:
+        note_pass(table, seat)
+
+
+@inline
+def note_tile(table: Table, seat: int, matched: int, opened: int) -> None:
+    tile = INDEX[matched, opened]
+    if table.left == NOTHING:
+        table.left, table.right = matched, opened
+        table.opening, table.opener = tile, seat
+    else:
+        on_the_right = matched == table.right
+        other_end = table.left if on_the_right else table.right
+        table.left = table.left if on_the_right else opened
+        table.right = opened if on_the_right else table.right
+        table.covered[seat, matched] += 1
+        table.opened[seat, opened] += 1
+        table.left_open[seat, other_end] += 1
+        table.last_covered[seat], table.last_opened[seat] = matched, opened
+    table.line |= 1 << tile
+    table.laid[seat] |= 1 << tile
+    table.exposed[seat] &= ~(1 << tile)
+    table.sizes[seat] -= 1
+    table.last_stuck[seat] = LAID
+    table.passes_in_a_row = 0
+    table.turns += 1
+
+    # Take it for the oldest tile it could have been, which rules out no possible hand.
+    age = could_be(table, seat, tile)
+    table.could_outrank[seat] -= table.could_outrank[seat] >= age
+    for n in range(MAX_NUMBERS):
+        table.could_hold[seat, n] -= table.could_hold[seat, n] >= age
+
+
+@inline
+def note_draw(table: Table, seat: int) -> None:
+    _note_stuck(table, seat, table.drew_at, DREW)
+    table.draws[seat] += 1
+    table.boneyard -= 1
+    table.sizes[seat] += 1
+    table.could_outrank[seat] += 1
+    for n in range(MAX_NUMBERS):
+        table.could_hold[seat, n] += 1
+
+
+@inline
+def note_pass(table: Table, seat: int) -> None:
+    _note_stuck(table, seat, table.passed_at, PASSED)
+    table.passes[seat] += 1
+    table.passes_in_a_row += 1
+
+
+@inline
+def _note_stuck(table: Table, seat: int, tally: Table, how: int) -> None:
+    tally[seat, table.left] += 1
+    tally[seat, table.right] += table.right != table.left
+    table.could_hold[seat, table.left] = table.could_hold[seat, table.right] = 0
+    table.last_stuck[seat] = how
+    table.turns += 1
+
+
+@inline
+def note_changed_hand(table: Table, seat: int, size: int) -> None:
+    """A table error moved tiles between this hand and the boneyard, so it could hold anything again."""
+    table.boneyard += table.sizes[seat] - size
+    table.sizes[seat] = table.could_outrank[seat] = size
+    for n in range(MAX_NUMBERS):
+        table.could_hold[seat, n] = size
+
+
+@inline
+def could_be(table: Table, seat: int, tile: int) -> int:
+    """How many of a seat's tiles could be this one."""
+    room = min(table.could_hold[seat, HIGH[tile]], table.could_hold[seat, LOW[tile]])
+    if table.opening != NOTHING and OUTRANKING[table.opening] >> tile & 1:
+        return min(room, table.could_outrank[seat])
+    return room

@@ -1,0 +1,68 @@
+"""Tiles as numbers, and sets of tiles as bit masks.
+
+    tile    0-0  1-0  1-1  2-0  2-1  2-2  3-0  ...  9-9
+    index     0    1    2    3    4    5    6  ...   54
+
+A smaller set is a prefix of a larger one, so the same tables serve them all.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from dominoes_rl.engine.bits import count
+from dominoes_rl.engine.jit import inline
+
+Tile = tuple[int, int]
+
+MAX_NUMBERS = 10
+TILES: tuple[Tile, ...] = tuple((high, low) for high in range(MAX_NUMBERS) for low in range(high + 1))
+MAX_TILES = len(TILES)
+
+
+def index_of(a: int, b: int) -> int:
+    high, low = max(a, b), min(a, b)
+    return high * (high + 1) // 2 + low
+
+
+def mask_of(tiles: Iterable[Tile]) -> int:
+    return sum(1 << index_of(*tile) for tile in tiles)
+
+
+def tiles_in(mask: int) -> tuple[Tile, ...]:
+    tiles, mask = [], int(mask)
+    while mask:
+        tiles.append(TILES[(mask & -mask).bit_length() - 1])
+        mask &= mask - 1
+    return tuple(tiles)
+
+
+def _opening_rank(tile: Tile) -> tuple[bool, int, int]:
+    high, low = tile
+    return high == low, high + low, high
+
+
+HIGH = np.array([high for high, _ in TILES])
+LOW = np.array([low for _, low in TILES])
+DOTS = HIGH + LOW
+INDEX = np.array([[index_of(a, b) for b in range(MAX_NUMBERS)] for a in range(MAX_NUMBERS)])
+SUIT = np.array([mask_of(tile for tile in TILES if number in tile) for number in range(MAX_NUMBERS)])
+DOUBLES = mask_of((number, number) for number in range(MAX_NUMBERS))
+# For each tile, the tiles that would open a hand ahead of it.
+OUTRANKING = np.array([mask_of(t for t in TILES if _opening_rank(t) > _opening_rank(tile)) for tile in TILES])
+# For each binary digit, the tiles whose dots have that digit set.
+_DOT_DIGITS = np.array([mask_of(tile for tile in TILES if sum(tile) >> digit & 1) for digit in range(5)])
+
+
+@inline
+def bit(a: int, b: int) -> int:
+    """The set that holds only the tile a-b."""
+    return 1 << INDEX[a, b]
+
+
+@inline
+def dots(tiles: int) -> int:
+    total = 0
+    for digit in range(5):
+        total += count(tiles & _DOT_DIGITS[digit]) << digit
+    return total
