@@ -1,0 +1,69 @@
+"""The `heuristic` bot: a club player's advice, each piece worth some points."""
+
+from dominoes_rl.engine.bits import count
+from dominoes_rl.engine.jit import inline
+from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
+from dominoes_rl.engine.tiles import SUIT, bit, dots
+
+SHED_A_DOT = 0.25
+SHED_A_DOUBLE = 2.0
+KEEP_A_REPLY = 1.0
+OWN_AN_END = 2.5
+STRAND_A_DOUBLE = 1.0
+STOP_A_RIVAL = 6.0
+FEED_A_RIVAL = 2.0
+WIN_A_BLOCK = 0.3
+
+
+@inline
+def other_end(table: Table, matched: int) -> int:
+    """The number that stays open when a tile goes on `matched`."""
+    return matched if table.left == NOTHING else table.left + table.right - matched
+
+
+@inline
+def worth(table: Table, matched: int, opened: int) -> float:
+    """How good it looks for the mover to lay matched-opened."""
+    kept = table.hands[table.seat] ^ bit(matched, opened)
+    unseen = unseen_by(table, table.seat)
+    other = other_end(table, matched)
+    fits = SUIT[opened] | SUIT[other]
+
+    # Shed weight, since it counts against you, and doubles, since they fit only one number.
+    points = SHED_A_DOT * (matched + opened) + SHED_A_DOUBLE * (matched == opened)
+
+    # Keep a reply, and don't cover the number that your own double is waiting for.
+    points += KEEP_A_REPLY * min(count(kept & fits), 2)
+    points -= STRAND_A_DOUBLE * (kept & bit(matched, matched) & ~fits != 0)
+
+    # Count the seven of each number: leave open the ones of which you hold most of what is left.
+    points += OWN_AN_END * (_share(kept, unseen, opened) + _share(kept, unseen, other))
+
+    # Use what draws revealed: leave numbers that the next seat lacks. The fewer fit, the more it must draw.
+    stuck = _chance_stuck(table, seat_after(table, table.seat, 1), unseen, opened, other)
+    points += stuck * (STOP_A_RIVAL + FEED_A_RIVAL * drawable(table) / (1 + count(unseen & fits)))
+
+    # Close the line only with a light hand.
+    if (kept | unseen) & fits == 0:
+        rival = table.sizes[seat_after(table, table.seat, 1)] + drawable(table)
+        points += WIN_A_BLOCK * (rival * dots(unseen) / count(unseen) - dots(kept))
+    return points
+
+
+@inline
+def _share(kept: int, unseen: int, number: int) -> float:
+    return count(kept & SUIT[number]) / (1 + count((kept | unseen) & SUIT[number]))
+
+
+@inline
+def _chance_stuck(table: Table, seat: int, unseen: int, a: int, b: int) -> float:
+    """Roughly: each tile that could show an open number misses it independently."""
+    if table.exposed[seat] & (SUIT[a] | SUIT[b]):
+        return 0.0
+    chance, pool = 1.0, count(unseen)
+    for number, tiles in ((a, unseen & SUIT[a]), (b, unseen & SUIT[b] & ~SUIT[a])):
+        misses = 1 - count(tiles) / pool
+        for _ in range(table.could_hold[seat, number]):
+            chance *= misses
+        pool = max(pool - count(tiles), 1)
+    return chance

@@ -1,0 +1,122 @@
+"""From the name that a user gives to an agent."""
+
+import hashlib
+import importlib
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from dominoes_rl._support.checks import InputError, brief, suggest
+from dominoes_rl.agents.base import Agent, RuleBot
+from dominoes_rl.agents.policy import Policy
+from dominoes_rl.agents.weights_file import Network
+
+RULE_BOTS = ("random", "greedy", "heuristic")
+BUILT_IN = (*RULE_BOTS, "search", "expert", "master")
+POLICY_FILE = "policy.safetensors"
+SB3_PREFIX = "sb3:"
+
+AgentSpec = Agent | str | os.PathLike[str]
+
+
+def load_agent(spec: AgentSpec) -> Agent:
+    """An agent from a built-in name, a weights file or run folder, "my_bot.py:MyBot" or "package.module:MyBot".
+
+    "NAME@1.5" plays a rule bot or a network at that temperature. "sb3:model.zip" opens a Stable-Baselines3
+    file, which can run code. An object with an `act` method is returned as it is.
+    """
+    if not isinstance(spec, str | os.PathLike):
+        return _checked(spec() if isinstance(spec, type) else spec, brief(spec))
+    text, temperature = split_temperature(os.fspath(spec).strip())
+    if text.lower() in BUILT_IN:
+        return _built_in(text.lower(), temperature)
+    if text.startswith(SB3_PREFIX):
+        from dominoes_rl.agents.sb3_zip import network_from_zip
+
+        return Policy(network_from_zip(text.removeprefix(SB3_PREFIX)), temperature, text)
+    if text.lower().endswith(".zip"):
+        raise InputError(
+            f"opening a Stable-Baselines3 zip can run code; if you trust it, write {SB3_PREFIX}{text}"
+        )
+    if path := weights_path(text):
+        return Policy(Network.load(path), temperature, text)
+    source, _, name = text.rpartition(":")
+    if source and name.isidentifier():
+        if temperature:
+            raise InputError(f"{text} is your own code, so it has no temperature; leave out the @")
+        return _user_class(source, name)
+    if text.endswith(".py"):
+        raise InputError(f"name the class too, as in {text}:MyBot")
+    raise InputError(
+        f"unknown agent {brief(text)}: it is no file, and no built-in; {suggest(text, BUILT_IN)}"
+    )
+
+
+def split_temperature(text: str) -> tuple[str, float]:
+    name, _, suffix = text.rpartition("@")
+    try:
+        return (name, float(suffix)) if name and not os.path.exists(text) else (text, 0.0)
+    except ValueError:
+        return text, 0.0
+
+
+def weights_path(text: str) -> Path | None:
+    """The weights file that a name points to, if it does."""
+    path = Path(os.path.expanduser(text))
+    if text and os.path.isdir(path):
+        return path / POLICY_FILE
+    return path if text.endswith(".safetensors") or (os.path.isfile(path) and path.suffix != ".py") else None
+
+
+def _built_in(name: str, temperature: float) -> Agent:
+    if name in RULE_BOTS:
+        return RuleBot(name, temperature)
+    raise InputError(f"{name} is being written")
+
+
+def _user_class(source: str, name: str) -> Agent:
+    try:
+        module = _run_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
+        if not hasattr(module, name):
+            classes = [key for key, value in vars(module).items() if hasattr(value, "act")]
+            fix = suggest(name, classes) if classes else "it needs a class with an act(view, rng) method"
+            raise InputError(f"{source} has no {name}; {fix}")
+        agent = getattr(module, name)()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"loading {source}:{name} raised {type(error).__name__}: {error}") from error
+    return _checked(agent, f"{source}:{name}")
+
+
+def _import(name: str) -> ModuleType:
+    if os.getcwd() not in sys.path:  # as under `python -m`, but last, so that it shadows nothing
+        sys.path.append(os.getcwd())
+    return importlib.import_module(name)
+
+
+def _run_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    path = path.resolve()
+    source = path.read_bytes()
+    name = f"_dominoes_agent_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        if str(path.parent) not in sys.path:  # so that it can import its neighbours
+            sys.path.append(str(path.parent))
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _checked(agent: Any, name: str) -> Agent:
+    if not callable(getattr(agent, "act", None)):
+        raise InputError(f"{name} isn't an agent: it needs an act(view, rng) method")
+    return agent

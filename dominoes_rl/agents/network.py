@@ -1,0 +1,53 @@
+"""Running a stored network without torch."""
+
+import math
+
+import numpy as np
+
+from dominoes_rl.agents.mind import Mind
+from dominoes_rl.engine.jit import vector_kernel
+
+
+@vector_kernel
+def forward(mind: Mind, weights: np.ndarray) -> int:
+    """Run the inputs in `mind.layers[0]`, and return the row of `layers` that has the outputs.
+
+    Each layer is stored as a row of weights for each input, then its bias.
+    """
+    start = mind.offset
+    for layer in range(mind.depth):
+        inputs = mind.layers[layer & 1, : mind.widths[layer]]
+        outputs = mind.layers[1 - (layer & 1), : mind.widths[layer + 1]]
+        _dense(inputs, weights[start:], outputs, mind.active)
+        start += (len(inputs) + 1) * len(outputs)
+        if layer == mind.depth - 1:
+            break
+        if mind.tanh:
+            for unit in range(len(outputs)):
+                outputs[unit] = 1 - 2 / (1 + math.exp(min(2 * outputs[unit], 40.0)))
+        else:
+            for unit in range(len(outputs)):
+                outputs[unit] = max(outputs[unit], np.float32(0))
+    return mind.depth & 1
+
+
+@vector_kernel
+def _dense(inputs: np.ndarray, weights: np.ndarray, outputs: np.ndarray, active: np.ndarray) -> None:
+    # Over half the inputs are zero, so list the others and add their rows, four to a pass.
+    width, found = len(outputs), 0
+    for i in range(len(inputs)):
+        active[found] = i
+        found += inputs[i] != 0
+    bias = weights[len(inputs) * width :]
+    for unit in range(width):
+        outputs[unit] = bias[unit]
+    for at in range(0, found - 3, 4):
+        i, j, k, m = active[at], active[at + 1], active[at + 2], active[at + 3]
+        a, b, c, d = weights[i * width :], weights[j * width :], weights[k * width :], weights[m * width :]
+        w, x, y, z = inputs[i], inputs[j], inputs[k], inputs[m]
+        for unit in range(width):
+            outputs[unit] += w * a[unit] + x * b[unit] + y * c[unit] + z * d[unit]
+    for at in range(found - found % 4, found):
+        w, a = inputs[active[at]], weights[active[at] * width :]
+        for unit in range(width):
+            outputs[unit] += w * a[unit]

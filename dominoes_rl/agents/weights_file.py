@@ -1,0 +1,126 @@
+"""The `policy.safetensors` format: a network's layers, and a JSON header that says what they suit."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import safetensors.numpy
+
+from dominoes_rl._support.checks import InputError, one_of
+from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
+from dominoes_rl.agents.features import num_features
+from dominoes_rl.agents.mind import MAX_LAYERS, MAX_WIDTH
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.observation import observation_size
+
+FORMAT_VERSION = 1
+MAX_FILE_SIZE = 64 * MEGABYTE
+HEADER_KEY = "dominoes-rl-policy"  # one key, since safetensors writes several in no fixed order
+
+
+class Setting(NamedTuple):
+    """The rules that a policy must have been trained on. It plays any target, reserve, lead and scoring."""
+
+    players: int
+    draw: bool
+    teams: bool
+    max_pip: int
+    tiles_each: int
+
+    @classmethod
+    def of(cls, rules: Rules) -> Self:
+        return cls(rules.players, rules.draw, rules.teams, rules.max_pip, rules.tiles_each)
+
+
+@dataclass(frozen=True)
+class Network:
+    """A "per-move" network maps a move's features to (score, value); a "flat" one, an observation to logits."""
+
+    architecture: str
+    activation: str  # "relu" or "tanh"
+    layers: list[tuple[np.ndarray, np.ndarray]]  # (weight, bias), with weight shaped (outputs, inputs)
+    rules: list[Rules]  # what it was trained on
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        one_of("architecture", self.architecture, ("per-move", "flat"))
+        one_of("activation", self.activation, ("relu", "tanh"))
+        if not self.rules or not 1 <= len(self.layers) <= MAX_LAYERS:
+            raise InputError(f"it needs the rules that it suits, and 1 to {MAX_LAYERS} layers")
+        for rules in self.rules:
+            flat = self.architecture == "flat"
+            width, outputs = (
+                (observation_size(rules), rules.num_actions) if flat else (num_features(rules.players), 2)
+            )
+            for weight, bias in self.layers:
+                if bias.ndim != 1 or weight.shape != (len(bias), width):
+                    raise InputError(f"its layers' shapes don't fit each other and {rules}")
+                width = len(bias)
+                if not 1 <= width <= MAX_WIDTH:
+                    raise InputError(f"a layer is {width} wide, and the limit is {MAX_WIDTH}")
+            if width != outputs:
+                raise InputError(f"it has {width} outputs, and {rules} needs {outputs}")
+        if not all(np.isfinite(array).all() for layer in self.layers for array in layer):
+            raise InputError("its weights hold NaN or infinity; use an earlier checkpoint")
+
+    def suits(self, rules: Rules) -> bool:
+        return Setting.of(rules) in map(Setting.of, self.rules)
+
+    def to_bytes(self) -> bytes:
+        header = {
+            "format_version": FORMAT_VERSION,
+            "architecture": self.architecture,
+            "activation": self.activation,
+            "rules": [asdict(rules) for rules in self.rules],
+            "notes": self.notes,
+        }
+        tensors = {
+            f"{index}.{name}": np.ascontiguousarray(array, np.float32)
+            for index, layer in enumerate(self.layers)
+            for name, array in zip(("weight", "bias"), layer, strict=True)
+        }
+        return safetensors.numpy.save(tensors, {HEADER_KEY: json.dumps(header)})
+
+    def save(self, path: str | Path) -> None:
+        write_atomically(path, self.to_bytes())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        tensors, header = read_tensors(path, HEADER_KEY, FORMAT_VERSION, MAX_FILE_SIZE)
+        try:
+            layers = [
+                (tensors[f"{index}.weight"].astype(np.float32), tensors[f"{index}.bias"].astype(np.float32))
+                for index in range(len(tensors) // 2)
+            ]
+            rules = [Rules._from_keywords(keywords) for keywords in header["rules"]]
+            return cls(header["architecture"], header["activation"], layers, rules, dict(header["notes"]))
+        except InputError as error:
+            raise InputError(f"can't use {path}: {error}") from error
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{path} is damaged: its header or a layer is incomplete; copy it again"
+            ) from error
+
+
+def read_tensors(path: str | Path, key: str, version: int, limit: int) -> tuple[dict[str, np.ndarray], Any]:
+    """The arrays of a safetensors file, and the versioned JSON header stored under `key`."""
+    data, kind = read_bytes(path, limit), key.rpartition("-")[2]
+    try:
+        tensors = safetensors.numpy.load(data)
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is cut short, or isn't a safetensors file; copy or train it again"
+        ) from error
+    try:
+        header = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"][key])
+        newer = header["format_version"] > version
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"{path} isn't a dominoes-rl {kind}; `dominoes-rl train` writes those") from error
+    if newer:
+        raise InputError(
+            f"{path} is in {kind} format {header['format_version']}, newer than the {version} "
+            "that this release reads; upgrade dominoes-rl"
+        )
+    return tensors, header

@@ -1,0 +1,44 @@
+"""The `dominoes-rl` command. Each subcommand is the function of that name in the module of that name.
+
+Those modules import the rest of the package inside their functions, so that `--help` is instant.
+"""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from dominoes_rl import __version__
+from dominoes_rl._support.checks import InputError, printable
+
+COMMANDS = ("train", "evaluate", "tournament", "benchmark", "exploit", "play", "serve", "review", "export")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"dominoes_rl.cli.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(printable(f"{where}{error.strerror or error}")) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__, prog_name="dominoes-rl")
+def main() -> None:
+    """Train, measure and play agents for Draw dominoes."""
+    if hasattr(sys.stdout, "reconfigure"):  # a terminal that lacks a character is no reason to stop
+        sys.stdout.reconfigure(errors="replace")

@@ -1,0 +1,4 @@
+from dominoes_rl.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="dominoes-rl")

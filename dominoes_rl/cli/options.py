@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from dominoes_rl._support.checks import brief, whole_number
+
+_RULES: dict[str, tuple[str, dict[str, Any]]] = {
+    "players": ("--players", {"type": int, "help": "2, 3 or 4."}),
+    "draw": ("--draw/--block", {"help": "Draw (the default), or Block, where nobody draws."}),
+    "teams": ("--teams/--no-teams", {"help": "Seats 0 and 2 against 1 and 3."}),
+    "target": ("--target", {"type": int, "help": "Points that win a match (100)."}),
+    "reserve": ("--reserve", {"type": int, "help": "Boneyard tiles that are never drawn (0)."}),
+    "lead": ("--lead", {"metavar": "highest|winner", "help": "Who opens later hands (highest)."}),
+    "blocked_scoring": ("--blocked-scoring", {"metavar": "differences|total", "help": "(differences)"}),
+    "max_pip": ("--max-pip", {"type": int, "help": "The set, from double-2 to double-9 (6)."}),
+    "hand_size": ("--hand-size", {"type": int, "help": "Tiles dealt to each seat (7 or 5)."}),
+}
+
+
+class Count(click.ParamType):
+    """A whole number, also written as 1e6, 1_000_000 or 1,000,000."""
+
+    name = "count"
+
+    def __init__(self, low: int = 1, high: int = 10**12) -> None:
+        self.low, self.high = low, high
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        text = re.sub(r",(?=\d{3}(,|$))", "", str(value))
+        try:
+            return whole_number("it", int(text) if text.isdecimal() else float(text), self.low, self.high)
+        except ValueError:
+            self.fail(f"{brief(value)} isn't a whole number from {self.low:,} to {self.high:,}", param, ctx)
+
+
+SEED = Count(0, 2**63 - 1)
+
+
+def rule_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add a flag for each `Rules` field. The command gets those that were given, as the dict `rules`."""
+
+    @functools.wraps(command)
+    def with_rules(**options: Any) -> Any:
+        rules = {name: value for name in _RULES if (value := options.pop(name)) is not None}
+        if rules.get("teams"):
+            rules.setdefault("players", 4)
+        return command(rules=rules, **options)
+
+    for name, (flag, settings) in reversed(_RULES.items()):
+        with_rules = click.option(flag, name, default=None, **settings)(with_rules)
+    return with_rules

@@ -1,0 +1,206 @@
+"""`BatchEnv`: thousands of games a call."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError, flag, whole_number
+from dominoes_rl.agents import Agent
+from dominoes_rl.agents.base import is_compiled
+from dominoes_rl.engine import IllegalActionError, Rules, View
+from dominoes_rl.engine.chance import EPISODES, SLOTS, checked_seed, stream
+from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
+from dominoes_rl.engine.jit import kernel
+from dominoes_rl.engine.observation import observation_size
+from dominoes_rl.engine.table import NOTHING, new_tables
+from dominoes_rl.engine.view import actions_at, view_of
+from dominoes_rl.envs.batch_kernels import choose_for, first_illegal, reset_games, step_games
+from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
+
+MAX_GAMES = 2**21
+MAX_THREADS = 256
+
+
+class Step(NamedTuple):
+    """A row a game. Where `done`, the first three fields already show the next episode."""
+
+    observation: np.ndarray  # int8, for the seat to move
+    action_mask: np.ndarray  # int8
+    seat: np.ndarray
+    rewards: np.ndarray  # float32, a column a seat
+    done: np.ndarray
+    final_observation: np.ndarray  # where done: the ended hand, for the seat whose action you gave
+
+
+class BatchEnv:
+    """Games that are stepped together, each from the seat to move, and reset themselves when they end.
+
+    `skip_forced` plays draws, passes and only-moves automatically. With `copy=False`, each step overwrites
+    the arrays of the last one.
+    """
+
+    def __init__(
+        self,
+        num_games: int,
+        rules: Rules | None = None,
+        *,
+        episode: str = "match",
+        reward: str = "win",
+        illegal: str = "forfeit",
+        skip_forced: bool = False,
+        threads: int = 1,
+        copy: bool = True,
+    ) -> None:
+        self.num_games = whole_number("num_games", num_games, 1, MAX_GAMES)
+        self.rules = checked_rules(rules)
+        self._terms = Terms.of(episode, reward, illegal)
+        self._skip_forced = flag("skip_forced", skip_forced)
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._copy = flag("copy", copy)
+        self._tables = new_tables(self.rules, self.num_games)
+        self._logs = new_logs(self.rules, self.num_games)
+        self._reused: Step | None = None
+        self._started = False
+
+    def reset(self, seed: int | Sequence[int] | None = None) -> Step:
+        """Start every game, from one seed or one each. With none, they go on to their next episodes."""
+        if isinstance(seed, Sequence) or np.ndim(seed):  # type: ignore[arg-type]
+            seeds = np.array([checked_seed(each) for each in seed], np.int64)  # type: ignore[union-attr]
+            if len(seeds) != self.num_games:
+                raise InputError(
+                    f"give one seed, or one for each of the {self.num_games} games, not {len(seeds)}"
+                )
+        elif seed is None and self._started:
+            seeds = next_episode_seeds(self.seeds)
+        else:
+            seeds = slot_seeds(checked_seed(seed), self.num_games)
+        step = self._new_step()
+        step.rewards[:] = step.done[:] = 0
+        reset_games(self._tables, self._logs, seeds, self._skip_forced, tuple(step))
+        self._started = True
+        return step
+
+    def step(self, actions: Any) -> Step:
+        """Play one action in every game."""
+        self._check_started()
+        actions = checked_actions(actions, self.num_games)
+        # Only a mistake needs explaining, so under "forfeit" the legal moves aren't checked twice.
+        if not self._terms.forfeits and (game := first_illegal(self._tables, actions)) != NOTHING:
+            raise IllegalActionError(self._why_illegal(game, int(actions[game])))
+        step = self._new_step()
+        run = functools.partial(
+            step_games, self._tables, self._logs, actions, self._terms, self._skip_forced, tuple(step)
+        )
+        if self._threads == 1:
+            forfeits = run(0, self.num_games)
+        else:
+            cuts = [self.num_games * part // self._threads for part in range(self._threads + 1)]
+            others = [_pool().submit(run, *span) for span in itertools.pairwise(cuts[1:])]
+            forfeits = run(0, cuts[1]) + sum(other.result() for other in others)
+        if forfeits:
+            warn_of_forfeit("An action in the batch is illegal", "step.action_mask")
+        return step
+
+    @property
+    def seeds(self) -> np.ndarray:
+        """Each game's current seed: `Game(rules, seed)` has the same deals."""
+        return self._tables["seed"].copy()
+
+    def view(self, game: int) -> View:
+        """What the seat to move in one game knows."""
+        self._check_started()
+        game = whole_number("game", game, 0, self.num_games - 1)
+        return logged_view(self.rules, self._tables, self._logs, game)
+
+    def ask(self, agent: Agent, rng: np.random.Generator, where: Any = None) -> np.ndarray:
+        """An agent's actions in every game, or in those where the boolean array `where` is true."""
+        self._check_started()
+        if where is not None and (np.shape(where) != (self.num_games,) or np.asarray(where).dtype != bool):
+            raise InputError(f"where must be {self.num_games} booleans, one a game")
+        games = np.arange(self.num_games) if where is None else np.flatnonzero(where)
+        actions = np.empty(len(games), np.int64)
+        if is_compiled(agent):
+            minds, weights = agent._brain(self.rules)  # type: ignore[attr-defined]
+            minds["rng"] = rng.integers(2**63)
+            choose_for(self._tables, games, minds, weights, actions)
+            return actions
+        for i, game in enumerate(games):
+            view = self.view(game)
+            action = agent.act(view, rng)
+            if as_action(action) not in view.legal_actions:
+                raise IllegalActionError(f"{type(agent).__name__}: {self._why_illegal(game, action)}")
+            actions[i] = action
+        return actions
+
+    def _new_step(self) -> Step:
+        if self._reused:
+            return self._reused
+        games, size = self.num_games, observation_size(self.rules)
+        step = Step(
+            observation=np.empty((games, size), np.int8),
+            action_mask=np.empty((games, self.rules.num_actions), np.int8),
+            seat=np.empty(games, np.int64),
+            rewards=np.empty((games, self.rules.players), np.float32),
+            done=np.empty(games, bool),
+            final_observation=np.zeros((games, size), np.int8),
+        )
+        self._reused = None if self._copy else step
+        return step
+
+    def _check_started(self) -> None:
+        if not self._started:
+            raise InputError("call reset() first")
+
+    def _why_illegal(self, game: int, action: Any) -> str:
+        seat = int(self._tables[game]["seat"])
+        return f"in game {game}, {why_illegal(action, seat, actions_at(self._tables, game), self.rules)}"
+
+
+def checked_actions(actions: Any, games: int) -> np.ndarray:
+    """A private int64 copy, so that nothing can change an action between its check and its use."""
+    try:
+        array = np.asarray(actions)
+    except ValueError as error:
+        raise InputError(f"actions must be {games} integers, one a game") from error
+    if array.shape != (games,):
+        raise InputError(f"actions must have shape ({games},), one a game, not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise InputError(f"actions must be 64-bit integers or smaller, not {array.dtype}; use .astype(int)")
+    return array.astype(np.int64)
+
+
+def new_logs(rules: Rules, games: int) -> np.ndarray:
+    """Room for the longest history: each tile drawn and laid, and all seats but one passing in between."""
+    return np.zeros((games, rules.num_tiles * (rules.players + 1) + rules.players, 2), np.int8)
+
+
+def logged_view(rules: Rules, tables: np.ndarray, logs: np.ndarray, game: int) -> View:
+    history = map(tuple, logs[game, : tables[game]["turns"]].tolist())
+    return view_of(rules, tables, game, int(tables[game]["seat"]), list(history))
+
+
+def slot_seeds(seed: int, games: int) -> np.ndarray:
+    """Game 0 plays the seed itself, and the others streams hashed from it."""
+    seeds = np.full(games, seed, np.int64)
+    _hash_seeds(seeds[1:], SLOTS, 1)
+    return seeds
+
+
+def next_episode_seeds(seeds: np.ndarray) -> np.ndarray:
+    _hash_seeds(seeds := seeds.copy(), EPISODES, 0)
+    return seeds
+
+
+@kernel
+def _hash_seeds(seeds: np.ndarray, purpose: int, stride: int) -> None:
+    for i in range(len(seeds)):
+        seeds[i] = stream(seeds[i], purpose, stride * (i + 1))
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, "dominoes-rl")
