@@ -1,0 +1,6 @@
+"""A `View` as text, SVG or pixels. A drawing shows only what that seat may know."""
+
+from dominoes_rl.render.pictures import pixels, svg
+from dominoes_rl.render.words import text
+
+__all__ = ["pixels", "svg", "text"]

@@ -1,0 +1,71 @@
+"""A position in plain ASCII, for terminals and logs."""
+
+import itertools
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.tiles import Tile
+from dominoes_rl.render.line import line_of
+
+WIDTH = 79
+
+
+def text(view: View, names: Sequence[str] | None = None) -> str:
+    """The position as a few lines of text. `names` has one for each seat."""
+    names = names or seat_names(view.rules)
+    rows = [f"{view.rules}. Boneyard: {view.boneyard_size}. {status(view, names)}"]
+    for seat, name in enumerate(names):
+        shown = f", exposed {bracketed(view.exposed[seat])}" if view.exposed[seat] else ""
+        last = f"; {moves}" if (moves := last_turn(view, seat)) else ""
+        score, size = counted(view.scores[seat], "point"), counted(view.hand_sizes[seat], "tile")
+        rows.append(f"  {name:<{max(map(len, names))}}  {score}, {size}{shown}{last}")
+    line = bracketed((tile.left, tile.right) for tile in line_of(view.history, view.rules))
+    rows.append(_wrapped("Line: ", line or "empty"))
+    if view.ends:
+        rows.append("Ends: {} and {}".format(*view.ends))
+    rows.append(_wrapped("Hand: ", bracketed(view.hand) or "empty"))
+    if view.legal_actions:
+        rows.append(_wrapped("Legal: ", ", ".join(map(view.rules.describe, view.legal_actions))))
+    return "\n".join(rows)
+
+
+def seat_names(rules: Rules) -> list[str]:
+    return [f"Seat {seat}" for seat in range(rules.players)]
+
+
+def status(view: View, names: Sequence[str]) -> str:
+    if view.to_move is None:
+        return "The hand is over." if 0 in view.hand_sizes else "The hand is blocked."
+    return f"{names[view.to_move]} to {'move' if view.ends else 'lead'}."
+
+
+def last_turn(view: View, seat: int) -> str:
+    """What a seat did on its latest turn: "drew 2, played 6-3"."""
+    runs = itertools.groupby(reversed(view.history), key=lambda move: move[0])
+    actions = next(([action for _, action in run] for mover, run in runs if mover == seat), [])
+    return turn_in_words(actions[::-1], view.rules)
+
+
+def turn_in_words(actions: Sequence[int], rules: Rules) -> str:
+    words = []
+    for action, run in itertools.groupby(actions):
+        if action == rules.draw_action:
+            words.append(f"drew {len(list(run))}")
+        else:
+            words.append("passed" if action == rules.pass_action else f"played {rules.describe(action)}")
+    return ", ".join(words)
+
+
+def bracketed(tiles: Iterable[Tile]) -> str:
+    return " ".join(f"[{a}|{b}]" for a, b in tiles)
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number} {thing}{'' if number == 1 else 's'}"
+
+
+def _wrapped(label: str, words: str) -> str:
+    return textwrap.fill(
+        words, WIDTH, initial_indent=label, subsequent_indent=" " * len(label), break_on_hyphens=False
+    )
