@@ -1,0 +1,78 @@
+"""An agent as it enters an evaluation: its name, and how it gets to wherever the games are played."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.agents.base import Agent, RuleBot, is_compiled
+from dominoes_rl.agents.load import (
+    BUILT_IN,
+    RULE_BOTS,
+    SB3_PREFIX,
+    AgentSpec,
+    load_agent,
+    split_temperature,
+    weights_path,
+)
+from dominoes_rl.engine import Game, Rules
+
+Agents = Iterable[AgentSpec] | Mapping[str, AgentSpec]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    # A user's "file.py:Class" stays text: only a worker runs it, in case it hangs or kills its process.
+    agent: Agent | str
+
+    @classmethod
+    def of(cls, spec: AgentSpec, name: str | None = None) -> Self:
+        if not isinstance(spec, str | os.PathLike):
+            agent = load_agent(spec)
+            return cls(name or _name_of(agent), agent)
+        text = os.fspath(spec).strip()
+        bare = split_temperature(text)[0]
+        source, _, attribute = bare.rpartition(":")
+        if source and attribute.isidentifier() and not (text.startswith(SB3_PREFIX) or weights_path(bare)):
+            return cls(name or text, text)
+        return cls(name or (text.lower() if bare.lower() in BUILT_IN else text), load_agent(text))
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is this package's code, which needs no watching."""
+        method = getattr(self.agent, "act", None)
+        return str(getattr(method, "__module__", "")).startswith("dominoes_rl.")
+
+    @property
+    def is_users_object(self) -> bool:
+        return not self.is_ours and not isinstance(self.agent, str)
+
+    def check(self, rules: Rules) -> None:
+        """Raise `InputError` if one of our agents can't play these rules."""
+        if is_compiled(self.agent):
+            self.agent._brain(rules)  # type: ignore[union-attr]
+        elif self.is_ours:  # asking it also compiles it once, rather than in every worker
+            game = Game(rules, seed=0)
+            while game.winner is None and len(game.legal_actions) == 1:
+                game.play(game.legal_actions[0])
+            if game.winner is None:
+                load_agent(self.agent).act(game.view(game.seat), np.random.default_rng(0))
+
+
+def entrants_of(agents: Agents) -> tuple[Entrant, ...]:
+    if isinstance(agents, Mapping):
+        return tuple(Entrant.of(spec, str(name)) for name, spec in agents.items())
+    if isinstance(agents, str | bytes) or not isinstance(agents, Iterable):
+        raise InputError(f'agents must be a list, such as ["heuristic", "greedy"], not {brief(agents)}')
+    return tuple(spec if isinstance(spec, Entrant) else Entrant.of(spec) for spec in agents)
+
+
+def _name_of(agent: Agent) -> str:
+    if type(agent) is RuleBot:
+        return RULE_BOTS[agent._kind]
+    name = getattr(agent, "name", None)
+    return name if isinstance(name, str) else type(agent).__name__

@@ -1,0 +1,155 @@
+"""Spreading a job's games over threads or worker processes, and handing them back in order."""
+
+import contextlib
+import functools
+import os
+import signal
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self
+
+from dominoes_rl._support.checks import whole_number
+from dominoes_rl.evaluate.faults import Trail
+from dominoes_rl.evaluate.referee import Job, Played, Referee, play_compiled
+from dominoes_rl.evaluate.worker import POLL, CannotTravelError, Worker, pack
+
+MAX_WORKERS = 256
+MAX_RUN = 8192  # deals handed out at once, which bounds the memory in use
+
+Play = Callable[[int, int], Played]
+
+
+def cores() -> int:
+    found = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(found or 1, MAX_WORKERS)
+
+
+class Pool:
+    """This machine's cores. Worker processes start when they are needed, and serve one job after another."""
+
+    run_seconds = 0.1  # runs of games grow until they take this long
+
+    def __init__(self, workers: int | None = None) -> None:
+        self._asked = workers is not None
+        self.workers = cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
+        self._idle: list[Worker] = []
+        self._busy: set[Worker] = set()
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._idle:
+            self._idle.pop().stop()
+
+    def play(self, job: Job, games: int) -> Generator[Played, None, None]:
+        """Runs of whole deals, in order. So the first fault is the same one for any number of workers."""
+        named_code = any(isinstance(entrant.agent, str) for entrant in job.entrants)
+        objects = any(entrant.is_users_object for entrant in job.entrants)
+        if job.is_compiled:
+            yield from self._spread(job, games, functools.partial(play_compiled, job))
+        elif (self.workers == 1 or not self._asked) if objects else (self.workers == 1 and not named_code):
+            yield from self._play_here(job, games)
+        else:
+            try:
+                yield from self._spread(job, games, functools.partial(self.in_worker, job, pack(job)))
+            except CannotTravelError as error:
+                warnings.warn(f"{error}, so it plays in this process, on one core", stacklevel=2)
+                yield from self._play_here(job, games)
+
+    def _play_here(self, job: Job, games: int) -> Iterator[Played]:
+        referee, runs = Referee(job, Trail()), _Runs(job, games, 1, self.run_seconds)
+        while span := runs.next():
+            with _alarm(referee):
+                played = runs.timed(referee.play, *span)
+            yield played
+
+    def _spread(self, job: Job, games: int, play: Play) -> Iterator[Played]:
+        runs = _Runs(job, games, self.workers, self.run_seconds)
+        waiting: deque[Future[Played]] = deque()
+        with ThreadPoolExecutor(self.workers, "dominoes-rl") as threads:
+            try:
+                while True:
+                    while len(waiting) < 3 * self.workers and (span := runs.next()):
+                        waiting.append(threads.submit(runs.timed, play, *span))
+                    if not waiting:
+                        return
+                    played = waiting[0].result()
+                    waiting.popleft()
+                    yield played
+            finally:
+                threads.shutdown(wait=False, cancel_futures=True)
+                while not all(run.done() for run in waiting):
+                    self._abandon_runs()
+                    time.sleep(0.01)
+
+    def in_worker(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
+        with self._lock:
+            worker = self._idle.pop() if self._idle else Worker()
+            self._busy.add(worker)
+        try:
+            return worker.play(job, packed, start, stop)
+        finally:
+            with self._lock:
+                self._busy.remove(worker)
+                if worker.alive:
+                    self._idle.append(worker)
+
+    def _abandon_runs(self) -> None:
+        with self._lock:
+            for worker in self._busy:
+                worker.stop()
+
+
+class _Runs:
+    """Cuts a job into runs of games: short for slow agents, to share them evenly, and long for fast ones."""
+
+    def __init__(self, job: Job, games: int, workers: int, seconds: float) -> None:
+        self._rotations, self._games, self._workers, self._seconds = job.rotations, games, workers, seconds
+        self._start, self._deals = 0, 64 if job.is_compiled else 1
+
+    def next(self) -> tuple[int, int] | None:
+        start = self._start
+        fair_share = (self._games - start) // (self._rotations * self._workers)
+        self._start = min(start + self._rotations * min(self._deals, fair_share + 1), self._games)
+        return (start, self._start) if start < self._games else None
+
+    def timed(self, play: Play, start: int, stop: int) -> Played:
+        began = time.perf_counter()
+        played = play(start, stop)
+        if time.perf_counter() - began < self._seconds:
+            self._deals = max(self._deals, min(2 * (stop - start) // self._rotations, MAX_RUN))
+        return played
+
+
+class _OutOfTime(BaseException):
+    """Not an `Exception`, so that an agent's own `except Exception` lets it through."""
+
+
+@contextlib.contextmanager
+def _alarm(referee: Referee) -> Iterator[None]:
+    """Interrupt an overdue agent in this process, where the system has a timer to spare."""
+
+    def check(*_: Any) -> None:
+        if referee.job.overdue(referee.trail):
+            raise _OutOfTime
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not (on_main_thread and hasattr(signal, "setitimer")) or signal.getitimer(signal.ITIMER_REAL)[0]:
+        yield
+        return
+    before = signal.signal(signal.SIGALRM, check)
+    signal.setitimer(signal.ITIMER_REAL, POLL, POLL)
+    try:
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
+    except _OutOfTime as error:
+        raise referee.job.overdue(referee.trail) or error from None

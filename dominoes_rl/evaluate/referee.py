@@ -1,0 +1,184 @@
+"""Playing some of an evaluation's games. Game i is the same wherever, and by whichever path, it is played."""
+
+import random
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.agents.base import _choose_first, is_compiled, line_up
+from dominoes_rl.agents.load import load_agent
+from dominoes_rl.engine import Game, IllegalActionError, Rules
+from dominoes_rl.engine.game import as_action, why_illegal
+from dominoes_rl.engine.table import new_tables
+from dominoes_rl.evaluate.compiled_games import OUTCOME, deal_seed, note_hand, play_games, seat_seed
+from dominoes_rl.evaluate.entrants import Entrant
+from dominoes_rl.evaluate.faults import TIME_LIMIT, AgentError, Trail, position, what_it_raised
+from dominoes_rl.evaluate.seating import seated, seatings
+
+LOADING_LIMIT = 120.0  # seconds, unless the limit for an action is longer
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that decides how an evaluation's games go. A game is a match, or else a single hand."""
+
+    entrants: tuple[Entrant, ...]
+    rules: Rules
+    seed: int
+    single_hand: bool
+    time_limit: float = TIME_LIMIT
+    record: bool = False
+
+    @cached_property
+    def seating(self) -> np.ndarray:
+        return seatings(len(self.entrants), self.rules)
+
+    @property
+    def rotations(self) -> int:
+        return self.seating.shape[1]
+
+    @property
+    def is_compiled(self) -> bool:
+        return not self.record and all(is_compiled(entrant.agent) for entrant in self.entrants)
+
+    def overdue(self, trail: Trail) -> AgentError | None:
+        if question := trail.question():
+            seconds, _, number = question
+            limit = max(self.time_limit, LOADING_LIMIT) if number == Trail.LOADING else self.time_limit
+            if seconds > limit:
+                return self.blame(trail, f"took longer than the time limit of {limit:g} seconds")
+        return None
+
+    def blame(self, trail: Trail, fault: str) -> AgentError | None:
+        """The error for the agent that has a question open, if one has."""
+        if not (question := trail.question()):
+            return None
+        _, agent, number = question
+        name = self.entrants[agent].name
+        if number == Trail.LOADING:
+            return AgentError(f"{name} {fault} while it loaded.", agent)
+        table, view = trail.table_and_view(self.rules)
+        return AgentError(
+            f"{name} {fault}.\nIt happened in game {number + 1} of seed {self.seed}, which is hand "
+            f"{table['hands_played'] + 1} of Game(rules, seed={table['seed']}); the same call repeats it.\n"
+            f"{position(view)}",
+            agent, int(table["seed"]), view,
+        )  # fmt: skip
+
+
+@dataclass
+class Played:
+    """A run of consecutive games."""
+
+    start: int
+    outcomes: np.ndarray
+    # For each agent, the seconds that it took over real decisions, and how many they were.
+    clock: np.ndarray = field(default_factory=lambda: np.zeros((4, 2)))
+    records: list[str] = field(default_factory=list)
+
+
+def play_compiled(job: Job, start: int, stop: int) -> Played:
+    agents: list[Any] = [entrant.agent for entrant in job.entrants]
+    minds, weights = line_up(agents, job.rules)
+    outcomes = np.zeros(stop - start, OUTCOME)
+    play_games(
+        new_tables(job.rules), np.repeat(minds, job.rules.players), weights, seated(job.seating, start, stop),
+        outcomes, job.seed, start, job.rotations, job.single_hand,
+    )  # fmt: skip
+    return Played(start, outcomes)
+
+
+class Referee:
+    """Plays move by move on a `Game`, and holds each agent to the rules and the time limit."""
+
+    def __init__(self, job: Job, trail: Trail, owns_process: bool = False) -> None:
+        self.job, self.trail, self._owns_process = job, trail, owns_process
+        self._players: dict[tuple[int, int], _Player] = {}
+
+    def play(self, start: int, stop: int) -> Played:
+        played = Played(start, np.zeros(stop - start, OUTCOME))
+        for number, agents in enumerate(seated(self.job.seating, start, stop).tolist(), start):
+            players = [self._player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
+            game = self._play_game(number, players, played)
+            if self.job.record:
+                from dominoes_rl.evaluate.records import Record
+
+                names = [self.job.entrants[agent].name for agent in agents]
+                played.records.append(Record.of(game, agents=names).to_line())
+        return played
+
+    def _player(self, agent: int, copy: int) -> "_Player":
+        """A named class gets an instance for each of its seats, so that none sees another's tiles."""
+        if (agent, copy) not in self._players:
+            self.trail.ask(agent, Trail.LOADING)
+            try:
+                self._players[agent, copy] = _Player(agent, self.job.entrants[agent], self.job.rules)
+            except InputError as error:
+                raise AgentError(str(error), agent) from error
+            finally:
+                self.trail.answered()
+        return self._players[agent, copy]
+
+    def _play_game(self, number: int, players: list["_Player"], played: Played) -> Game:
+        job = self.job
+        game = Game(job.rules, deal_seed(job.seed, number // job.rotations))
+        for seat, player in enumerate(players):
+            player.reseed(seat_seed(job.seed, number, seat))
+        if self._owns_process:  # even an agent that ignores its `rng` then repeats its games
+            shared = seat_seed(job.seed, number, len(players))
+            random.seed(shared)
+            np.random.seed(shared % 2**32)
+        while game.winner is None and not (job.single_hand and game.results):
+            hands = len(game.results)
+            game.play(self._ask(players[game.seat], game, number, played))
+            if len(game.results) > hands:
+                note_hand(game._ended, played.outcomes, number - played.start)
+        return game
+
+    def _ask(self, player: "_Player", game: Game, number: int, played: Played) -> int:
+        view = None if player.brain else game.view(game.seat)
+        legal = view.legal_actions if view else game.legal_actions
+        if player.is_ours and len(legal) == 1:
+            return legal[0]
+        if not player.is_ours:
+            self.trail.ask(player.index, number, game)
+        began = time.perf_counter()
+        try:
+            answer = (
+                player.agent.act(view, player.rng) if view else _choose_first(game._tables, *player.brain)
+            )
+        except BaseException as error:
+            fault = self.job.overdue(self.trail) or self.job.blame(self.trail, what_it_raised(error))
+            if fault is None or (isinstance(error, KeyboardInterrupt) and not self._owns_process):
+                raise
+            raise fault from error
+        seconds = time.perf_counter() - began
+        if seconds > self.job.time_limit and (late := self.job.overdue(self.trail)):
+            raise late
+        if (action := as_action(answer)) not in legal:
+            why = why_illegal(answer, game.seat, legal, game.rules)
+            raise self.job.blame(self.trail, f"broke the rules: {why}") or IllegalActionError(why)
+        self.trail.answered()
+        if len(legal) > 1:
+            if player.warm:  # its first decision may include compiling
+                played.clock[player.index] += seconds, 1
+            player.warm = True
+        return action
+
+
+class _Player:
+    def __init__(self, index: int, entrant: Entrant, rules: Rules) -> None:
+        self.index, self.is_ours, self.warm = index, entrant.is_ours, False
+        self.agent: Any = load_agent(entrant.agent)
+        # A compiled agent reads the table itself, with the random numbers that it gets in `play_games`.
+        self.brain: tuple[np.ndarray, ...] = line_up([self.agent], rules) if is_compiled(self.agent) else ()
+
+    def reseed(self, seed: int) -> None:
+        if self.brain:
+            self.brain[0][0]["rng"] = seed
+        else:
+            self.rng = np.random.default_rng(seed)

@@ -1,0 +1,135 @@
+"""From the outcomes of games to each agent's figures."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from dominoes_rl.engine import Rules
+from dominoes_rl.evaluate.intervals import Interval, Ratio, mean_interval, moments, rate_interval
+from dominoes_rl.evaluate.referee import Job, Played
+from dominoes_rl.evaluate.seating import seated, sides
+from dominoes_rl.evaluate.tables import duration, percent, signed, table
+
+FORMAT_VERSION = 1
+MATCHES_WON, HANDS_WON, NET_POINTS = MEASURES = range(3)
+
+
+@dataclass(frozen=True)
+class Score:
+    """One agent's figures, each with its 95% interval. For an agent in several seats, the mean of a seat."""
+
+    name: str
+    match_win_rate: float | None  # None when single hands were played
+    match_win_rate_ci: Interval | None
+    hand_win_rate: float
+    hand_win_rate_ci: Interval
+    points_per_hand: float  # net
+    points_per_hand_ci: Interval
+    seconds_per_decision: float | None = None  # None unless timing was asked for
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `evaluate` found. Printing it gives a table."""
+
+    agents: tuple[Score, ...]
+    rules: Rules
+    seed: int
+    matches: int | None
+    hands: int
+    deals: int  # the independent samples behind the intervals
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `dominoes-rl evaluate --json` prints."""
+        return {"format_version": FORMAT_VERSION, **asdict(self), "agents": list(map(asdict, self.agents))}
+
+    def __str__(self) -> str:
+        games = (
+            f"{self.matches:,} matches ({self.hands:,} hands)" if self.matches else f"{self.hands:,} hands"
+        )
+        lines = [f"{self.rules}: {games}, seed {self.seed}. 95% intervals in brackets.", ""]
+        lines.append(table(["Agent", *COLUMNS], [[score.name, *cells(score)] for score in self.agents]))
+        if len(self.agents) < sides(self.rules):
+            lines.append(
+                f"\nThe second agent holds {self.rules.players - 1} seats; its figures are a seat's."
+            )
+        return "\n".join(lines)
+
+
+COLUMNS = ("Matches won", "Hands won", "Net points a hand", "A decision")
+
+
+def cells(score: Score) -> list[str]:
+    return [
+        percent(score.match_win_rate, score.match_win_rate_ci),
+        percent(score.hand_win_rate, score.hand_win_rate_ci),
+        signed(score.points_per_hand, score.points_per_hand_ci),
+        duration(score.seconds_per_decision),
+    ]
+
+
+class Tally:
+    """Running sums for each agent and measure."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.games, self.hands = job, 0, 0
+        self.sums = np.zeros((len(job.entrants), len(MEASURES), len(Ratio._fields)))
+        self.clock = np.zeros((len(job.entrants), 2))
+
+    def running_sums(self, played: Played) -> np.ndarray:
+        """`sums` as they would stand after each deal of a run.
+
+        Adding one deal at a time rounds the same way however the games were cut into runs.
+        """
+        tops, bottoms = self._by_game(played)
+        firsts = np.arange(0, len(tops), self.job.rotations)
+        terms = moments(np.add.reduceat(tops, firsts), np.add.reduceat(bottoms, firsts))
+        terms[0] += self.sums
+        return np.cumsum(terms, axis=0)
+
+    def add(self, played: Played) -> None:
+        self.sums = self.running_sums(played)[-1].copy()
+        self.games += len(played.outcomes)
+        self.hands += int(played.outcomes["hands"].sum())
+        self.clock += played.clock[: len(self.clock)]
+
+    def _by_game(self, played: Played) -> tuple[np.ndarray, np.ndarray]:
+        """Each measure's numerator and denominator, indexed by (game, agent, measure)."""
+        outcomes, rules = played.outcomes, self.job.rules
+        points = outcomes["points"]
+        conceded = points[:, : sides(rules)].sum(1, keepdims=True) - points
+        net = points - conceded / (sides(rules) - 1)
+        by_seat = np.stack([outcomes["matches_won"], outcomes["hands_won"], net], -1)
+
+        agents, games = seated(self.job.seating, played.start, played.start + len(net)), np.arange(len(net))
+        tops = np.zeros((len(games), len(self.sums), len(MEASURES)))
+        for seat in range(rules.players):
+            tops[games, agents[:, seat]] += by_seat[:, seat]
+        tops /= np.bincount(agents[0])[:, None]
+        bottoms = np.ones_like(tops)
+        bottoms[:, :, HANDS_WON:] = outcomes["hands"][:, None, None]
+        return tops, bottoms
+
+    def evaluation(self, timing: bool) -> Evaluation:
+        job = self.job
+        scores = tuple(self._score(agent, timing) for agent in range(len(job.entrants)))
+        matches = None if job.single_hand else self.games
+        return Evaluation(scores, job.rules, job.seed, matches, self.hands, int(self.sums[0, 0, 0]))
+
+    def _score(self, agent: int, timing: bool) -> Score:
+        job, rules = self.job, self.job.rules
+        matches, hands, points = (Ratio(*sums) for sums in self.sums[agent].tolist())
+        most = 1 if rules.teams else 1 / job.seating[0, 0].tolist().count(agent)
+        all_dots = float(rules.num_tiles * rules.max_pip)
+        seconds, decisions = self.clock[agent].tolist()
+        return Score(
+            name=job.entrants[agent].name,
+            match_win_rate=None if job.single_hand else matches.value,
+            match_win_rate_ci=None if job.single_hand else rate_interval(matches, most),
+            hand_win_rate=hands.value,
+            hand_win_rate_ci=rate_interval(hands, most),
+            points_per_hand=points.value,
+            points_per_hand_ci=mean_interval(points, all_dots),
+            seconds_per_decision=seconds / decisions if timing and decisions else None,
+        )

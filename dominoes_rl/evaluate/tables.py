@@ -1,0 +1,46 @@
+"""Figures and tables as people read them, in a terminal or in Markdown."""
+
+from collections.abc import Sequence
+
+from dominoes_rl._support.checks import printable
+from dominoes_rl.evaluate.intervals import Interval
+
+
+def percent(value: float | None, interval: Interval | None) -> str:
+    if value is None or interval is None:
+        return ""
+    return f"{value:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
+
+
+def signed(value: float | None, interval: Interval | None, digits: int = 2) -> str:
+    if value is None or interval is None:
+        return ""
+    return "{:+z.{d}f} ({:+z.{d}f} to {:+z.{d}f})".format(value, *interval, d=digits)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    scale, unit = (1e6, "µs") if seconds < 999.5e-6 else (1e3, "ms") if seconds < 0.9995 else (1, "s")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], markdown: bool = False) -> str:
+    """Names on the left, figures on the right. A column with nothing in it is left out."""
+    from rich.cells import cell_len
+
+    def cell(text: str) -> str:
+        text = printable(text).replace("\n", "\\n")
+        return "".join(f"\\{c}" if c in "\\|<[*`" else c for c in text) if markdown else text
+
+    columns = []
+    for index, column in enumerate(zip(header, *rows, strict=True)):
+        if any(column[1:]):
+            cells = [cell(text) for text in column]
+            width = max(map(cell_len, cells))
+            gaps = [" " * (width - cell_len(text)) for text in cells]
+            padded = [gap + text if index else text + gap for gap, text in zip(gaps, cells, strict=True)]
+            rule = "-" * (width - 1) + (":" if markdown and index else "-")
+            columns.append([padded[0], rule, *padded[1:]])
+    lines = zip(*columns, strict=True)
+    return "\n".join(f"| {' | '.join(line)} |" if markdown else "  ".join(line).rstrip() for line in lines)

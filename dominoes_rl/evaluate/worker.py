@@ -1,0 +1,136 @@
+"""A worker process, from both ends of its pipes.
+
+`multiprocessing` would import the caller's script again, and its pools can't kill one hung worker.
+"""
+
+import contextlib
+import mmap
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from typing import IO, Any
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.evaluate.faults import Trail
+from dominoes_rl.evaluate.referee import Job, Played, Referee
+
+POLL = 0.1  # seconds between looks at a worker's trail
+
+
+class CannotTravelError(InputError):
+    """An agent object doesn't survive pickling."""
+
+
+def pack(job: Job) -> bytes:
+    import cloudpickle  # unlike pickle, it carries classes defined in a script or a notebook
+
+    try:
+        return cloudpickle.dumps(job)
+    except Exception as error:
+        raise CannotTravelError(f"an agent can't be copied to another process ({error})") from error
+
+
+class Worker:
+    def __init__(self) -> None:
+        handle, self._trail_file = tempfile.mkstemp(prefix="dominoes-rl-trail-")
+        os.write(handle, bytes(Trail.SIZE))
+        self._trail = Trail(mmap.mmap(handle, Trail.SIZE))
+        os.close(handle)
+        paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", self._trail_file],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"OMP_NUM_THREADS": "1", **os.environ, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
+            start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers
+        )
+        self._replies = _listen(self._process.stdout, lambda: None)
+        self._packed = b""
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def play(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
+        with contextlib.suppress(OSError):  # a dead worker is reported below
+            _send(self._process.stdin, (None if packed is self._packed else packed, start, stop))
+        self._packed = packed
+        while True:
+            was_alive = self.alive
+            try:
+                reply = self._replies.get(timeout=POLL)
+            except queue.Empty:
+                reply = job.overdue(self._trail) if was_alive else self._cause_of_death(job)
+            if isinstance(reply, Played):
+                return reply
+            if reply is not None:
+                self.stop()
+                raise reply
+
+    def _cause_of_death(self, job: Job) -> InputError:
+        code = self._process.returncode
+        how = f"signal {-code}" if code < 0 else f"exit code {code}"
+        return job.blame(self._trail, f"ended its process ({how})") or InputError(
+            f"a worker process ended ({how}); if memory ran out, use fewer workers"
+        )
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        with contextlib.suppress(OSError):
+            os.unlink(self._trail_file)
+
+
+def serve() -> None:
+    """Play what the parent asks for, until it goes away."""
+    # Keep the pipes to ourselves: what an agent prints goes to stderr, and it reads nothing.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    with open(sys.argv[1], "r+b") as file:
+        trail = Trail(mmap.mmap(file.fileno(), Trail.SIZE))
+    with contextlib.suppress(OSError):
+        os.unlink(sys.argv.pop())
+    inbox = _listen(requests, lambda: os._exit(0))
+    while True:
+        packed, start, stop = inbox.get()
+        try:
+            if packed:
+                referee = Referee(_unpack(packed), trail, owns_process=True)
+            _send(replies, referee.play(start, stop))
+        except InputError as error:
+            _send(replies, error)
+
+
+def _unpack(packed: bytes) -> Job:
+    try:
+        return pickle.loads(packed)
+    except Exception as error:
+        raise CannotTravelError(f"an agent can't be rebuilt in another process ({error})") from error
+
+
+def _send(pipe: IO[bytes], message: Any) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def _listen(pipe: IO[bytes], when_closed: Callable[[], None]) -> queue.SimpleQueue:
+    """A queue of the messages that arrive on a pipe."""
+    messages: queue.SimpleQueue = queue.SimpleQueue()
+
+    def read() -> None:
+        with pipe, contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                messages.put(pickle.load(pipe))
+        when_closed()
+
+    threading.Thread(target=read, daemon=True).start()
+    return messages
