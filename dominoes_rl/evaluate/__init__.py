@@ -2,6 +2,20 @@
 
 from dominoes_rl.evaluate.faults import AgentError
 from dominoes_rl.evaluate.matches import evaluate
+from dominoes_rl.evaluate.records import Record
+from dominoes_rl.evaluate.records_arrays import record_arrays
+from dominoes_rl.evaluate.records_file import read_records, write_records
+from dominoes_rl.evaluate.review import review_record
 from dominoes_rl.evaluate.scores import Evaluation, Score
 
-__all__ = ["AgentError", "Evaluation", "Score", "evaluate"]
+__all__ = [
+    "AgentError",
+    "Evaluation",
+    "Record",
+    "Score",
+    "evaluate",
+    "read_records",
+    "record_arrays",
+    "review_record",
+    "write_records",
+]

@@ -52,10 +52,8 @@ def snake(line: Sequence[Laid], width: float) -> list[tuple[complex, complex]]:
             way = across = -across
         elif not 1 <= tip.real + 2 * across <= width:
             way = 1j
-        if way != heading and after_double:
-            first = tip + 1.5 * way  # off the end of the double
-        else:
-            first = tip + (1j if way != heading else way)
+        corner = 1.5 * way if after_double else 1j  # off the end of a double, or below the open half
+        first = tip + (way if way == heading else corner)
         tip, heading, after_double = first + way, way, False
         places.append((first, tip))
     return places

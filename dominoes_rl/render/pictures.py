@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import View
 from dominoes_rl.render.scene import HEIGHT, WIDTH, Label, Shape, scene
 from dominoes_rl.render.words import seat_names, text
@@ -17,7 +16,7 @@ OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
 
 def svg(view: View, names: Sequence[str] | None = None) -> str:
     """The position as an SVG document. `names` has one for each seat."""
-    names = [printable(name) for name in names or seat_names(view.rules)]
+    names = seat_names(view.rules, names)
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" '

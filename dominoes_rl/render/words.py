@@ -4,6 +4,7 @@ import itertools
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from dominoes_rl._support.checks import InputError, brief, printable
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.tiles import Tile
 from dominoes_rl.render.line import line_of
@@ -13,7 +14,7 @@ WIDTH = 79
 
 def text(view: View, names: Sequence[str] | None = None) -> str:
     """The position as a few lines of text. `names` has one for each seat."""
-    names = names or seat_names(view.rules)
+    names = seat_names(view.rules, names)
     rows = [f"{view.rules}. Boneyard: {view.boneyard_size}. {status(view, names)}"]
     for seat, name in enumerate(names):
         shown = f", exposed {bracketed(view.exposed[seat])}" if view.exposed[seat] else ""
@@ -30,8 +31,13 @@ def text(view: View, names: Sequence[str] | None = None) -> str:
     return "\n".join(rows)
 
 
-def seat_names(rules: Rules) -> list[str]:
-    return [f"Seat {seat}" for seat in range(rules.players)]
+def seat_names(rules: Rules, names: Sequence[str] | None = None) -> list[str]:
+    """Names that are safe to show, each on one line."""
+    if names is None:
+        return [f"Seat {seat}" for seat in range(rules.players)]
+    if len(names) != rules.players:
+        raise InputError(f"give {rules.players} names, one a seat, not {brief(names)}")
+    return [printable(name).replace("\n", "\\n") for name in names]
 
 
 def status(view: View, names: Sequence[str]) -> str:

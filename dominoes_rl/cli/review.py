@@ -1,0 +1,72 @@
+"""`dominoes-rl review`."""
+
+import click
+
+from dominoes_rl._support.checks import InputError, brief, printable, suggest
+from dominoes_rl.cli.options import SEED, Count
+
+
+@click.command()
+@click.argument("file")
+@click.option("--top", type=Count(1, 10_000), default=10, help="How many moves to list.")
+@click.option("--player", metavar="NAME|SEAT", help="Review only this player's moves.")
+@click.option("--coach", metavar="AGENT", help="search, expert or master (expert where it knows the rules).")
+@click.option("--seed", type=SEED, default=0, help="For a coach that samples deals.")
+def review(file: str, top: int, player: str | None, coach: str | None, seed: int) -> None:
+    """List the costliest moves in a file of game records."""
+    import heapq
+    from collections import defaultdict
+
+    from rich.console import Console
+    from rich.progress import track
+
+    from dominoes_rl.evaluate.records_file import read_records
+    from dominoes_rl.evaluate.review import NEGLIGIBLE, load_coach, review_record, verdict_in_words
+    from dominoes_rl.render.words import bracketed, counted, seat_names
+
+    records, damaged = read_records(file)
+    for problem in damaged:
+        click.echo(printable(f"{file}, {problem}"), err=True)
+    if not records:
+        raise InputError(f"{file} has no whole record; play, serve and evaluate --record write them")
+
+    coaches = {rules: load_coach(rules, coach) for rules in {record.rules for record in records}}
+    chosen = [_seats_of(player, record.agents) for record in records]
+    if not any(chosen):
+        names = sorted({name for record in records for name in record.agents})
+        raise InputError(f"nobody in {file} is called {brief(player)}; {suggest(player, names)}")
+    costs, worst, console = defaultdict(list), [], Console(stderr=True)
+    games = list(zip(records, chosen, strict=True))
+    bar = track(games, "Reviewing", console=console, transient=True, disable=not console.is_terminal)
+    for number, (record, seats) in enumerate(bar, 1):
+        names = seat_names(record.rules, record.agents)
+        for verdict in review_record(record, coaches[record.rules], seats=seats, seed=seed):
+            costs[names[verdict.view.seat]].append(verdict.cost)
+            if verdict.cost >= NEGLIGIBLE:
+                worst.append((number, names[verdict.view.seat], verdict))
+        worst = heapq.nlargest(top, worst, key=lambda entry: entry[2].cost)
+
+    hands = sum(len(record.results) for record in records)
+    skipped = f", {counted(len(damaged), 'damaged line')} skipped" if damaged else ""
+    click.echo(f"{counted(len(records), 'game')}, {counted(hands, 'hand')}{skipped}.")
+    for name, each in sorted(costs.items()):
+        click.echo(
+            f"  {name}: {counted(len(each), 'choice')}, {sum(each) / len(each):.2f} points lost a choice"
+        )
+    click.echo("\nThe costliest moves, in expected points:" if worst else "\nNo move cost anything.")
+    for rank, (number, name, verdict) in enumerate(worst, 1):
+        view = verdict.view
+        ends = "ends {} and {}".format(*view.ends) if view.ends else "to lead"
+        click.echo(
+            f"{rank:>3}. Game {number}, hand {verdict.hand + 1}, turn {len(view.history)}: {name}, {ends}\n"
+            f"     holding {bracketed(view.hand)}\n"
+            f"     {verdict_in_words(verdict)}"
+        )
+
+
+def _seats_of(player: str | None, names: tuple[str, ...]) -> list[int]:
+    return [
+        seat
+        for seat, name in enumerate(names)
+        if player is None or player.strip().lower() in (name.lower(), str(seat))
+    ]

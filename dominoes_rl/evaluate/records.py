@@ -1,0 +1,135 @@
+"""`Record`: the finished hands of a game, in a form that replays exactly. docs/records.md has the format."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.engine import Game, HandResult, Rules, View
+from dominoes_rl.engine.table_errors import Incident
+from dominoes_rl.engine.view import History
+from dominoes_rl.render.words import seat_names
+
+FORMAT, VERSION = "dominoes-rl record", 1
+MAX_NAME = 1000
+
+
+class Position(NamedTuple):
+    """The moment before an action."""
+
+    hand: int  # an index into the record's results
+    game: Game  # a copy of its own, with every tile in place
+    action: int
+
+    @property
+    def view(self) -> View:
+        """What the mover knew."""
+        return self.game.view(self.game.seat)
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """A match, the start of one, or a single hand. Make one with `Record.of` or `read_records`."""
+
+    rules: Rules
+    agents: tuple[str, ...]  # a name for each seat
+    results: tuple[HandResult, ...]
+
+    @classmethod
+    def of(cls, game: Game, agents: Sequence[str] | None = None) -> Self:
+        """The hands that a game has finished. The one in play stays out, so a record gives nothing away."""
+        if any(result.deal is None for result in game.results):
+            raise InputError("a game from Game.from_view can't be recorded, since its deal is unknown")
+        return cls(game.rules, checked_names(agents, game.rules), game.results)
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """Each seat's total after the last hand."""
+        won = [
+            (self.rules.side(hand.winner), hand.points) for hand in self.results if hand.winner is not None
+        ]
+        sides = map(self.rules.side, range(self.rules.players))
+        return tuple(sum(points for winner, points in won if winner == side) for side in sides)
+
+    @property
+    def winner(self) -> int | None:
+        """The seat that won the match (the lower one of a team), or None if it is unfinished."""
+        return next((seat for seat, score in enumerate(self.scores) if score >= self.rules.target), None)
+
+    def positions(self) -> Iterator[Position]:
+        """Every action in order, draws and passes too. Automatic openings and table errors just happen."""
+        game = game_dealing(self.rules, [result.deal for result in self.results])
+        for hand, result in enumerate(self.results):
+            for action in replay_hand(game, result.history, result.incidents):
+                yield Position(hand, game.copy(), action)
+
+    def to_line(self) -> str:
+        """One line of a records file, without its line end."""
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "rules": dataclasses.asdict(self.rules),
+            "agents": self.agents,
+            "hands": [_hand_document(result) for result in self.results],
+        }
+        return json.dumps(document, separators=(",", ":"))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Record: {self.rules}; agents {self.agents}; {len(self.results)} hands; scores {self.scores}>"
+        )
+
+
+def _hand_document(result: HandResult) -> dict[str, Any]:
+    hand = {"deal": result.deal, "history": result.history, "winner": result.winner, "points": result.points}
+    return hand | ({"incidents": [each._asdict() for each in result.incidents]} if result.incidents else {})
+
+
+def checked_names(names: Any, rules: Rules) -> tuple[str, ...]:
+    if names is None:
+        return tuple(seat_names(rules))
+    if not (
+        isinstance(names, list | tuple)
+        and len(names) == rules.players
+        and all(isinstance(name, str) and len(name) <= MAX_NAME for name in names)
+    ):
+        raise InputError(
+            f"agents must be {rules.players} names of up to {MAX_NAME:,} characters, not {brief(names)}"
+        )
+    return tuple(names)
+
+
+def game_dealing(rules: Rules, deals: Sequence[Any]) -> Game:
+    return Game(rules, 0, deals[0] if deals else None, later_deals=deals[1:])
+
+
+def replay_hand(game: Game, history: History, incidents: Sequence[Incident]) -> Iterator[int]:
+    """Play a recorded hand on a game that has just dealt it. Each action is yielded before it is played."""
+    finished, turn = len(game.results), len(game.history)
+    if history[:turn] != game.history:
+        seat, action = game.history[0]
+        raise InputError(
+            f"the history must start with [{seat}, {action}]: "
+            f"seat {seat} opens this deal with {game.rules.describe(action)}"
+        )
+
+    def play_until(stop: int) -> Iterator[int]:
+        for number, (seat, action) in enumerate(history[turn:stop], turn):
+            if len(game.results) > finished:
+                raise InputError(f"the hand is over at turn {number}, but its history goes on")
+            if seat != game.seat:
+                raise InputError(f"turn {number} belongs to seat {game.seat}, not seat {seat}")
+            if action not in game.legal_actions:
+                raise InputError(f"at turn {number}, {game._why_illegal(action)}")
+            yield action
+            game.play(action)
+
+    for incident in incidents:
+        yield from play_until(incident.turn)
+        game._repeat(incident)
+        # A tile played out of turn joins the history by itself. A call at the same turn takes it back.
+        turn = incident.turn + (incident.kind == "out_of_turn")
+    yield from play_until(len(history))
+    if len(game.results) == finished:
+        raise InputError("the history stops before the hand is over")

@@ -1,0 +1,67 @@
+"""Records as arrays, for imitation and offline learning."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError, brief, suggest
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.observation import observation_size
+from dominoes_rl.engine.rebuild import observation_of
+from dominoes_rl.evaluate.records import Record
+
+
+def record_arrays(
+    records: Iterable[Record], agent: str | None = None, *, forced: bool = False
+) -> dict[str, np.ndarray]:
+    """A row for each decision, by the agent of that name or by everyone. docs/records.md lists the columns.
+
+    Rows follow one seat through one hand, so until `last` the next row is that seat's next decision.
+    `forced=True` adds draws, passes and only-moves.
+    """
+    records = list(records)
+    if not records or not all(isinstance(record, Record) for record in records):
+        raise InputError(f"give one or more records, as in read_records(path).records, not {brief(records)}")
+    names = sorted({name for record in records for name in record.agents})
+    if agent is not None and agent not in names:
+        raise InputError(f"no agent in these records is called {brief(agent)}; {suggest(agent, names)}")
+    rules = records[0].rules
+    for record in records:
+        if (record.rules.players, record.rules.max_pip) != (rules.players, rules.max_pip):
+            raise InputError(f"observations differ between {rules} and {record.rules}; convert them apart")
+    row = np.dtype(
+        [
+            ("observation", np.int8, observation_size(rules)),
+            ("action_mask", np.int8, rules.num_actions),
+            *((name, np.int64) for name in ("action", "record", "hand", "seat")),
+            *((name, np.float32) for name in ("points", "win")),
+            ("last", bool),
+        ]
+    )
+    rows = (row for number, record in enumerate(records) for row in _rows(record, number, agent, forced))
+    table = np.fromiter(rows, row)
+    return {name: np.ascontiguousarray(table[name]) for name in row.names or ()}
+
+
+def _rows(record: Record, number: int, agent: str | None, forced: bool) -> Iterator[tuple[Any, ...]]:
+    rules, decisions = record.rules, defaultdict(list)
+    for position in record.positions():
+        seat, legal = position.game.seat, position.game.legal_actions
+        if agent in (None, record.agents[seat]) and (forced or len(legal) > 1):
+            mask = np.bincount(legal, minlength=rules.num_actions)
+            decisions[position.hand, seat].append((observation_of(position.view), mask, position.action))
+    champion = record.winner
+    for (hand, seat), steps in sorted(decisions.items()):
+        result = record.results[hand]
+        pay = result.points * _share(rules, result.winner, seat), _share(rules, champion, seat)
+        for count, step in enumerate(steps, 1):
+            yield (*step, number, hand, seat, *pay, count == len(steps))
+
+
+def _share(rules: Rules, winner: int | None, seat: int) -> float:
+    """A seat's part of a prize of 1, as the environments pay it."""
+    if winner is None:
+        return 0
+    return 1 if rules.side(seat) == rules.side(winner) else -1 / (1 if rules.teams else rules.players - 1)

@@ -1,0 +1,163 @@
+"""Reading and writing records files. A record is read by replaying it, so every one that loads is legal."""
+
+import io
+import json
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
+from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
+from dominoes_rl.engine import Game, Rules
+from dominoes_rl.engine.deals import checked_tile, stock_of
+from dominoes_rl.engine.table_errors import KINDS, Incident
+from dominoes_rl.engine.tiles import TILES
+from dominoes_rl.evaluate.records import FORMAT, VERSION, Record, checked_names, game_dealing, replay_hand
+
+MAX_FILE = 100 * MEGABYTE
+MAX_LINE = 8 * MEGABYTE
+MAX_HANDS = 20_000  # in a record
+MAX_ENTRIES = 1000  # in a hand's history, or among its incidents
+MAX_DAMAGED = 1000  # lines, after which the file is taken for something else
+
+
+class Reading(NamedTuple):
+    records: list[Record]
+    damaged: list[str]  # "line 3: ...", for each line that didn't load
+
+
+def read_records(path: str | Path) -> Reading:
+    """The whole records in a file, and what is wrong with each of the others."""
+    return parse_records(read_bytes(Path(path).expanduser(), MAX_FILE))
+
+
+def write_records(path: str | Path, records: Iterable[Record]) -> None:
+    """Write a file of records, replacing any old one in a single step."""
+    write_atomically(Path(path).expanduser(), "".join(record.to_line() + "\n" for record in records))
+
+
+def parse_records(content: str | bytes) -> Reading:
+    """`read_records` for a file's content."""
+    reading = Reading([], [])
+    for number, line in enumerate(_lines(content), 1):
+        if not (line := line.strip().lstrip("\ufeff")):
+            continue
+        try:
+            reading.records.append(_record(_json(line)))
+        except InputError as error:
+            reading.damaged.append(f"line {number}: {error}")
+        if line in ("{", "[") and not reading.records:
+            reading.damaged[-1] = f"line {number}: a record must stay on one line; jq -c joins it up again"
+            break
+        if len(reading.damaged) == MAX_DAMAGED:
+            reading.damaged.append(f"line {number}: reading stopped after {MAX_DAMAGED:,} damaged lines")
+            break
+    return reading
+
+
+def _lines(content: str | bytes) -> Iterator[str]:
+    if isinstance(content, str):
+        return io.StringIO(content, newline=None)
+    # Every record has this key, so damage elsewhere can't mislead us. A bad byte spoils only its own line.
+    encoding = "utf-8" if b'"format"' in content else json.detect_encoding(content)
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace")
+
+
+def _json(line: str) -> Any:
+    if len(line) > MAX_LINE:
+        raise InputError(f"the record is larger than the limit of {MAX_LINE // MEGABYTE} MB")
+    if "\ufffd" in line:
+        raise InputError("some bytes aren't text; save the file as UTF-8")
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        cut = error.pos >= len(line) or error.msg.startswith("Unterminated")
+        cause = "the record is cut short" if cut else f"this isn't JSON: {error.msg}, column {error.colno}"
+        raise InputError(cause) from None
+    except (ValueError, RecursionError):
+        raise InputError("a number is too long, or values are nested too deeply") from None
+
+
+def _record(document: Any) -> Record:
+    if isinstance(document, dict):  # first, since a newer version may have keys of its own
+        version = whole_number("version", document.get("version", VERSION), 1, 10**6)
+        if document.get("format") == FORMAT and version > VERSION:
+            raise InputError(
+                f"the record has version {version}, and this dominoes-rl reads version {VERSION}; upgrade it"
+            )
+    fields = _fields("a record", document, ("format", "version", "rules", "hands"), ("agents",))
+    one_of("format", fields["format"], [FORMAT])
+    whole_number("version", fields["version"], VERSION, VERSION)
+    if not isinstance(fields["rules"], dict):
+        raise InputError(f'rules must be an object such as {{"players": 2}}, not {brief(fields["rules"])}')
+    rules = Rules._from_keywords(fields["rules"])
+    names = checked_names(fields.get("agents"), rules)
+    hands = []
+    for number, hand in enumerate(_list("hands", fields["hands"], MAX_HANDS), 1):
+        with _about_hand(number):
+            hands.append(_fields("a hand", hand, ("deal", "history"), ("winner", "points", "incidents")))
+            stock_of(hands[-1]["deal"], rules)
+    game = game_dealing(rules, [hand["deal"] for hand in hands])
+    for number, hand in enumerate(hands, 1):
+        with _about_hand(number):
+            _replay(game, hand)
+    return Record(rules, names, game.results)
+
+
+def _replay(game: Game, hand: dict[str, Any]) -> None:
+    if game.winner is not None:
+        raise InputError("the match was already over")
+    history = tuple(_move(move, game.rules) for move in _list("history", hand["history"], MAX_ENTRIES))
+    incidents = tuple(
+        _incident(each, game.rules) for each in _list("incidents", hand.get("incidents", []), MAX_ENTRIES)
+    )
+    deque(replay_hand(game, history, incidents), maxlen=0)
+    result = game.results[-1]
+    if (result.history, result.incidents) != (history, incidents):
+        raise InputError("its incidents don't agree with its history and deal")
+    for key, replayed in {"winner": result.winner, "points": result.points}.items():
+        if hand.get(key, replayed) != replayed:
+            raise InputError(f"{key} is {brief(hand[key])}, but the history gives {json.dumps(replayed)}")
+
+
+def _move(move: Any, rules: Rules) -> tuple[int, int]:
+    if not isinstance(move, list) or len(move) != 2:
+        raise InputError(f"each entry of a history is [seat, action], not {brief(move)}")
+    seat = whole_number("a seat", move[0], 0, rules.players - 1)
+    return seat, whole_number("an action", move[1], 0, rules.pass_action)
+
+
+def _incident(document: Any, rules: Rules) -> Incident:
+    fields = _fields("an incident", document, Incident._fields)
+    return Incident(
+        whole_number("an incident's turn", fields["turn"], 0, MAX_ENTRIES),
+        one_of("kind of incident", fields["kind"], (*KINDS, "call")),
+        whole_number("an incident's seat", fields["seat"], 0, rules.players - 1),
+        whole_number("an incident's value", fields["value"], 0, MAX_ENTRIES),
+        tuple(TILES[checked_tile(tile, rules)] for tile in _list("tiles", fields["tiles"], rules.num_tiles)),
+    )
+
+
+def _fields(what: str, document: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict:
+    if not isinstance(document, dict):
+        raise InputError(f"{what} is an object with the keys {', '.join(required)}, not {brief(document)}")
+    fields = {one_of("key", key, required + optional): value for key, value in document.items()}
+    if missing := [key for key in required if key not in fields]:
+        raise InputError(f"{what} needs the key {missing[0]!r}")
+    return fields
+
+
+def _list(name: str, value: Any, most: int) -> list:
+    if not isinstance(value, list) or len(value) > most:
+        raise InputError(f"{name} must be a list of up to {most:,} entries, not {brief(value)}")
+    return value
+
+
+@contextmanager
+def _about_hand(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"hand {number}: {error}") from None

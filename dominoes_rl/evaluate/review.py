@@ -1,0 +1,86 @@
+"""The coach: what each move is worth, and which moves of a record cost most."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl.agents import load_agent
+from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.evaluate.records import Record
+
+NEGLIGIBLE = 0.05  # points; such a cost would print as 0.0
+
+
+class Verdict(NamedTuple):
+    """A decision, judged on what the mover knew and not on how it turned out."""
+
+    hand: int  # an index into the record's results
+    view: View
+    played: int
+    values: dict[int, float]  # the coach's expected net points for each legal action
+
+    @property
+    def best(self) -> int:
+        return max(self.values, key=self.values.__getitem__)
+
+    @property
+    def cost(self) -> float:
+        """The expected points given up."""
+        return self.values[self.best] - self.values[self.played]
+
+
+def load_coach(rules: Rules, coach: AgentSpec | None = None) -> Any:
+    """An agent that can `explain`. By default `expert`, or `search` under rules that `expert` lacks."""
+    if coach is None:
+        try:
+            expert: Any = load_agent("expert")
+            expert._brain(rules)
+        except InputError:
+            return load_agent("search")
+        return expert
+    agent = load_agent(coach)
+    if not callable(getattr(agent, "explain", None)):
+        raise InputError(f"{brief(coach)} can't explain its moves; choose search, expert or master as coach")
+    return agent
+
+
+def review_record(
+    record: Record,
+    coach: AgentSpec | None = None,
+    *,
+    seats: Collection[int] | None = None,
+    hand: int | None = None,
+    seed: int = 0,
+) -> list[Verdict]:
+    """A verdict on every real choice, the costliest first. `seats` and `hand` narrow it down."""
+    judge, seed = load_coach(record.rules, coach), checked_seed(seed)
+    if hand is not None:
+        hand = whole_number("hand", hand, 0, len(record.results) - 1)
+    if seats is not None:
+        seats = [whole_number("seat", seat, 0, record.rules.players - 1) for seat in seats]
+    verdicts = []
+    for number, game, action in record.positions():
+        if hand in (None, number) and (seats is None or game.seat in seats) and len(game.legal_actions) > 1:
+            view = game.view(game.seat)
+            # A stream for each decision, so that its verdict doesn't depend on what else is reviewed.
+            rng = np.random.default_rng([seed, number, len(view.history)])
+            verdicts.append(Verdict(number, view, action, judge.explain(view, rng).values))
+    return sorted(verdicts, key=lambda verdict: -verdict.cost)
+
+
+def move_in_words(action: int, view: View) -> str:
+    """Such as "6-3 on the 6", "6-3" for a lead, "draw" or "pass"."""
+    words, placement = view.rules.describe(action), view.rules.placement(action)
+    return f"{words} on the {placement[0]}" if placement and view.ends else words
+
+
+def verdict_in_words(verdict: Verdict) -> str:
+    played, best = (
+        f"{move_in_words(action, verdict.view)} ({verdict.values[action]:+.1f})"
+        for action in (verdict.played, verdict.best)
+    )
+    return f"{played} cost {verdict.cost:.1f} points; better was {best}"

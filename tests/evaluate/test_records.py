@@ -1,0 +1,272 @@
+import codecs
+import contextlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dominoes_rl import Game, Rules
+from dominoes_rl.envs import BatchEnv
+from dominoes_rl.evaluate import records_file
+from dominoes_rl.evaluate.records import Record
+from dominoes_rl.evaluate.records_arrays import record_arrays
+from dominoes_rl.evaluate.records_file import parse_records, read_records, write_records
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
+TABLES = [
+    Rules(),
+    Rules(draw=False, target=10),
+    Rules(players=3, lead="winner", reserve=2, blocked_scoring="total"),
+    Rules(players=4, teams=True, lead="winner", target=30),
+    Rules(max_pip=2, hand_size=2, target=3),
+    Rules(max_pip=9, players=4),
+]
+QUICK = settings(deadline=None, derandomize=True, database=None)
+
+
+def blunder(game, rng):
+    """Try a table error, or the call of one. The game refuses many of them."""
+    seat = int(rng.integers(game.rules.players))
+    tile = game.hands[seat][rng.integers(len(game.hands[seat]))] if game.hands[seat] else (0, 0)
+    with contextlib.suppress(ValueError):
+        match rng.integers(6):
+            case 0:
+                game.expose(seat, tile)
+            case 1:
+                game.overdraw(seat, int(rng.integers(1, 3)))
+            case 2:
+                game.underdraw(seat)
+            case 3 | 4:
+                error = game.play_out_of_turn(seat, game.rules.action(*rng.permutation(tile)))
+                if rng.random() < 0.5:
+                    game.call(error)
+            case _ if game.uncalled:
+                game.call(game.uncalled[rng.integers(len(game.uncalled))])
+
+
+def play_out(rules, seed, hands=4, sloppiness=0.0):
+    """A game of random moves, and the view and action of each move in its finished hands."""
+    game, rng, moves = Game(rules, seed), np.random.default_rng(seed), []
+    while game.winner is None and len(game.results) < hands:
+        if rng.random() < sloppiness:
+            blunder(game, rng)
+        else:
+            moves.append((game.view(game.seat), int(rng.choice(game.legal_actions))))
+            game.play(moves[-1][1])
+    return game, moves
+
+
+@pytest.fixture(scope="module")
+def record():
+    return Record.of(play_out(Rules(), 1, hands=2)[0], ["Zoë", "greedy"])
+
+
+def edited(line, path, value):
+    document = node = json.loads(line)
+    for key in path[:-1]:
+        node = node[key]
+    if value is ...:
+        del node[path[-1]]
+    else:
+        node[path[-1]] = value
+    return json.dumps(document)
+
+
+@settings(QUICK, max_examples=150)
+@given(st.sampled_from(TABLES), st.integers(0, 10**6), st.integers(0, 4), st.sampled_from([0, 0.2, 0.6]))
+def test_a_record_replays_every_view_and_action(rules, seed, hands, sloppiness):
+    game, moves = play_out(rules, seed, hands, sloppiness)
+    record = Record.of(game)
+    assert parse_records(record.to_line()) == ([record], [])
+    assert [(position.view, position.action) for position in record.positions()] == moves
+    assert (record.scores, record.winner) == (game.scores, game.winner)
+
+
+def test_the_stored_sample_opens():
+    records, damaged = read_records(SAMPLE)
+    assert not damaged
+    assert [(record.scores, record.winner) for record in records] == [
+        ((0, 34), 1),
+        ((0, 22, 0, 22), None),
+        ((0, 40, 27), None),
+    ]
+    kinds = {incident.kind for result in records[-1].results for incident in result.incidents}
+    assert kinds == {"exposed_tile", "overdraw", "underdraw", "out_of_turn", "call"}
+
+
+def test_the_hand_in_play_stays_out(record):
+    game = play_out(Rules(), 1, hands=2)[0]
+    game.play(game.legal_actions[0])
+    assert Record.of(game, record.agents) == record
+
+
+def test_a_game_joined_part_way_is_refused():
+    real = Game(seed=0)
+    game = Game.from_view(real.view(real.seat), {"hands": real.hands, "boneyard": real.boneyard})
+    while not game.results:
+        game.play(game.legal_actions[0])
+    with pytest.raises(ValueError, match="deal is unknown"):
+        Record.of(game)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \n\n\t\n"])
+def test_files_as_people_save_them(record, tmp_path, encoding, line_end):
+    line = json.dumps(json.loads(record.to_line()), ensure_ascii=False, sort_keys=True)
+    (tmp_path / "games").write_bytes((line_end + line + line_end + line).encode(encoding))
+    assert read_records(tmp_path / "games") == ([record, record], [])
+
+
+def test_files_joined_with_their_byte_order_marks(record):
+    assert parse_records(2 * (codecs.BOM_UTF8 + record.to_line().encode() + b"\n")) == ([record] * 2, [])
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("rules", "target"), 1e2),
+        (("rules", "lead"), " Highest"),
+        (("rules",), {}),
+        (("hands", 0, "points"), ...),
+        (("hands", 0, "winner"), ...),
+    ],
+)
+def test_other_spellings_of_the_same_record(record, path, value):
+    assert parse_records(edited(record.to_line(), path, value)) == ([record], [])
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        (("version",), 2, "has version 2"),
+        (("format",), "chess", "unknown format"),
+        (("agent",), [], "did you mean 'agents'"),
+        (("agents",), ["alone"], "must be 2 names"),
+        (("rules", "targit"), 50, "did you mean 'target'"),
+        (("rules", "target"), 1, "hand 2: the match was already over"),
+        (("hands",), ..., "needs the key 'hands'"),
+        (("hands",), [0] * 20_001, "up to 20,000"),
+        (("hands", 1, "deal", "boneyard", 0), ..., "hand 2: the deal lacks"),
+        (("hands", 0, "points"), 999, "points is 999, but the history gives"),
+        (("hands", 0, "history", 0), ..., "must start with"),
+        (("hands", 0, "history", -1), ..., "stops before the hand is over"),
+        (("hands", 0, "history", 1, 1), 50, r"at turn 1, action 50 (pass) is illegal"),
+        (("hands", 0, "history", 1), "6-3", "[seat, action]"),
+    ],
+)
+def test_a_damaged_record_is_named_and_the_whole_ones_load(record, path, value, message):
+    line = record.to_line()
+    records, [problem] = parse_records("\n".join([line, "", edited(line, path, value), line]))
+    assert records == [record, record]
+    assert problem.startswith("line 3: ")
+    assert message in problem
+
+
+@pytest.mark.parametrize(
+    ("junk", "message"),
+    [
+        (b'{"format":"dominoes-rl rec', "cut short"),
+        (b'{"agents":["Zo\xeb"]}', "save the file as UTF-8"),
+        (b"\0" * 5000, "isn't JSON"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b"9" * 10_000, "too long"),
+        (b"null", "a record is an object"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.parametrize("place", [0, 1])
+def test_junk_spoils_only_its_own_line(record, junk, message, place):
+    lines = [record.to_line().encode()] * 2
+    lines.insert(place, junk)
+    records, [problem] = parse_records(b"\n".join(lines))
+    assert records == [record, record]
+    assert problem.startswith(f"line {place + 1}: ")
+    assert message in problem
+
+
+def test_an_indented_record_gets_one_message(record):
+    [problem] = parse_records(json.dumps(json.loads(record.to_line()), indent=2)).damaged
+    assert "one line" in problem
+
+
+def test_limits(tmp_path):
+    with open(tmp_path / "huge", "wb") as file:
+        file.truncate(records_file.MAX_FILE + 1)
+    with pytest.raises(ValueError, match="limit of 100 MB"):
+        read_records(tmp_path / "huge")
+    assert "limit of 8 MB" in parse_records("x" * (records_file.MAX_LINE + 1)).damaged[0]
+    assert "line 1000: reading stopped" in parse_records("x\n" * 10**6).damaged[-1]
+
+
+def paths(node):
+    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    for key, child in children:
+        yield (key,)
+        yield from ((key, *path) for path in paths(child))
+
+
+SLOPPY = SAMPLE.read_text().splitlines()[-1]
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-2, 60) | st.integers() | st.floats() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+def loads_truly_or_is_reported(content):
+    records, damaged = parse_records(content)
+    assert records or damaged
+    for record in records:
+        assert parse_records(record.to_line()) == ([record], [])
+
+
+@settings(QUICK, max_examples=400)
+@given(st.sampled_from(list(paths(json.loads(SLOPPY)))), VALUES | st.just(...))
+def test_fuzzed_values(path, value):
+    loads_truly_or_is_reported(edited(SLOPPY, path, value))
+
+
+@settings(QUICK, max_examples=200)
+@given(st.integers(0, len(SLOPPY)), st.integers(0, 20), st.binary(max_size=6))
+def test_fuzzed_bytes(start, length, junk):
+    loads_truly_or_is_reported(SLOPPY[:start].encode() + junk + SLOPPY[start + length :].encode())
+
+
+def test_writing_and_reading_back(record, tmp_path):
+    write_records(tmp_path / "games.jsonl", [record, record])
+    assert read_records(tmp_path / "games.jsonl") == ([record, record], [])
+
+
+@pytest.mark.parametrize("rules", TABLES[:4], ids=str)
+def test_arrays_hold_what_the_environment_shows_and_pays(rules):
+    game, moves = play_out(rules, 5, hands=1000)
+    arrays = record_arrays([Record.of(game)], forced=True)
+    for reward, column in [("points", "points"), ("win", "win")]:
+        batch = BatchEnv(1, rules, reward=reward)
+        step, seen, paid = batch.reset(5), [], 0
+        for view, action in moves:
+            seen.append((view.seat, step.observation[0].tolist(), step.action_mask[0].tolist(), action))
+            step = batch.step([action])
+            paid += step.rewards[0]
+        for seat in range(rules.players):
+            own = arrays["seat"] == seat
+            columns = (
+                arrays[name][own].tolist() for name in ("seat", "observation", "action_mask", "action")
+            )
+            assert list(zip(*columns, strict=True)) == [row for row in seen if row[0] == seat]
+            pay = arrays[column][own & arrays["last"]]
+            assert np.allclose(pay.sum() if reward == "points" else pay, paid[seat])
+
+
+def test_arrays_of_one_agents_real_choices(record):
+    arrays = record_arrays([record, record], "greedy")
+    assert set(arrays["seat"]) == {1}
+    assert set(arrays["record"]) == {0, 1}
+    assert arrays["action_mask"].sum(axis=1).min() == 2
+    with pytest.raises(ValueError, match="did you mean 'greedy'"):
+        record_arrays([record], "gredy")
+    with pytest.raises(ValueError, match="observations differ"):
+        record_arrays([record, Record.of(Game(Rules(players=3)))])
