@@ -70,7 +70,7 @@ def note_tile(table: Table, seat: int, matched: int, opened: int) -> None:
     table.turns += 1
 
     # Take it for the oldest tile it could have been, which rules out no possible hand.
-    age = could_be(table, seat, tile)
+    age = max(could_be(table, seat, tile), 1)  # 0 if `from_view` was given a guess that ignores the draws
     table.could_outrank[seat] -= table.could_outrank[seat] >= age
     for n in range(MAX_NUMBERS):
         table.could_hold[seat, n] -= table.could_hold[seat, n] >= age

@@ -1,0 +1,115 @@
+"""Strategies and shortcuts that the engine's tests share."""
+
+import numpy as np
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+from dominoes_rl import Game, Rules
+from dominoes_rl.engine.jit import kernel
+from dominoes_rl.engine.observation import decode_observation, observation_size, observe, write_mask
+from tests.engine.reference import all_tiles, marks_of, tile_of
+
+SEEDS = st.integers(0, 2**63 - 1)
+GUARD = 99
+
+
+def examples(how_many):
+    return settings(
+        max_examples=how_many,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+@st.composite
+def any_rules(draw):
+    players = draw(st.integers(2, 4))
+    max_pip = draw(st.just(6) | st.integers(3 if players == 4 else 2, 9))
+    tiles = (max_pip + 1) * (max_pip + 2) // 2
+    sizes = st.integers(2, tiles // players)
+    return Rules(
+        players=players,
+        max_pip=max_pip,
+        hand_size=draw(st.none() | sizes if max_pip >= 6 else sizes),
+        draw=draw(st.sampled_from([True, True, False])),
+        target=draw(st.integers(1, 120) | st.just(10_000)),
+        reserve=draw(st.sampled_from([0, 0, 2]) | st.integers(0, tiles)),
+        lead=draw(st.sampled_from(["highest", "winner"])),
+        blocked_scoring=draw(st.sampled_from(["differences", "total"])),
+        teams=players == 4 and draw(st.booleans()),
+    )
+
+
+def tiles(text):
+    """ "6-6 6-3" as tiles."""
+    return [tile_of(*map(int, word.split("-"))) for word in text.split()]
+
+
+def deal_of(rules, *hands, boneyard=""):
+    """These hands, and a boneyard that starts with the given tiles."""
+    hands, first = [tiles(hand) for hand in hands], tiles(boneyard)
+    rest = [tile for tile in all_tiles(rules) if not any(tile in pile for pile in [*hands, first])]
+    return {"hands": hands, "boneyard": first + rest}
+
+
+def shuffled_deal(rules, rng):
+    stock, each = rng.sample(all_tiles(rules), rules.num_tiles), rules.tiles_each
+    hands = [stock[seat * each : (seat + 1) * each] for seat in range(rules.players)]
+    return {"hands": hands, "boneyard": stock[rules.players * each :]}
+
+
+def play(game, moves):
+    """Play moves written as "6-4 draw pass", the matched number first."""
+    actions = {game.rules.describe(action): action for action in range(game.rules.num_actions)}
+    for move in moves.split():
+        game.play(actions[move])
+    return game
+
+
+def positions(game, rng, hands=2):
+    """Yield the game before each random move of a few hands."""
+    while game.winner is None and len(game.results) < hands:
+        yield game
+        game.play(rng.choice(game.legal_actions))
+
+
+def finished_match(rules, seed):
+    """A match in which every seat picks its action by the length of the history."""
+    game = Game(rules, seed)
+    while game.winner is None:
+        game.play(game.legal_actions[len(game.history) % len(game.legal_actions)])
+    return game
+
+
+def state(game):
+    """Everything that can be read from a game."""
+    views = [game.view(seat) for seat in range(game.rules.players)]
+    return views, game.hands, game.boneyard, game.results, game.winner, game.seat, game.uncalled
+
+
+def observed(tables, rules, seat):
+    """The engine's own observation and mask, checking that it wrote all of each and nothing beyond."""
+    out, mask = (np.full(size + 32, GUARD, np.int8) for size in (observation_size(rules), rules.num_actions))
+    _observe(tables, seat, out[16:-16], mask[16:-16])
+    for buffer in (out, mask):
+        assert (buffer[:16] == GUARD).all() and (buffer[-16:] == GUARD).all()
+    return out[16:-16], mask[16:-16]
+
+
+@kernel
+def _observe(tables, seat, out, mask):
+    observe(tables[0], seat, out)
+    write_mask(tables[0], seat, mask)
+
+
+def assert_could_hold_is_truthful(game):
+    """Each real hand fits the counts: its tiles can be put in order so that none is ruled out."""
+    seen = decode_observation(observed(game._tables, game.rules, 0)[0], game.rules)
+    opening = seen["opening"][0] if seen["opening"] else None
+    for hand, room, outrank in zip(game.hands, seen["could_hold"], seen["could_outrank"], strict=True):
+        room = {**dict(enumerate(room)), "outranks": outrank}
+        assert all(0 <= count <= len(hand) for count in room.values())
+        ages = sorted(min(room[mark] for mark in marks_of(tile, opening)) for tile in hand)
+        assert all(age >= place for place, age in enumerate(ages, 1))
