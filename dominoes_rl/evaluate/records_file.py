@@ -35,7 +35,35 @@ def read_records(path: str | Path) -> Reading:
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
     """Write a file of records, replacing any old one in a single step."""
-    write_atomically(Path(path).expanduser(), "".join(record.to_line() + "\n" for record in records))
+    write_atomically(_plain_file(path), "".join(record.to_line() + "\n" for record in records))
+
+
+class RecordSaver:
+    """Keeps a growing game up to date in a file, after the games that are already there."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path, self.saved = _plain_file(path), b""
+        write_atomically(self.path, self._content())  # fail now, and not after a whole hand
+
+    def save(self, record: Record) -> None:
+        content, line = self._content(), record.to_line().encode() + b"\n"
+        before, found, after = content.rpartition(self.saved) if self.saved else (b"", b"", b"")
+        write_atomically(self.path, before + line + after if found else content + line)
+        self.saved = line
+
+    def _content(self) -> bytes:
+        content = read_bytes(self.path, MAX_FILE) if self.path.exists() else b""
+        if content.strip() and FORMAT.encode() not in content:
+            raise InputError(f"{self.path} isn't a UTF-8 file of game records; choose another name")
+        return content + b"\n" if content and not content.endswith(b"\n") else content
+
+
+def _plain_file(path: str | Path) -> Path:
+    """Saving replaces a file, which mustn't happen to a link, a folder or a device."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} isn't an ordinary file; give a name such as games.jsonl")
+    return target
 
 
 def parse_records(content: str | bytes) -> Reading:

@@ -33,16 +33,18 @@ class Verdict(NamedTuple):
         return self.values[self.best] - self.values[self.played]
 
 
+def default_coach(rules: Rules) -> str:
+    """`expert`, or `search` under rules that `expert` lacks."""
+    try:
+        load_agent("expert")._brain(rules)  # type: ignore[attr-defined]
+    except InputError:
+        return "search"
+    return "expert"
+
+
 def load_coach(rules: Rules, coach: AgentSpec | None = None) -> Any:
-    """An agent that can `explain`. By default `expert`, or `search` under rules that `expert` lacks."""
-    if coach is None:
-        try:
-            expert: Any = load_agent("expert")
-            expert._brain(rules)
-        except InputError:
-            return load_agent("search")
-        return expert
-    agent = load_agent(coach)
+    """An agent that can `explain`."""
+    agent = load_agent(default_coach(rules) if coach is None else coach)
     if not callable(getattr(agent, "explain", None)):
         raise InputError(f"{brief(coach)} can't explain its moves; choose search, expert or master as coach")
     return agent
