@@ -1,6 +1,19 @@
 """Environments: PettingZoo AEC, Gymnasium, and batches of games in compiled code."""
 
+from typing import TYPE_CHECKING, Any
+
 from dominoes_rl.engine.observation import decode_observation, observation_slices
 from dominoes_rl.envs.batch import BatchEnv
 
-__all__ = ["BatchEnv", "decode_observation", "observation_slices"]
+if TYPE_CHECKING:
+    from dominoes_rl.envs.sb3 import SB3VecEnv
+
+__all__ = ["BatchEnv", "SB3VecEnv", "decode_observation", "observation_slices"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "SB3VecEnv":  # on first use, because it imports torch
+        from dominoes_rl.envs.sb3 import SB3VecEnv
+
+        return SB3VecEnv
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

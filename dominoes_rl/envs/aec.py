@@ -1,6 +1,5 @@
 """The PettingZoo environment: every seat is an agent, and they move one at a time."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,7 +21,7 @@ from dominoes_rl.envs.sloppy import SloppyTable, checked_rates
 
 
 class DominoesAEC(AECEnv):
-    """It makes its own checks, so it needs none of PettingZoo's wrappers, which cost more than a move does."""
+    """It makes its own checks, because PettingZoo's wrappers cost more than a move does."""
 
     def __init__(
         self,
@@ -107,10 +106,10 @@ class DominoesAEC(AECEnv):
             return
         try:
             game.play(action)
-        except IllegalActionError as error:
+        except IllegalActionError:
             if not self._terms.forfeits:
                 raise
-            warn_of_forfeit(f"For {self.agent_selection}, {error}", 'observation["action_mask"]')
+            warn_of_forfeit(f"{self.agent_selection} chose an illegal action", 'observation["action_mask"]')
             self._clear_pay()
             self._forfeit(game)
         else:
@@ -149,9 +148,6 @@ class DominoesAEC(AECEnv):
 
     def render(self) -> str | np.ndarray | None:
         """The table as the selected agent sees it."""
-        if self.render_mode is None:
-            warnings.warn(f"To draw the table, pass make() a render_mode from {RENDER_MODES}.", stacklevel=2)
-            return None
         tables, history = self._ended or (self.game._tables, self.game.history)
         view = view_of(self.rules, tables, 0, self._seats[self.agent_selection], history)
         return draw_view(view, self.render_mode)

@@ -1,6 +1,7 @@
 """What the environments share on the outside: their keywords, and drawing."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, TypeVar
@@ -14,26 +15,38 @@ Env = TypeVar("Env")
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 
-def from_keywords(kind: Callable[..., Env], draw: bool, keywords: dict[str, Any]) -> Env:
-    """An environment from the keywords of `make`, which mix its own options with the fields of `Rules`."""
-    rule_names = [field.name for field in fields(Rules)]
-    option_names = [name for name in inspect.signature(kind).parameters if name != "rules"]
-    given = {one_of("option", name, rule_names + option_names): value for name, value in keywords.items()}
+def from_keywords(kind: Callable[..., Env], draw: bool, keywords: dict[str, Any], *inner: Any) -> Env:
+    """An environment from the keywords of `make`: its own options, those of `inner`, and `Rules` fields."""
+    given = known_keywords(keywords, kind, Rules, *inner)
     if given.setdefault("draw", draw) != draw:
         other = "Block" if draw else "Draw"
         raise InputError(f"the environment's id fixes draw={draw}; use the {other} game's id instead")
-    rules = Rules(**{name: given.pop(name) for name in rule_names if name in given})
+    rules = Rules(**{field.name: given.pop(field.name) for field in fields(Rules) if field.name in given})
     return kind(rules=rules, **given)
+
+
+def known_keywords(keywords: dict[str, Any], taker: Any, *others: Any) -> dict[str, Any]:
+    """The keywords, if these callables take them all. A misspelt one gets a suggestion."""
+    names = [
+        name
+        for each in (taker, *others)
+        for name, parameter in inspect.signature(each).parameters.items()
+        if parameter.kind == parameter.KEYWORD_ONLY or (each is taker and name == "num_envs")
+    ]
+    return {one_of("option", name, names): value for name, value in keywords.items()}
 
 
 def checked_render_mode(mode: str | None) -> str | None:
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
-def draw_view(view: View, mode: str) -> str | np.ndarray | None:
+def draw_view(view: View, mode: str | None) -> str | np.ndarray | None:
     from dominoes_rl import render
 
-    if mode == "human":
+    if mode is None:
+        warnings.warn(f"To draw the table, give the env a render_mode from {RENDER_MODES}.", stacklevel=3)
+    elif mode == "human":
         print(render.text(view), end="\n\n")
-        return None
-    return render.text(view) if mode == "ansi" else render.pixels(view)
+    else:
+        return render.text(view) if mode == "ansi" else render.pixels(view)
+    return None

@@ -1,0 +1,94 @@
+"""Stable-Baselines3's `VecEnv`, natively. It needs torch, so the package loads it only on request."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.envs.batch import checked_actions
+from dominoes_rl.envs.opponents import OpponentSpec
+from dominoes_rl.envs.options import checked_render_mode, draw_view, known_keywords
+from dominoes_rl.envs.seated import SeatedGames
+
+
+class SB3VecEnv(VecEnv):
+    """Many games against opponents, for MaskablePPO. It takes the options of the Gymnasium environment."""
+
+    def __init__(
+        self, num_envs: int, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any
+    ) -> None:
+        self.render_mode = checked_render_mode(render_mode)
+        self._games = games = SeatedGames(num_envs, rules, **known_keywords(options, SeatedGames))
+        self.rules = games.rules
+        super().__init__(games.size, games.observation_space, games.action_space)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Game i gets `seed + i` at the next reset."""
+        return super().seed(checked_seed(seed))  # given None, the base class would use NumPy's global state
+
+    def reset(self) -> np.ndarray:
+        games = self._games
+        games.reset(games.all, self._seeds)
+        for game, options in enumerate(self._options):
+            if options.get("deal") is not None:
+                games.reset(games.all[game : game + 1], games.seeds[game : game + 1], options["deal"])
+        self._reset_seeds()
+        self._reset_options()
+        return games.observation.astype(np.float32)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = checked_actions(actions, self.num_envs)
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        games = self._games
+        games.step(games.all, self._actions)
+        rewards, done = games.rewards.astype(np.float32), games.done.copy()
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if len(ended := done.nonzero()[0]):
+            for game, last in zip(ended.tolist(), games.observation[ended].astype(np.float32), strict=True):
+                infos[game] = {"terminal_observation": last, "TimeLimit.truncated": False}
+            games.reset(ended)
+        return games.observation.astype(np.float32), rewards, done, infos
+
+    def action_masks(self) -> np.ndarray:
+        """A row a game, true for each legal action."""
+        self._games.check_started()
+        return self._games.mask.astype(bool)
+
+    def set_opponent(self, opponent: OpponentSpec) -> None:
+        """Change the opponents of every game, from their next move on."""
+        self._games.set_opponent(opponent)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
+        if method_name == "action_masks":
+            masks = self.action_masks()
+            return list(masks) if indices is None else [masks[game] for game in self._get_indices(indices)]
+        if method_name == "set_opponent" and indices is None:
+            self.set_opponent(*args, **kwargs)
+            return [None] * self.num_envs
+        if method_name in ("view", "render"):
+            views = [self._games.view(game) for game in self._get_indices(indices)]
+            return views if method_name == "view" else [draw_view(view, self.render_mode) for view in views]
+        raise AttributeError(
+            f"env_method has action_masks, view, render and, for all games, set_opponent; not {method_name}"
+        )
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise InputError(f"{attr_name} can't be set: give options when you make the environment")
+
+    def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> list[np.ndarray | None]:
+        return self.env_method("render")
+
+    def close(self) -> None:
+        """There is no window or process to release."""

@@ -1,0 +1,162 @@
+"""Games in which a learner holds one seat and agents hold the rest: the core of the Gymnasium-style envs."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from dominoes_rl._support.checks import InputError, flag, one_of, whole_number
+from dominoes_rl.engine import IllegalActionError, Rules, View
+from dominoes_rl.engine.chance import AGENTS, checked_seed, stream
+from dominoes_rl.engine.deals import stock_of
+from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
+from dominoes_rl.engine.observation import upper_bounds
+from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
+from dominoes_rl.engine.view import view_of
+from dominoes_rl.envs.batch import MAX_GAMES, logged_view, new_logs
+from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
+from dominoes_rl.envs.opponents import Opponents, OpponentSpec
+from dominoes_rl.envs.seated_kernels import (
+    EPISODE,
+    FOREGONE,
+    PYTHON_AGENT,
+    deal_games,
+    play_games,
+    reseat_games,
+)
+
+NO_STOCK = np.zeros(0, np.int64)
+MASK_ADVICE = (
+    "env.action_masks(), which MaskablePPO needs in predict(action_masks=...) "
+    "and gets from sb3_contrib's own evaluate_policy"
+)
+
+
+class SeatedGames:
+    """After `reset` or `step`, the arrays `observation`, `mask`, `rewards` and `done` have a row a game.
+
+    They are overwritten, so each environment hands out copies. Nothing here resets by itself.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        rules: Rules | None = None,
+        *,
+        opponent: OpponentSpec = "greedy",
+        seat: int | str = "random",
+        episode: str = "match",
+        reward: str = "win",
+        illegal: str = "forfeit",
+        skip_forced: bool = True,
+    ) -> None:
+        self.size = whole_number("num_envs", num_envs, 1, MAX_GAMES)
+        self.rules = rules = checked_rules(rules)
+        if isinstance(seat, str):
+            one_of("seat", seat, ["random"])
+        self._seat = NOBODY if isinstance(seat, str) else whole_number("seat", seat, 0, rules.players - 1)
+        self._terms = Terms.of(episode, reward, illegal)
+        self._skip_forced = flag("skip_forced", skip_forced)
+        self._opponents = Opponents(opponent, rules)
+
+        bounds = upper_bounds(rules).astype(np.float32)
+        self.observation_space = spaces.Box(np.zeros_like(bounds), bounds, dtype=np.float32)
+        self.action_space: spaces.Discrete = spaces.Discrete(rules.num_actions)
+        self.all = np.arange(self.size)
+        self.observation = np.zeros((self.size, len(bounds)), np.int8)
+        self.mask = np.zeros((self.size, rules.num_actions), np.int8)
+        self.rewards = np.zeros(self.size)
+        self.done = np.zeros(self.size, bool)
+        self.started = False
+
+        self._tables, self._held = new_tables(rules, self.size), new_tables(rules, self.size)
+        self._logs = new_logs(rules, self.size)
+        self._episodes = np.zeros(self.size, EPISODE)
+
+    @property
+    def seats(self) -> np.ndarray:
+        """The learner's seat in each game."""
+        return self._episodes["learner"]
+
+    @property
+    def seeds(self) -> np.ndarray:
+        return self._tables["seed"]
+
+    def set_opponent(self, opponent: OpponentSpec) -> None:
+        self._opponents = Opponents(opponent, self.rules)
+        reseat_games(self._tables, self._episodes, self._seat, self._opponents.odds)
+
+    def reset(self, games: np.ndarray, seeds: Any = None, deal: Any = None) -> None:
+        """Start these games from their seeds. One with no seed goes on to its next episode."""
+        if len(games) < self.size:
+            self.check_started()
+        stock = NO_STOCK if deal is None else np.array(stock_of(deal, self.rules))
+        if seeds is None and self.started:
+            starts = np.full(len(games), NOTHING)
+        else:
+            seeds = [None] * len(games) if seeds is None else seeds
+            starts = np.array([NOTHING if s is None and self.started else checked_seed(s) for s in seeds])
+        odds = self._opponents.odds
+        deal_games(self._tables, self._logs, self._episodes, games, starts, stock, self._seat, odds)
+        self._play(games, starts)  # a game that was just dealt ignores its action
+
+    def step(self, games: np.ndarray, actions: np.ndarray) -> None:
+        """Play the learner's action in each of these games, none of which is done."""
+        self.check_started()
+        if not self._terms.forfeits:
+            exists = (actions >= 0) & (actions < self.rules.num_actions)
+            for i in np.flatnonzero(~exists | (self.mask[games, actions * exists] == 0))[:1]:
+                self.refuse(games[i], int(actions[i]))
+        if self._play(games, actions):
+            warn_of_forfeit("The learner chose an illegal action", MASK_ADVICE)
+
+    def refuse(self, game: int, action: Any) -> None:
+        """Raise the error for an illegal action, unless such actions forfeit."""
+        if not self._terms.forfeits:
+            view = self.view(game)
+            place = f"in game {game}, " if self.size > 1 else ""
+            raise IllegalActionError(place + why_illegal(action, view.seat, view.legal_actions, self.rules))
+
+    def view(self, game: int) -> View:
+        """What the learner knows in one game."""
+        self.check_started()
+        tables = self._held if self._episodes[game]["phase"] == FOREGONE else self._tables
+        history = map(tuple, self._logs[game, : tables[game]["turns"]].tolist())
+        return view_of(self.rules, tables, game, int(self.seats[game]), list(history))
+
+    def memory(self) -> dict[str, np.ndarray]:
+        """The bytes of all that changes in play. Writing an earlier copy back returns to that moment."""
+        names = "_tables", "_held", "_logs", "_episodes", "observation", "mask", "rewards", "done"
+        return {name.lstrip("_"): getattr(self, name).view(np.uint8) for name in names}
+
+    def check_started(self) -> None:
+        if not self.started:
+            raise InputError("call reset() first")
+
+    def _play(self, games: np.ndarray, actions: np.ndarray) -> int:
+        """Play until every game waits for the learner or is done. Returns how many were forfeited."""
+        others, forfeits = self._opponents, 0
+        self.started = False  # until the end: an opponent that raises leaves its game half played
+        while True:
+            waiting, forfeited = play_games(
+                self._tables, self._held, self._logs, self._episodes, games, actions,
+                others.minds, others.weights, others.compiled, self._terms, self._skip_forced,
+                self.observation, self.mask, self.rewards, self.done,
+            )  # fmt: skip
+            forfeits += forfeited
+            if not waiting:
+                self.started = True
+                return forfeits
+            games = games[self._episodes["phase"][games] == PYTHON_AGENT]
+            actions = np.array([self._ask(game) for game in games.tolist()])
+
+    def _ask(self, game: int) -> int:
+        view = logged_view(self.rules, self._tables, self._logs, game)
+        episode = self._episodes[game]
+        agent = self._opponents.agents[episode["opponents"][view.seat]]
+        episode["rng"] = seed = stream(episode["rng"], AGENTS, 0)
+        action = agent.act(view, np.random.default_rng(seed))
+        if as_action(action) not in view.legal_actions:
+            reason = why_illegal(action, view.seat, view.legal_actions, self.rules)
+            raise IllegalActionError(f"the opponent {type(agent).__name__}: {reason}")
+        return as_action(action)

@@ -1,0 +1,84 @@
+"""The Gymnasium environment: the learner holds one seat, and agents hold the others."""
+
+import warnings
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.engine.game import as_action
+from dominoes_rl.envs.opponents import OpponentSpec
+from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
+from dominoes_rl.envs.seated import SeatedGames
+
+Info = dict[str, Any]
+
+
+class DominoesEnv(gymnasium.Env):
+    """It takes the options of `SeatedGames`."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+
+    def __init__(self, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any) -> None:
+        self.render_mode = checked_render_mode(render_mode)
+        self._games = games = SeatedGames(1, rules, **options)
+        self.rules = games.rules
+        self.observation_space, self.action_space = games.observation_space, games.action_space
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        """The seed fixes the deals, the seating and the opponents. `options["deal"]` fixes the first hand."""
+        seed = None if seed is None else checked_seed(seed)
+        super().reset(seed=seed)
+        if seed is None and not self._games.started:
+            seed = int(self.np_random.integers(2**63))
+        self._games.reset(self._games.all, [seed], (options or {}).get("deal"))
+        return self._show()
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+        games, reward = self._games, 0.0
+        if games.done[0]:
+            warnings.warn("The episode is over, so this step does nothing; call reset().", stacklevel=2)
+        else:
+            if (number := as_action(action)) < 0:
+                games.refuse(0, action)
+            games.step(games.all, np.array([number]))
+            reward = float(games.rewards[0])
+        observation, info = self._show()
+        return observation, reward, bool(games.done[0]), False, info
+
+    def action_masks(self) -> np.ndarray:
+        """True for each legal action. MaskablePPO looks for this name."""
+        self._games.check_started()
+        return self._games.mask[0].astype(bool)
+
+    def view(self) -> View:
+        """What the learner knows, as an agent would be given it."""
+        return self._games.view(0)
+
+    def set_opponent(self, opponent: OpponentSpec) -> None:
+        """Change the opponents, from their next move on."""
+        self._games.set_opponent(opponent)
+
+    def render(self) -> Any:
+        return draw_view(self.view(), self.render_mode)
+
+    def _show(self) -> tuple[np.ndarray, Info]:
+        games = self._games
+        if self.render_mode == "human":
+            self.render()
+        info = {"action_mask": games.mask[0].copy(), "seat": int(games.seats[0])}
+        return games.observation[0].astype(np.float32), info
+
+
+def draw_env(**keywords: Any) -> DominoesEnv:
+    return from_keywords(DominoesEnv, True, keywords, SeatedGames)
+
+
+def block_env(**keywords: Any) -> DominoesEnv:
+    return from_keywords(DominoesEnv, False, keywords, SeatedGames)
+
+
+# Gymnasium reads the render modes from the entry point.
+draw_env.metadata = block_env.metadata = DominoesEnv.metadata  # type: ignore[attr-defined]

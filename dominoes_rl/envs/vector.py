@@ -1,0 +1,116 @@
+"""Gymnasium's `VectorEnv`, natively. It gives exactly what `SyncVectorEnv` over the single env gives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from dominoes_rl._support.checks import InputError, one_of
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.envs.batch import checked_actions
+from dominoes_rl.envs.opponents import OpponentSpec
+from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
+from dominoes_rl.envs.seated import SeatedGames
+
+Info = dict[str, Any]
+MODES = {mode.value.lower(): mode for mode in AutoresetMode}
+
+
+class DominoesVectorEnv(VectorEnv):
+    """It takes the options of `SeatedGames`."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        rules: Rules | None = None,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            autoreset_mode = MODES[one_of("autoreset_mode", autoreset_mode, MODES)]
+        self.autoreset_mode = autoreset_mode
+        self.render_mode = checked_render_mode(render_mode)
+        self.metadata = {"render_modes": RENDER_MODES, "render_fps": 2, "autoreset_mode": autoreset_mode}
+        self._games = games = SeatedGames(num_envs, rules, **options)
+        self.num_envs, self.rules = games.size, games.rules
+        self.single_observation_space, self.single_action_space = games.observation_space, games.action_space
+        self.observation_space = batch_space(games.observation_space, games.size)
+        self.action_space = batch_space(games.action_space, games.size)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        """Game i gets `seed + i`, or `seed[i]`. `options["reset_mask"]` resets only some games."""
+        games, options = self._games, options or {}
+        chosen = np.asarray(options.get("reset_mask", np.ones(games.size, bool)))
+        if chosen.shape != (games.size,) or chosen.dtype != bool or not chosen.any():
+            raise InputError(f"reset_mask must be {games.size} booleans, one a game, with at least one true")
+        which = np.flatnonzero(chosen)
+        if isinstance(seed, Sequence) or np.ndim(seed):
+            if len(seed) != games.size:
+                raise InputError(f"give one seed, or one for each of the {games.size} games, not {len(seed)}")
+            seed = [seed[game] for game in which]
+        elif seed is not None:
+            super().reset(seed=checked_seed(seed))
+            seed = [int(seed) + game for game in which.tolist()]
+        games.reset(which, seed, options.get("deal"))
+        return self._show(), self._info(chosen)
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        games, actions = self._games, checked_actions(actions, self.num_envs)
+        ended, playing = np.flatnonzero(games.done), np.flatnonzero(~games.done)
+        if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise InputError(f'game {ended[0]} is over; reset it with options={{"reset_mask": terminated}}')
+        games.step(playing, actions[playing])
+        if len(ended):
+            games.reset(ended)
+        rewards, done, info = games.rewards.copy(), games.done.copy(), {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and done.any():
+            info = self._final_info(done)
+            games.reset(np.flatnonzero(done))
+        info.update(self._info(np.ones_like(done)))
+        return self._show(), rewards, done, np.zeros_like(done), info
+
+    def action_masks(self) -> np.ndarray:
+        """A row a game, true for each legal action."""
+        self._games.check_started()
+        return self._games.mask.astype(bool)
+
+    def set_opponent(self, opponent: OpponentSpec) -> None:
+        """Change the opponents, from their next move on."""
+        self._games.set_opponent(opponent)
+
+    def render(self) -> Any:
+        return tuple(draw_view(self._games.view(game), self.render_mode) for game in range(self.num_envs))
+
+    def _show(self) -> np.ndarray:
+        if self.render_mode == "human":
+            self.render()
+        return self._games.observation.astype(np.float32)
+
+    def _info(self, where: np.ndarray) -> Info:
+        mask, seats = self._games.mask.copy(), self._games.seats * where
+        mask[~where] = 0
+        return {"action_mask": mask, "_action_mask": where.copy(), "seat": seats, "_seat": where.copy()}
+
+    def _final_info(self, done: np.ndarray) -> Info:
+        observations = np.full(self.num_envs, None, object)
+        for game in np.flatnonzero(done):
+            observations[game] = self._games.observation[game].astype(np.float32)
+        return {
+            "final_obs": observations,
+            "_final_obs": done.copy(),
+            "final_info": self._info(done),
+            "_final_info": done.copy(),
+        }
+
+
+def draw_env(**keywords: Any) -> DominoesVectorEnv:
+    return from_keywords(DominoesVectorEnv, True, keywords, SeatedGames)
+
+
+def block_env(**keywords: Any) -> DominoesVectorEnv:
+    return from_keywords(DominoesVectorEnv, False, keywords, SeatedGames)
