@@ -1,0 +1,100 @@
+"""A user's Stable-Baselines3 model as an agent. Its zip holds pickles, so opening one can run code."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.files import MEGABYTE
+from dominoes_rl.agents.base import CompiledAgent, choices
+from dominoes_rl.engine import View
+from dominoes_rl.engine.observation import observation_size
+from dominoes_rl.engine.rebuild import observation_of
+
+MAX_UNPACKED = 1024 * MEGABYTE
+
+
+class SB3Agent:
+    """Plays the legal action that the model rates highest, whether or not it was trained with masks.
+
+    Torch runs the model itself, so any architecture of MaskablePPO, PPO, A2C or DQN works.
+    """
+
+    def __init__(self, path: str, temperature: float = 0.0) -> None:
+        self.temperature = CompiledAgent(temperature).temperature  # the same check as for every agent
+        self._path = Path(path).expanduser()
+        self._policy = _load_policy(self._path)
+
+    def act(self, view: View, rng: np.random.Generator) -> int:
+        chances = self.probabilities(view)
+        return list(chances)[rng.choice(len(chances), p=list(chances.values()))]
+
+    def probabilities(self, view: View) -> dict[int, float]:
+        """The chance that `act` returns each legal action."""
+        legal, rules = choices(view), view.rules
+        sizes = self._policy.observation_space.shape[0], self._policy.action_space.n
+        if sizes != (observation_size(rules), rules.num_actions):
+            raise InputError(
+                f"{self._path} doesn't suit {rules}: it takes {sizes[0]} inputs and has {sizes[1]} actions, "
+                f"not {observation_size(rules)} and {rules.num_actions}; give the rules it was trained on"
+            )
+        if len(legal) == 1:
+            return {legal[0]: 1.0}
+        scores = self._scores(view)[list(legal)]
+        if self.temperature > 0:
+            odds = np.exp((scores - scores.max()) / self.temperature)
+        else:
+            odds = np.arange(len(scores)) == scores.argmax()
+        return dict(zip(legal, (odds / odds.sum()).tolist(), strict=True))
+
+    def _scores(self, view: View) -> np.ndarray:
+        import torch
+
+        policy, observation = self._policy, torch.tensor(observation_of(view)[None], dtype=torch.float32)
+        with torch.no_grad():
+            if hasattr(policy, "q_net"):
+                scores = policy.q_net(observation)
+            else:  # not get_distribution, which keeps its result on the policy, where threads would race
+                features = policy.extract_features(observation)
+                features = features[0] if isinstance(features, tuple) else features
+                scores = policy.action_net(policy.mlp_extractor.forward_actor(features))
+        return scores[0].double().numpy()
+
+
+def _load_policy(path: Path) -> Any:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+    except OSError as error:
+        raise InputError(f"can't read {path}: {error.strerror or error}") from error
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise InputError(f"{path} is cut short, or isn't a zip; save the model again") from error
+    if unpacked > MAX_UNPACKED:
+        raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED // MEGABYTE} MB")
+
+    import torch
+    from gymnasium import spaces
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    try:
+        data: Any
+        data, parameters, _ = load_from_zip_file(path, device="cpu")
+        seen, actions = data["observation_space"], data["action_space"]
+        with torch.random.fork_rng(devices=[]):  # making a network draws from torch's global generator
+            policy = data["policy_class"](seen, actions, lambda _: 0.0, **data["policy_kwargs"])
+        policy.load_state_dict(parameters["policy"])
+    except Exception as error:  # it runs whatever the zip holds
+        raise InputError(
+            f"can't load {path} as a Stable-Baselines3 model ({type(error).__name__}: {str(error)[:200]}); "
+            "use a file from model.save(), with any class of your own importable"
+        ) from error
+    if not (isinstance(seen, spaces.Box) and len(seen.shape) == 1 and isinstance(actions, spaces.Discrete)):
+        raise InputError(f"{path} wasn't trained on the flat observation and actions of dominoes/Draw-v0")
+    if hasattr(policy, "lstm_actor") or not (hasattr(policy, "q_net") or hasattr(policy, "action_net")):
+        raise InputError(f"{path} isn't MaskablePPO, PPO, A2C or DQN; wrap it in a class with act(view, rng)")
+    if not all(parameter.isfinite().all() for parameter in policy.parameters()):
+        raise InputError(f"the weights in {path} hold NaN or infinity; use an earlier checkpoint")
+    policy.set_training_mode(False)
+    return policy
