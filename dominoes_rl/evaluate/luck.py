@@ -1,0 +1,178 @@
+"""How much of a result was luck: the value of the deal and of each draw, over what was to be expected.
+
+The value of a position, with every hand known and the boneyard unordered, is the mean result when
+stand-ins play it out. A result is the value before the deal plus every change in value after it:
+
+    result = value before the deal + changes at the deal and the draws + changes at the decisions
+                                     `------------ luck --------------'
+
+Luck averages zero whoever plays, because the shuffle is fair. We measure the other two terms and take
+luck as the rest: there, two moves can be played out on the same boneyards, which cancels most noise.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dominoes_rl.engine import HandResult, Rules
+from dominoes_rl.engine.chance import below, shuffle, stream, uniform
+from dominoes_rl.engine.deals import stock_of
+from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl.engine.play import MAX_CHOICES, deal, forced_action, play
+from dominoes_rl.engine.table import NOBODY, NOTHING, Table, new_tables, same_side
+from dominoes_rl.evaluate.luck_stand_in import STAND_IN, TRAITS, StandIn, pick, play_out, weigh_moves
+
+LUCK = 64  # the purpose of its random streams
+PLAY_OUTS = 200  # for each decision; they add about 0.02 of the raw variance
+REAL, START, TRIAL = range(3)  # the tables at work
+
+Seated = tuple[Sequence[HandResult], Sequence[int]]  # a game's hands, and the agent in each of its seats
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A fixed value function: the rules, and for each agent the habits of its stand-in."""
+
+    rules: Rules
+    habits: tuple[tuple[float, ...], ...]
+    play_outs: int = PLAY_OUTS
+
+    @classmethod
+    def after_watching(cls, rules: Rules, agents: int, games: Iterable[Seated]) -> Self:
+        """Fit each stand-in to an agent's moves. To stay unbiased, never judge the games that were watched."""
+        seen: list[list[tuple[np.ndarray, int]]] = [[] for _ in range(agents)]
+        for results, seated in games:
+            for seat, traits, chosen in _decisions(rules, results):
+                seen[seated[seat]].append((traits, chosen))
+        return cls(rules, tuple(map(_fit_habits, seen)))
+
+    def luck(self, results: Sequence[HandResult], seated: Sequence[int], seed: int, game: int) -> np.ndarray:
+        """Each seat's luck in net points, over all the hands of a game. Subtract it from the net points.
+
+        `seated` is the agent in each seat. `seed` and the number of the `game` pick the play-outs.
+        """
+        stand_ins, luck = np.zeros(1, STAND_IN), np.zeros(self.rules.players)
+        stand_ins[0]["habits"][: len(seated)] = [self.habits[agent] for agent in seated]
+        stand_ins[0]["rng"] = stream(seed, LUCK, game)
+        for tables, actions in _hands(self.rules, results):
+            _add_luck(tables, stand_ins, actions, self.play_outs, luck)
+        return luck
+
+
+def _hands(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each hand, tables that are ready to deal it, and its actions."""
+    leader = None
+    for result in results:
+        if result.incidents:
+            raise ValueError("luck can't be judged in a hand with table errors")
+        tables = new_tables(rules, 3)
+        tables[REAL]["stock"][: rules.num_tiles] = stock_of(result.deal, rules)
+        tables[REAL]["hand_winner"] = NOBODY if leader is None else leader
+        yield tables, np.array([action for _, action in result.history])
+        leader = result.winner
+
+
+@kernel
+def _add_luck(
+    tables: np.ndarray, stand_ins: np.ndarray, actions: np.ndarray, tries: int, luck: np.ndarray
+) -> None:
+    real, trial, stand_in = tables[REAL], tables[TRIAL], stand_ins[0]
+    for _ in range(tries):
+        tables[TRIAL] = real
+        _shuffle_from(trial, 0, stand_in)
+        deal(trial)
+        play_out(trial, stand_in)
+        _add_net_points(trial, -1 / tries, luck)
+    deal(real)
+    for action in actions[real.turns :]:
+        if forced_action(real) == NOTHING:
+            _subtract_gain(tables, stand_in, action, tries, luck)
+        play(real, action)
+    _add_net_points(real, 1.0, luck)
+
+
+@kernel
+def _subtract_gain(tables: np.ndarray, stand_in: StandIn, action: int, tries: int, luck: np.ndarray) -> None:
+    """What the move that was played gained over the stand-in's. Where the two agree, that is nothing."""
+    offset = uniform(stand_in)
+    weigh_moves(tables[REAL], stand_in)
+    for i in range(tries):
+        instead = pick(stand_in, (i + offset) / tries)
+        if instead != action:
+            tables[START] = tables[REAL]
+            _shuffle_from(tables[START], tables[START].tiles - tables[START].boneyard, stand_in)
+            _try_move(tables, stand_in, action, -1 / tries, luck)
+            _try_move(tables, stand_in, instead, 1 / tries, luck)
+            weigh_moves(tables[REAL], stand_in)
+
+
+@kernel
+def _try_move(tables: np.ndarray, stand_in: StandIn, action: int, weight: float, total: np.ndarray) -> None:
+    tables[TRIAL] = tables[START]
+    play(tables[TRIAL], action)
+    play_out(tables[TRIAL], stand_in)
+    _add_net_points(tables[TRIAL], weight, total)
+
+
+@inline
+def _shuffle_from(table: Table, place: int, stand_in: StandIn) -> None:
+    """Forget the order of the stock from a place on, and give the table fresh random numbers."""
+    shuffle(stand_in, table.stock, place, table.tiles)
+    table.rng = below(stand_in, 2**31) << 31 | below(stand_in, 2**31)
+
+
+@inline
+def _add_net_points(table: Table, weight: float, total: np.ndarray) -> None:
+    losers = 1 if table.teams else table.players - 1
+    for seat in range(table.players):
+        total[seat] += (
+            weight * table.points * (1 if same_side(table, seat, table.hand_winner) else -1 / losers)
+        )
+
+
+def _decisions(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[int, np.ndarray, int]]:
+    """For each real decision: the seat, the traits of its moves, and which one it chose."""
+    stand_ins = np.zeros(1, STAND_IN)
+    stand_in = stand_ins[0]
+    for tables, actions in _hands(rules, results):
+        for action in actions[_deal(tables) :]:
+            if (seat := _weigh_and_play(tables, stand_ins, action)) != NOBODY:
+                traits = stand_in["traits"][: stand_in["choices"]].copy()
+                yield seat, traits, stand_in["actions"].tolist().index(action)
+
+
+@kernel
+def _deal(tables: np.ndarray) -> int:
+    deal(tables[REAL])
+    return tables[REAL].turns
+
+
+@kernel
+def _weigh_and_play(tables: np.ndarray, stand_ins: np.ndarray, action: int) -> int:
+    """Returns the seat if it had a choice, or else NOBODY."""
+    table = tables[REAL]
+    seat = table.seat if forced_action(table) == NOTHING else NOBODY
+    if seat != NOBODY:
+        weigh_moves(table, stand_ins[0])
+    play(table, action)
+    return seat
+
+
+def _fit_habits(decisions: list[tuple[np.ndarray, int]]) -> tuple[float, ...]:
+    """The habits that make these choices likeliest, with a light pull toward having none."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
+    gaps = np.zeros((len(decisions), MAX_CHOICES, TRAITS))  # from the chosen move, which so scores 0
+    barred = np.full((len(decisions), MAX_CHOICES), -np.inf)
+    for row, (traits, chosen) in enumerate(decisions):
+        gaps[row, : len(traits)], barred[row, : len(traits)] = np.roll(traits, -chosen, 0) - traits[chosen], 0
+
+    def loss(habits: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(gaps @ habits + barred, axis=1)
+        return habits @ habits / 2 - logs[:, 0].sum(), habits + np.einsum("dm,dmt->t", np.exp(logs), gaps)
+
+    # Rounded, so that the last bits of one machine's arithmetic don't reach the figures.
+    return tuple(minimize(loss, np.zeros(TRAITS), jac=True).x.round(2).tolist())

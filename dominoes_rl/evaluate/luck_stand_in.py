@@ -1,0 +1,114 @@
+"""The stand-in that plays out hands for the luck estimate: it weighs a few traits of each move by its habits.
+
+It shares no code with the bots, so that tuning them never moves an adjusted figure. Any habits give an
+unbiased estimate, and habits like the real agent's give a narrow one.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dominoes_rl.engine.bits import count, write_floats
+from dominoes_rl.engine.chance import uniform
+from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl.engine.play import MAX_CHOICES, forced_action, legal_actions, play
+from dominoes_rl.engine.rules import MAX_PLAYERS
+from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
+from dominoes_rl.engine.tiles import SUIT, bit, dots
+
+TRAITS = 16
+
+StandIn = Any  # one STAND_IN record
+STAND_IN = np.dtype(
+    [
+        ("rng", "i8"),
+        ("habits", "f4", (MAX_PLAYERS, TRAITS)),  # a row for each seat
+        # The decision in hand.
+        ("choices", "i8"),
+        ("actions", "i8", (MAX_CHOICES,)),
+        ("traits", "f4", (MAX_CHOICES, TRAITS)),
+        ("odds", "f4", (MAX_CHOICES,)),  # running totals
+    ],
+    align=True,
+)
+
+
+@kernel
+def play_out(table: Table, stand_in: StandIn) -> None:
+    """Finish the hand, with the table's own random numbers."""
+    while not table.over:
+        action = forced_action(table)
+        if action == NOTHING:
+            weigh_moves(table, stand_in)
+            action = pick(stand_in, uniform(table))
+        play(table, action)
+
+
+@kernel
+def weigh_moves(table: Table, stand_in: StandIn) -> None:
+    """Give each of the mover's tiles its traits, and its odds by a softmax."""
+    stand_in.choices = legal_actions(table, stand_in.actions)
+    best = -math.inf
+    for i in range(stand_in.choices):
+        _describe(table, stand_in.actions[i], stand_in.traits[i])
+        appeal = np.float32(0)
+        for trait in range(TRAITS):
+            appeal += stand_in.habits[table.seat, trait] * stand_in.traits[i, trait]
+        stand_in.odds[i], best = appeal, max(best, appeal)
+    total = np.float32(0)
+    for i in range(stand_in.choices):
+        total += math.exp(np.float32(stand_in.odds[i] - best))
+        stand_in.odds[i] = total
+
+
+@inline
+def pick(stand_in: StandIn, roll: float) -> int:
+    """The action that a roll between 0 and 1 falls on."""
+    passed, mark = 0, roll * stand_in.odds[stand_in.choices - 1]
+    for i in range(stand_in.choices - 1):
+        passed += stand_in.odds[i] < mark
+    return stand_in.actions[passed]
+
+
+@inline
+def _describe(table: Table, action: int, out: np.ndarray) -> None:
+    """Like an agent, it reads only the mover's hand and what is public."""
+    matched, opened = np.uint8(action) // np.uint8(table.numbers), np.uint8(action) % np.uint8(table.numbers)
+    other = np.int64(matched) if table.left == NOTHING else table.left + table.right - np.int64(matched)
+    kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
+    fits, rival = SUIT[opened] | SUIT[other], seat_after(table, table.seat, 1)
+    replies, outs = count(kept & fits), count(unseen & fits)
+    stuck = _chance_of_none(table, rival, unseen, opened) * _chance_of_none(table, rival, unseen, other)
+    lead_in_a_block = 0.0
+    if replies + outs == 0:
+        lead_in_a_block = (table.sizes[rival] + drawable(table)) * dots(unseen) / count(unseen) - dots(kept)
+    traits = (
+        matched + opened,
+        matched == opened,
+        opened == other,
+        min(replies, 2),
+        count(kept & SUIT[matched]),
+        count(kept & SUIT[opened]),
+        count(kept & SUIT[other]),
+        kept & SUIT[opened] != 0,
+        kept & SUIT[other] != 0,
+        kept & bit(matched, matched) & ~fits != 0,  # a double left stranded
+        count(unseen & SUIT[matched]),
+        outs,
+        stuck,
+        stuck * drawable(table) / (1 + outs),  # about how many tiles the next seat will draw
+        (matched + opened) / table.sizes[rival],  # weight matters more when the hand is about to end
+        lead_in_a_block / 10,
+    )
+    write_floats(out, 0, traits)
+
+
+@inline
+def _chance_of_none(table: Table, seat: int, unseen: int, number: int) -> float:
+    """Roughly: each tile that could show the number misses it independently."""
+    return _MISSES[count(unseen), count(unseen & SUIT[number]), min(table.could_hold[seat, number], 7)]
+
+
+_POOL, _SUIT, _HELD = np.ogrid[:56, :11, :8]
+_MISSES = ((1 - _SUIT / np.maximum(_POOL, 1)).clip(0) ** _HELD).astype(np.float32)
