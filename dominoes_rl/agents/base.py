@@ -26,9 +26,7 @@ class CompiledAgent:
     """An agent that kernels can play without Python, through `choose`."""
 
     def __init__(self, temperature: float = 0.0) -> None:
-        if not isinstance(temperature, int | float | np.number) or not 0 <= temperature < math.inf:
-            raise InputError(f"temperature must be a number from 0 up, not {brief(temperature)}")
-        self.temperature = float(temperature)
+        self.temperature = checked_temperature(temperature)
 
     def _brain(self, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
         """A fresh array of one mind, and its weights. Raises `InputError` for rules that it can't play."""
@@ -73,6 +71,12 @@ class RuleBot(CompiledAgent):
         minds = new_minds()
         minds[0]["kind"], minds[0]["temperature"] = self._kind, self.temperature
         return minds, NO_WEIGHTS
+
+
+def checked_temperature(temperature: float) -> float:
+    if not isinstance(temperature, int | float | np.number) or not 0 <= temperature < math.inf:
+        raise InputError(f"temperature must be a number from 0 up, not {brief(temperature)}")
+    return float(temperature)
 
 
 def choices(view: View) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """From the name that a user gives to an agent."""
 
+import functools
 import hashlib
 import importlib
 import os
@@ -11,12 +12,15 @@ from typing import Any
 from dominoes_rl._support.checks import InputError, brief, suggest
 from dominoes_rl.agents.base import Agent, RuleBot
 from dominoes_rl.agents.policy import Policy
+from dominoes_rl.agents.search import HEURISTIC_STYLE, NETWORK_STYLE, Search
 from dominoes_rl.agents.weights_file import Network
 
 RULE_BOTS = ("random", "greedy", "heuristic")
 BUILT_IN = (*RULE_BOTS, "search", "expert", "master")
 POLICY_FILE = "policy.safetensors"
 SB3_PREFIX = "sb3:"
+WEIGHTS = Path(__file__).parent / "weights"
+SEARCH_SAMPLES, MASTER_SAMPLES = 1500, 1500  # the most hands played out for one decision
 
 AgentSpec = Agent | str | os.PathLike[str]
 
@@ -24,7 +28,7 @@ AgentSpec = Agent | str | os.PathLike[str]
 def load_agent(spec: AgentSpec) -> Agent:
     """An agent from a built-in name, a weights file or run folder, "my_bot.py:MyBot" or "package.module:MyBot".
 
-    "NAME@1.5" plays a rule bot or a network at that temperature. "sb3:model.zip" opens a Stable-Baselines3
+    "NAME@1.5" plays a built-in or a network at that temperature. "sb3:model.zip" opens a Stable-Baselines3
     file, which can run code. An object with an `act` method is returned as it is.
     """
     if not isinstance(spec, str | os.PathLike):
@@ -33,9 +37,9 @@ def load_agent(spec: AgentSpec) -> Agent:
     if text.lower() in BUILT_IN:
         return _built_in(text.lower(), temperature)
     if text.startswith(SB3_PREFIX):
-        from dominoes_rl.agents.sb3_zip import network_from_zip
+        from dominoes_rl.agents.sb3_zip import SB3Agent
 
-        return Policy(network_from_zip(text.removeprefix(SB3_PREFIX)), temperature, text)
+        return SB3Agent(text.removeprefix(SB3_PREFIX), temperature)
     if text.lower().endswith(".zip"):
         raise InputError(
             f"opening a Stable-Baselines3 zip can run code; if you trust it, write {SB3_PREFIX}{text}"
@@ -73,7 +77,16 @@ def weights_path(text: str) -> Path | None:
 def _built_in(name: str, temperature: float) -> Agent:
     if name in RULE_BOTS:
         return RuleBot(name, temperature)
-    raise InputError(f"{name} is being written")
+    if name == "search":
+        return Search(RuleBot("heuristic"), HEURISTIC_STYLE, SEARCH_SAMPLES, temperature)
+    if name == "expert":
+        return Policy(_shipped_networks(), temperature, name)
+    return Search(Policy(_shipped_networks(), name=name), NETWORK_STYLE, MASTER_SAMPLES, temperature)
+
+
+@functools.cache
+def _shipped_networks() -> list[Network]:
+    return [Network.load(path) for path in sorted(WEIGHTS.glob("*.safetensors"))]
 
 
 def _user_class(source: str, name: str) -> Agent:

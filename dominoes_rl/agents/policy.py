@@ -1,40 +1,68 @@
 """A trained network as an agent."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.agents.base import CompiledAgent
+from dominoes_rl.agents.base import CompiledAgent, choices
 from dominoes_rl.agents.mind import FLAT, PER_MOVE, new_minds
+from dominoes_rl.agents.search import NETWORK_STYLE, SHOWN_SAMPLES, Explanation, Guesses
 from dominoes_rl.agents.weights_file import Network, Setting
-from dominoes_rl.engine import Rules
+from dominoes_rl.engine import Rules, View
 
 
 class Policy(CompiledAgent):
     """Plays the move its network scores highest, or samples at a temperature above 0."""
 
-    def __init__(self, network: Network, temperature: float = 0.0, name: str = "this policy") -> None:
+    def __init__(
+        self, network: Network | Sequence[Network], temperature: float = 0.0, name: str = "this policy"
+    ) -> None:
         super().__init__(temperature)
-        self._network, self._name = network, name
-        self._settings = set(map(Setting.of, network.rules))
-        self._weights = np.concatenate(
-            [part.ravel() for w, b in network.layers for part in (w.T, b)], dtype="f4"
-        )
-        self._widths = [network.layers[0][0].shape[1], *(len(bias) for _, bias in network.layers)]
+        self._name = name
+        self._networks: dict[Setting, tuple[Network, np.ndarray]] = {}
+        for each in [network] if isinstance(network, Network) else network:
+            weights = np.concatenate([part.ravel() for w, b in each.layers for part in (w.T, b)], dtype="f4")
+            self._networks |= {Setting.of(rules): (each, weights) for rules in each.rules}
+
+    def explain(self, view: View, rng: np.random.Generator | None = None) -> Explanation:
+        """The value of each legal move, and where the hidden tiles probably are."""
+        rng, values = rng or np.random.default_rng(0), {}
+        if self._network_for(view.rules).architecture == "per-move" and view.rules.placement(
+            choices(view)[0]
+        ):
+            mind = self._think(view)
+            scores, points = (mind[name][: mind["choices"]] for name in ("scores", "values"))
+            # The scores rank close moves better than the values do, so where they disagree they set the order.
+            points[np.argsort(-scores, kind="stable")] = np.sort(points)[::-1]
+            values = dict(zip(view.legal_actions, points.tolist(), strict=True))
+        beliefs = Guesses(view, self, NETWORK_STYLE, SHOWN_SAMPLES, rng).whereabouts()
+        return Explanation(self.act(view, rng), values, self.probabilities(view), beliefs)
+
+    def _network_for(self, rules: Rules) -> Network:
+        if Setting.of(rules) not in self._networks:
+            trained = [network.rules[0] for network, _ in self._networks.values()]
+            known = (
+                f"it was trained for {trained[0]}"
+                if len(set(trained)) == 1
+                else "it knows the standard tables"
+            )
+            raise InputError(
+                f"{self._name} doesn't suit the rules in play ({rules}): {known}. "
+                f"Train a policy for them with: {training_command(rules)}"
+            )
+        return self._networks[Setting.of(rules)][0]
 
     def _brain(self, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
-        if Setting.of(rules) not in self._settings:
-            raise InputError(
-                f"{self._name} was trained for {self._network.rules[0]} and doesn't suit {rules}; "
-                f"train one with: {training_command(rules)}"
-            )
-        minds = new_minds()
+        network, minds = self._network_for(rules), new_minds()
+        widths = [network.layers[0][0].shape[1], *(len(bias) for _, bias in network.layers)]
         mind = minds[0]
-        mind["kind"] = FLAT if self._network.architecture == "flat" else PER_MOVE
-        mind["tanh"] = self._network.activation == "tanh"
+        mind["kind"] = FLAT if network.architecture == "flat" else PER_MOVE
+        mind["tanh"] = network.activation == "tanh"
         mind["temperature"] = self.temperature
-        mind["depth"] = len(self._widths) - 1
-        mind["widths"][: len(self._widths)] = self._widths
-        return minds, self._weights
+        mind["depth"] = len(network.layers)
+        mind["widths"][: len(widths)] = widths
+        return minds, self._networks[Setting.of(rules)][1]
 
 
 def training_command(rules: Rules) -> str:

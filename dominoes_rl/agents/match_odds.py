@@ -1,0 +1,66 @@
+"""What a hand's result is worth to someone who wants to win the match.
+
+A side that is `x` typical hands from the target needs about 1 + Poisson(x) more wins, and the square root of
+such a count has nearly constant spread. So its strength is exp(-1.72 sqrt(x + 0.55)), and its chance of winning
+the match is its share of all strengths. The two constants make that agree with a race between equal players.
+"""
+
+import functools
+import math
+
+import numpy as np
+
+from dominoes_rl.agents.base import RuleBot
+from dominoes_rl.agents.choose import choose
+from dominoes_rl.agents.features import FAR
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl.engine.play import play, start_match
+from dominoes_rl.engine.table import NOBODY, Table, new_tables, same_side
+
+
+@functools.cache
+def typical_points(rules: Rules) -> float:
+    """The mean score of a hand under these rules, between `heuristic` bots."""
+    return max(_mean_points(new_tables(rules), *RuleBot("heuristic")._brain(rules)), 1.0)
+
+
+@kernel
+def match_gain(table: Table, before: np.ndarray, seat: int, champion: int, typical: float) -> float:
+    """How far a seat's chance of the match rose as the scores went from `before` to the table's.
+
+    It is measured against what is at stake, so that winning a typical hand is worth about 1 at any score.
+    """
+    was = _chance(table, before, before, seat, typical)
+    now = (
+        _chance(table, before, table.scores, seat, typical)
+        if champion == NOBODY
+        else same_side(table, seat, champion)
+    )
+    hands_to_go = 0.0
+    for other in range(table.players):
+        hands_to_go += min(table.target - before[other], FAR) / typical / table.players
+    stake = 1.5 * (was * (1 - was) + 0.03) / math.sqrt(1 + 4 * hands_to_go)
+    return (now - was) / stake
+
+
+@inline
+def _chance(table: Table, before: np.ndarray, after: np.ndarray, seat: int, typical: float) -> float:
+    own = total = 0.0
+    for side in range(2 if table.teams else table.players):
+        to_go = max(min(table.target - before[side], FAR) - (after[side] - before[side]), 1)
+        strength = math.exp(-1.72 * math.sqrt(to_go / typical + 0.55))
+        total += strength
+        own += strength * same_side(table, seat, side)
+    return own / total
+
+
+@kernel
+def _mean_points(tables: np.ndarray, minds: np.ndarray, weights: np.ndarray) -> float:
+    table, hands, points = tables[0], 2000, 0
+    for seed in range(hands):
+        start_match(table, seed)
+        while not table.over:
+            play(table, choose(table, minds[0], weights))
+        points += table.points
+    return points / hands

@@ -1,0 +1,98 @@
+"""`dominoes-rl train`."""
+
+import os
+import shlex
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dominoes_rl.cli.measuring import RAY
+from dominoes_rl.cli.options import SEED, Count, rule_options
+
+CLOSING_MATCHES = 2000
+
+
+@click.command()
+@click.argument("config", required=False, type=click.Path(path_type=Path))
+@click.option("--out", type=click.Path(path_type=Path), help="The run folder.  [default: a new one in runs/]")
+@click.option("--seconds", type=float, help="Train for this long in all.  [default: 120]")
+@click.option(
+    "--steps", type=Count(), help="Train for this many decisions in all; the same seed then repeats."
+)
+@click.option("--seed", type=SEED, help="[default: 0]")
+@click.option(
+    "--opponent", "opponents", multiple=True, metavar="AGENT", help="Or `self`; repeat it for a mix."
+)
+@click.option("--device", metavar="cpu|cuda", help="[default: cpu]")
+@click.option("--resume", is_flag=True, help="Go on from the run folder's latest checkpoint.")
+@RAY
+@rule_options
+def train(
+    config: Path | None, out: Path | None, resume: bool, opponents: tuple[str, ...], ray: str | None, **options: Any
+) -> None:
+    """Train a policy, and measure it against the rule bots.
+
+    CONFIG is a TOML file; options given here override it. With a [sweep] table, it is many runs.
+    """
+    from dominoes_rl import train as training
+    from dominoes_rl.train.folder import RunFolder
+
+    if resume and out is None:
+        raise click.UsageError("--resume needs the run folder, as --out DIR")
+    out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
+    if resume and config is None and RunFolder(out).config.exists():
+        config = RunFolder(out).config
+    overrides = {key: value for key, value in options.items() if value not in (None, {})}
+    settings = training.load_config(
+        config, **overrides, **({"opponents": list(opponents)} if opponents else {})
+    )
+
+    leads = os.environ.get("RANK", "0") == "0"
+    if ray and not settings.sweep:
+        raise click.UsageError("--ray spreads the runs of a sweep; give the config a [sweep] table")
+    if swept := [key for key in settings.sweep if key in overrides or (key == "opponents" and opponents)]:
+        raise click.UsageError(f"the config sweeps {swept[0]}, so it can't be an option too")
+    if leads:
+        click.echo(f"Training for {settings.rules}, into {out}", err=True)
+    try:
+        if settings.sweep:
+            summary = training.train_sweep(settings, out, resume=resume, progress=True, ray=ray)
+            click.echo(f"{summary}\n\nMean curves: {out / 'sweep.png'}")
+            return
+        policy = training.train(settings, out, resume=resume, progress=leads)
+    except KeyboardInterrupt:
+        click.echo(f"Stopped. To go on: dominoes-rl train --out {shlex.quote(str(out))} --resume", err=True)
+        raise SystemExit(130) from None
+    if leads:
+        _closing_evaluation(policy, settings)
+
+
+def _closing_evaluation(policy: Path, settings: Any) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    from dominoes_rl.agents.load import RULE_BOTS
+    from dominoes_rl.engine.chance import AGENTS, stream
+    from dominoes_rl.evaluate import evaluate
+
+    rules, seed = settings.rules, stream(settings.seed, AGENTS, 1)
+    matches = max(CLOSING_MATCHES * 100 // max(rules.target, 100), 100)
+    table = Table(
+        "Against",
+        "Matches won",
+        "Hands won",
+        "Net points a hand",
+        caption=f"{matches:,} matches each, with 95% intervals",
+    )
+    for bot in RULE_BOTS:
+        mine = evaluate([str(policy), bot], rules, matches=matches, seed=seed).agents[0]
+        table.add_row(
+            bot,
+            "{:.1%} ({:.1%} to {:.1%})".format(mine.match_win_rate, *mine.match_win_rate_ci),
+            f"{mine.hand_win_rate:.1%}",
+            "{:+.1f} ({:+.1f} to {:+.1f})".format(mine.points_per_hand, *mine.points_per_hand_ci),
+        )
+    Console().print(table)
+    click.echo(f"Play it: dominoes-rl play --opponent {shlex.quote(str(policy))}")

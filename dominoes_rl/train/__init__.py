@@ -1,0 +1,36 @@
+"""Training: self-play PPO, or Stable-Baselines3, into a run folder. Torch loads when training starts."""
+
+from pathlib import Path
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.train.config import TrainConfig, load_config
+
+__all__ = ["TrainConfig", "load_config", "train", "train_sweep"]
+
+
+def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progress: bool = False) -> Path:
+    """Train into the folder `out`, and return the path of the policy.
+
+    Ctrl-C saves a checkpoint and the policy before it raises `KeyboardInterrupt`.
+    """
+    if config.sweep:
+        raise InputError("this config has a sweep table, so it is many runs; call train_sweep")
+    from dominoes_rl.train.run import open_run
+
+    with open_run(config, Path(out), resume, progress) as run:
+        from dominoes_rl.train.selfplay import learn
+
+        learn(run)
+    return run.folder.policy
+
+
+def train_sweep(
+    config: TrainConfig, out: str | Path, *, resume: bool = False, progress: bool = False, ray: str | None = None
+) -> str:
+    """Train a run for each combination in `config.sweep`, here or on the Ray cluster at that address.
+
+    The folder `out` gets the runs and their mean curves. Returns a table of how each setting ended.
+    """
+    from dominoes_rl.train.sweep import run_sweep
+
+    return run_sweep(config, Path(out), resume, progress, ray)
