@@ -1,0 +1,99 @@
+"""The side panel's answers. A hint and a lesson start from a `View`, so they know no more than its seat."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.engine import View
+from dominoes_rl.engine.observation import decode_observation, observation_slices, parts
+from dominoes_rl.engine.rebuild import observation_of
+from dominoes_rl.evaluate.records import Record
+from dominoes_rl.evaluate.review import NEGLIGIBLE, review_record
+from dominoes_rl.evaluate.review_tells import Tell, tells
+from dominoes_rl.web.frames import Json, move_json
+from dominoes_rl.web.roster import Roster, coach_for
+from dominoes_rl.web.sights import past_sights
+
+LIKELIEST_TILES = 7
+COSTLIEST_MOVES = 4
+
+
+def hint_json(view: View) -> Json:
+    if not view.legal_actions:
+        raise InputError("the hand is over, so there is no move to hint at")
+    # A fixed seed gives the same hint each time that it is asked for.
+    thought = coach_for(view.rules).explain(view, np.random.default_rng(0))
+    ranked = sorted(thought.values.items(), key=lambda item: -item[1])
+    return {
+        "seat": view.seat,
+        "moves": [move_json(action, view) | {"value": float(value)} for action, value in ranked],
+        "holdings": [_holding(tell, view) for tell in tells(view, thought.beliefs)],
+    }
+
+
+def _holding(tell: Tell, view: View) -> Json:
+    numbers = range(view.rules.max_pip + 1)
+    return {
+        "seat": tell.seat,
+        "reasons": tell.reasons,
+        "likely": [{"tile": tile, "chance": chance} for tile, chance in tell.likely[:LIKELIEST_TILES]],
+        "numbers": [sum(chance for tile, chance in tell.likely if number in tile) for number in numbers],
+    }
+
+
+def review_json(record: Record, hand: int, seats: Collection[int] | None) -> Json:
+    verdicts = review_record(record, coach_for(record.rules), seats=seats, hand=hand)
+    steps = {sight.view: sight.step for sight in past_sights(record, hand)}
+    mistakes = [
+        {
+            "step": steps[verdict.view],
+            "seat": verdict.view.seat,
+            "played": move_json(verdict.played, verdict.view),
+            "best": move_json(verdict.best, verdict.view),
+            "cost": float(verdict.cost),
+        }
+        for verdict in verdicts[:COSTLIEST_MOVES]
+        if verdict.cost >= NEGLIGIBLE
+    ]
+    return {"choices": len(verdicts), "mistakes": mistakes}
+
+
+def teaching_json(view: View, roster: Roster, policy: str) -> Json:
+    try:
+        probabilities, problem = roster.probabilities(policy, view) if view.legal_actions else {}, None
+    except InputError as error:  # the observation and the mask are still worth seeing
+        probabilities, problem = {}, str(error)
+    return {
+        "seat": view.seat,
+        "mask": [int(action in view.legal_actions) for action in range(view.rules.num_actions)],
+        "policies": roster.policies,
+        "policy": policy,
+        "probabilities": {str(action): float(chance) for action, chance in probabilities.items()},
+        "problem": problem,
+        "parts": _slices(view),
+    }
+
+
+def _slices(view: View) -> list[Json]:
+    observation, places = observation_of(view), observation_slices(view.rules)
+    decoded = decode_observation(observation, view.rules)
+    return [
+        {
+            "name": part.name,
+            "start": places[part.name].start,
+            "stop": places[part.name].stop,
+            "rows": np.atleast_2d(observation[places[part.name]].reshape(part.shape)).tolist(),
+            "meaning": None if part.holds == "counts" else _in_words(decoded[part.name], len(part.shape)),
+        }
+        for part in parts(view.rules)
+    ]
+
+
+def _in_words(value: object, dimensions: int) -> str:
+    """Such as "6-3 5-5 / none" for two rows of tiles."""
+    if not isinstance(value, list):
+        return "none" if value is None else str(value)
+    if dimensions == 2:
+        return " / ".join(_in_words(row, 1) for row in value)
+    return " ".join(f"{high}-{low}" for high, low in value) or "none"

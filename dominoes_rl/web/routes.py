@@ -1,0 +1,133 @@
+"""The routes under the page. They are internal, and change together with the scripts in static/."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Response
+
+from dominoes_rl._support.checks import InputError, whole_number
+from dominoes_rl._support.config import Section
+from dominoes_rl._support.files import MEGABYTE
+from dominoes_rl.engine import Game, Rules, View
+from dominoes_rl.evaluate.records_file import parse_records
+from dominoes_rl.web.coaching import hint_json, review_json, teaching_json
+from dominoes_rl.web.frames import Json, frame_json, game_json
+from dominoes_rl.web.lobby import Lobby
+from dominoes_rl.web.roster import Roster
+from dominoes_rl.web.sights import VISITOR, past_sight, past_sights
+from dominoes_rl.web.sitting import Match, Sitting, State
+
+MAX_REQUEST = MEGABYTE
+PROBLEMS_SHOWN = 3
+
+
+class Settings(Section):
+    """The rules that the page offers."""
+
+    players: Literal[2, 3, 4] = 2
+    draw: bool = True
+    teams: bool = False
+    target: Literal[100, 150, 250] = 100
+    reserve: Literal[0, 2] = 0
+    lead: Literal["highest", "winner"] = "highest"
+
+
+class NewGame(Section):
+    rules: Settings = Settings()
+    agents: list[str]  # for the seats after the visitor's or, to watch, for all
+
+
+class Turn(Section):
+    turn: int
+
+
+class Move(Turn):
+    action: int
+
+
+def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> APIRouter:
+    api, lobby = APIRouter(prefix="/api"), Lobby()
+
+    def changed(sitting: Sitting, state: State) -> Json:
+        return game_json(sitting, state, state.sights)
+
+    def view_at(game: str, hand: int | None, step: int) -> View:
+        """The mover's view at a step of a finished hand, or else the visitor's view now."""
+        sitting = lobby.find(game)
+        if hand is not None:
+            return past_sight(sitting.record_with(hand), hand, step).view
+        if sitting.mode != "play":
+            raise InputError("nobody is playing this game; name a finished hand")
+        return sitting.state.sights[-1].view
+
+    @api.get("/offer")
+    def offer() -> Json:
+        return {"agents": roster.names, "opponent": opponent, "request_limit": MAX_REQUEST}
+
+    @api.post("/games")
+    def start(wanted: NewGame) -> Json:
+        match = Match(new_game(Rules(**wanted.rules.model_dump())), wanted.agents, roster)
+        lobby.add(match)
+        return changed(match, match.state)
+
+    @api.post("/replays")
+    def open_saved(content: Annotated[bytes, Body()] = b"", match: int = 0) -> Json:
+        records, damaged = parse_records(content)
+        records = [record for record in records if record.results]
+        more = len(damaged) - PROBLEMS_SHOWN
+        problems = [f"Skipped {problem}" for problem in damaged[:PROBLEMS_SHOWN]]
+        problems += [f"And {more:,} more."] if more > 0 else []
+        if not records:
+            raise InputError(
+                "\n".join(["this file has no game; open one that was downloaded here.", *problems])
+            )
+        sitting = Sitting(records[whole_number("match", match, 0, len(records) - 1)])
+        lobby.add(sitting)
+        return {"game": changed(sitting, sitting.state), "matches": len(records), "problems": problems}
+
+    @api.get("/games/{game}")
+    def resume(game: str) -> Json:
+        sitting = lobby.find(game)
+        state = sitting.state
+        return game_json(sitting, state, state.sights[-1:])
+
+    @api.delete("/games/{game}", status_code=204)
+    def leave(game: str) -> None:
+        lobby.remove(game)
+
+    @api.post("/games/{game}/moves")
+    def move(game: str, move: Move) -> Json:
+        sitting = lobby.find(game)
+        return changed(sitting, sitting.move(move.turn, move.action))
+
+    @api.post("/games/{game}/deal")
+    def deal(game: str, after: Turn) -> Json:
+        sitting = lobby.find(game)
+        return changed(sitting, sitting.deal(after.turn))
+
+    @api.get("/games/{game}/hands/{hand}")
+    def replay(game: str, hand: int) -> Json:
+        return {"frames": list(map(frame_json, past_sights(lobby.find(game).record_with(hand), hand)))}
+
+    @api.get("/games/{game}/hands/{hand}/review")
+    def review(game: str, hand: int) -> Json:
+        sitting = lobby.find(game)
+        return review_json(sitting.record_with(hand), hand, [VISITOR] if sitting.mode == "play" else None)
+
+    @api.get("/games/{game}/hint")
+    def hint(game: str, hand: int | None = None, step: int = 0) -> Json:
+        return hint_json(view_at(game, hand, step))
+
+    @api.get("/games/{game}/teaching")
+    def teaching(game: str, hand: int | None = None, step: int = 0, policy: str | None = None) -> Json:
+        usual = opponent if opponent in roster.policies else "expert"
+        return teaching_json(view_at(game, hand, step), roster, policy or usual)
+
+    @api.get("/games/{game}/record")
+    def download(game: str) -> Response:
+        record = lobby.find(game).state.record
+        if not record.results:
+            raise InputError("finish a hand first: the download has only finished hands")
+        return Response(record.to_line() + "\n", media_type="application/jsonl")
+
+    return api

@@ -1,0 +1,82 @@
+"""Starting the table: the socket, the warm-up and uvicorn."""
+
+import contextlib
+import ipaddress
+import socket
+from collections.abc import Callable, Sequence
+
+import uvicorn
+
+from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.engine import Game, Rules
+from dominoes_rl.web.app import LOOPBACK, create_app
+from dominoes_rl.web.coaching import hint_json, teaching_json
+from dominoes_rl.web.roster import Roster
+from dominoes_rl.web.sights import past_sights
+from dominoes_rl.web.sitting import Match
+
+# Between them these reach every kernel: `expert` coaches the first two, and `search` the last.
+WARM_UP = (Rules(), Rules(players=4, teams=True, lead="winner"), Rules(max_pip=5))
+
+
+def run(host: str, port: int, extras: Sequence[str], ready: Callable[[str, bool], None]) -> None:
+    """Serve until interrupted. `ready` hears the address, and whether only this computer can reach it."""
+    with listen(host, port) as listener:
+        roster = Roster(extras)
+        warm_up(roster)
+        address, port = listener.getsockname()[:2]
+        hosts = allowed_hosts(host, address)
+        app = create_app(roster, first_opponent(roster), hosts)
+        config = uvicorn.Config(
+            app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=2
+        )
+        name = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else _in_url(address)
+        ready(f"http://{name}:{port}/", "*" not in hosts)
+        with contextlib.suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Bound before anything is compiled, so that a port in use is reported at once."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host.strip("[] ") or "127.0.0.1", port), family=family)
+    except (OSError, TypeError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise InputError(
+            f"can't listen on {brief(host)}, port {port}: {cause}; choose another --port or --host"
+        ) from None
+    # Connections inherit this. Without it, a reply's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def allowed_hosts(host: str, address: str) -> list[str]:
+    """On loopback, a foreign Host header means that a web page has pointed its own name at this computer."""
+    return [*LOOPBACK, host.lower(), _in_url(address)] if ipaddress.ip_address(address).is_loopback else ["*"]
+
+
+def first_opponent(roster: Roster) -> str:
+    """The first agent named on the command line, if it can play the standard game."""
+    for name in roster.extras[:1]:
+        with contextlib.suppress(InputError):
+            roster.check(name, Rules())
+            return name
+    return "expert"
+
+
+def warm_up(roster: Roster) -> None:
+    """Compile now, so that no player waits for it."""
+    for rules in WARM_UP:
+        record = Match(Game(rules, seed=0), ["heuristic"] * rules.players, roster).state.record
+        views = [sight.view for sight in past_sights(record, 0)]
+        view = max(views, key=lambda view: len(view.legal_actions))
+        hint_json(view)
+        for name in roster.names:
+            with contextlib.suppress(InputError):  # an agent needn't suit every table
+                roster.check(name, rules)
+            teaching_json(view, roster, name)
+
+
+def _in_url(address: str) -> str:
+    return f"[{address}]" if ":" in address else address

@@ -1,0 +1,74 @@
+// The line of play and its open ends, zoomed to fit the felt.
+
+import { byId, fill, h } from "./dom.js";
+import { bounds, layOut } from "./layout.js";
+import { drawTile, tileKey, tileName } from "./tiles.js";
+
+const LARGEST_HALF = 58; // pixels
+const REACHES = [3.5, 4.5, 5.5, 6.5, 7.5, 8.5, 9.5, 10.5, 11.5, 12.5, 13.5, 15.5];
+const WORTH_REARRANGING = 1.2; // how much larger the tiles must get
+let reach = null;
+const laid = new Map(); // elements by tile, kept so that they glide when the view zooms
+
+/** `choices` maps "left" and "right" to what a click on that end does. `from` is where a new tile was. */
+export function drawBoard(frame, choices, from) {
+  const keys = frame.line.map(tileKey);
+  for (const [key, element] of laid) {
+    if (keys.includes(key) && element.dataset.name === tileName(frame.line[keys.indexOf(key)])) continue;
+    element.remove();
+    laid.delete(key);
+  }
+  byId("line").ariaLabel = keys.length
+    ? `The line, from the left end: ${frame.line.map(tileName).join(", ")}`
+    : "No tile has been laid";
+  if (!keys.length) return fill(byId("ends"));
+
+  const board = byId("board").getBoundingClientRect();
+  const { places, ends, box, half } = arrange(frame, board);
+  const pixels = ({ x, y }) => [(x - box.x) * half, (y - box.y) * half];
+  const transform = ([x, y], angle) => `translate(${x}px, ${y}px) rotate(${angle}deg) scale(${half / 50})`;
+  const latest = frame.events.findLast((event) => event.tile);
+
+  frame.line.forEach((tile, index) => {
+    const isNew = !laid.has(keys[index]);
+    if (isNew) laid.set(keys[index], h("div.laid", { "data-name": tileName(tile) }, drawTile(tile)));
+    const element = laid.get(keys[index]);
+    const isLatest = keys[index] === tileKey(latest.tile);
+    element.classList.toggle("latest", isLatest);
+    element.style.transform = transform(pixels(places[index]), places[index].angle);
+    if (!isNew) return;
+    byId("line").append(element);
+    if (isLatest && from && !matchMedia("(prefers-reduced-motion)").matches) {
+      const start = [from.x + from.width / 2 - board.x - board.width / 2,
+                     from.y + from.height / 2 - board.y - board.height / 2];
+      const flight = [transform(start, 90), element.style.transform];
+      element.animate({ transform: flight }, { duration: 380, easing: "cubic-bezier(.2, .7, .3, 1)" });
+    }
+  });
+
+  const markers = ["left", "right"].map((side, index) => {
+    const [x, y] = pixels(ends[index]);
+    const number = frame.ends[index];
+    const where = { "--x": `${x}px`, "--y": `${y}px`, "--size": `${Math.max(half * 0.74, 20)}px` };
+    return choices[side]
+      ? h("button.end", { ...where, "aria-label": `On the ${number}`, onclick: choices[side] }, number)
+      : h("span.end", { ...where, role: "img", "aria-label": `Open end: ${number}` }, number);
+  });
+  fill(byId("ends"), markers);
+}
+
+/** Rows keep their length through a hand, unless another length would make the tiles much larger. */
+function arrange(frame, board) {
+  const fit = (reach) => {
+    const { places, ends } = layOut(frame.line, frame.opening, reach);
+    const box = bounds([...places, ...ends]);
+    const half = Math.min(LARGEST_HALF, board.width / (box.width + 0.6), board.height / (box.height + 0.6));
+    return { reach, places, ends, box, half };
+  };
+  if (!reach || frame.line.length === 1) reach = Math.round(6 * Math.sqrt(board.width / board.height)) - 0.5;
+  const kept = fit(reach);
+  const best = REACHES.map(fit).reduce((a, b) => (b.half >= a.half ? b : a));
+  if (best.half < WORTH_REARRANGING * kept.half) return kept;
+  reach = best.reach;
+  return best;
+}

@@ -1,0 +1,62 @@
+// The coach's pages: a hint during a hand, and the costliest moves after it.
+
+import { h } from "./dom.js";
+import { drawTile, tileName } from "./tiles.js";
+import { isYou, percent, signed } from "./words.js";
+
+const moveName = ({ tile, kind }) => `${tileName(tile)}${kind === "lay" ? ` on the ${tile[0]}` : ""}`;
+
+export function hintPage(game, { seat, moves, holdings }) {
+  const widest = Math.max(1, ...moves.map((move) => Math.abs(move.value)));
+  const rows = moves.map((move, rank) =>
+    h(`li${rank ? "" : ".best"}`,
+      drawTile(move.tile),
+      h("span.where", move.kind === "lay" ? `on the ${move.tile[0]}` : "lead"),
+      h(`span.swing${move.value < 0 ? ".loss" : ""}`, { "--share": Math.abs(move.value) / widest }),
+      h("b", signed(move.value))),
+  );
+  const lede = moves.length > 1 ? `Best: ${moveName(moves[0])}.` : moves.length ? "Only one move." : "Nothing fits.";
+  return [
+    h("h2", isYou(game, seat) ? "Your move" : `${game.names[seat]} to move`),
+    h("p.lede", lede),
+    moves.length > 0 && [
+      h("ol.values", rows),
+      h("p.note", "The net points to expect from this hand, allowing for the match score."),
+    ],
+    holdings.map((holding) => holdingSection(game, holding)),
+  ];
+}
+
+function holdingSection(game, { seat, reasons, likely, numbers }) {
+  const tiles = likely.map(({ tile, chance }) =>
+    h("li", { "--share": chance }, drawTile(tile, { upright: true }), percent(chance)));
+  const counts = numbers.map((expected, number) =>
+    h("li", { "--share": Math.min(expected / Math.max(3, ...numbers), 1) },
+      h("span.column"), h("b", number), h("span.unseen", ": "), expected < 1e-9 ? "none" : expected.toFixed(1)));
+  return [
+    h("h2", `What ${game.names[seat]} probably ${isYou(game, seat) ? "hold" : "holds"}`),
+    reasons.length
+      ? h("ul.reasons", reasons.map((reason) => h("li", reason[0].toUpperCase() + reason.slice(1))))
+      : h("p.note", "No draws or passes yet, so this goes by the tiles played."),
+    h("ol.likely", { "aria-label": "Likeliest tiles" }, tiles),
+    h("p.note", "Expected tiles with each number:"),
+    h("ul.numbers", counts),
+  ];
+}
+
+export function reviewPage(game, { choices, mistakes }, revisit) {
+  const cards = mistakes.map(({ step, seat, played, best, cost }) =>
+    h("li",
+      h("p", h("b.cost", `−${cost.toFixed(1)}`), ` ${game.names[seat]}, move ${step + 1}`,
+        h("button", { onclick: () => revisit(step), "aria-label": `Show move ${step + 1}` }, "Show")),
+      [["Played", played], ["Better", best]].map(([label, move]) =>
+        h("p", h("span.where", label), drawTile(move.tile, { label: null }), moveName(move)))),
+  );
+  return [
+    h("h2", "The moves that cost most"),
+    cards.length
+      ? [h("ol.mistakes", cards),
+         h("p.note", "Points given away on average, judged on what the player could see.")]
+      : h("p.lede", choices ? "Well played: the coach found no move to improve." : "Every move was forced."),
+  ];
+}

@@ -1,0 +1,36 @@
+// The end of a hand: every hand, and how the score adds up.
+
+import { byId, fill, h } from "./dom.js";
+import { drawTile } from "./tiles.js";
+import { headline, plural } from "./words.js";
+
+export function drawResult(game, frame, buttons) {
+  const { result } = frame;
+  byId("result").hidden = !result;
+  byId("table").classList.toggle("ended", Boolean(result));
+  if (!result) return fill(byId("result"));
+
+  const rows = frame.seats.map(({ tiles, score }, seat) => {
+    const gain = result.gains[seat];
+    return h(
+      "tr",
+      { class: gain !== null && "winner" },
+      h("th", { scope: "row" }, game.names[seat]),
+      h("td.left", tiles.length ? tiles.map((tile) => drawTile(tile)) : h("i", "went out")),
+      h("td", result.dots[seat]),
+      h("td", gain !== null && h("small", `${score - gain} + ${gain} = `), h("b", score)),
+    );
+  });
+  const how = result.blocked ? "Nobody can play." : `${game.names[result.winner]} went out.`;
+  const heads = ["Player", "Tiles left", "Dots", "Score"].map((text) => h("th", { scope: "col" }, text));
+  fill(
+    byId("result"),
+    h("div.verdict",
+      h("h2", headline(game, result)),
+      h("p", `${how} ${result.rule}`),
+      result.winner !== null &&
+        h("p.sum", result.sum && `${result.sum} = `, h("b", plural(result.points, "point"))),
+      h("div.actions", buttons)),
+    h("table", h("thead", h("tr", heads)), h("tbody", rows)),
+  ).classList.toggle("final", result.champion !== null);
+}
