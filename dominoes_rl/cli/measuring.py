@@ -10,11 +10,13 @@ import click
 from dominoes_rl.cli.options import Count
 
 Command = Callable[..., Any]
+RAY = click.option("--ray", metavar="ADDRESS", help="Spread the work over the Ray cluster at HOST:PORT.")
 
 
 def measuring_options(command: Command) -> Command:
     options = [
         click.option("--workers", type=Count(1, 256), help="Cores to use (all). Results don't depend on it."),
+        RAY,
         click.option("--time-limit", default=60.0, help="Seconds that an agent may take over one action."),
         click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table."),
     ]

@@ -30,7 +30,12 @@ CLOSING_MATCHES = 2000
 @RAY
 @rule_options
 def train(
-    config: Path | None, out: Path | None, resume: bool, opponents: tuple[str, ...], ray: str | None, **options: Any
+    config: Path | None,
+    out: Path | None,
+    resume: bool,
+    opponents: tuple[str, ...],
+    ray: str | None,
+    **options: Any,
 ) -> None:
     """Train a policy, and measure it against the rule bots.
 

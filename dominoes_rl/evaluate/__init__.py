@@ -7,15 +7,24 @@ from dominoes_rl.evaluate.records_arrays import record_arrays
 from dominoes_rl.evaluate.records_file import read_records, write_records
 from dominoes_rl.evaluate.review import review_record
 from dominoes_rl.evaluate.scores import Evaluation, Score
+from dominoes_rl.evaluate.sequential import SequentialTest
+from dominoes_rl.evaluate.standings import Standings
+from dominoes_rl.evaluate.suite import Scorecard, benchmark
+from dominoes_rl.evaluate.tournaments import tournament
 
 __all__ = [
     "AgentError",
     "Evaluation",
     "Record",
     "Score",
+    "Scorecard",
+    "SequentialTest",
+    "Standings",
+    "benchmark",
     "evaluate",
     "read_records",
     "record_arrays",
     "review_record",
+    "tournament",
     "write_records",
 ]

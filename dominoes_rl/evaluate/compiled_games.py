@@ -16,6 +16,7 @@ OUTCOME = np.dtype(
         ("matches_won", "i8", (MAX_PLAYERS,)),
         ("hands_won", "i8", (MAX_PLAYERS,)),
         ("points", "i8", (MAX_PLAYERS,)),
+        ("luck", "f8", (MAX_PLAYERS,)),  # in net points; 0 unless a judge looked at the game
     ]
 )
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from dominoes_rl.agents.load import (
     split_temperature,
     weights_path,
 )
+from dominoes_rl.agents.policy import Policy
 from dominoes_rl.engine import Game, Rules
 
 Agents = Iterable[AgentSpec] | Mapping[str, AgentSpec]
@@ -28,6 +29,7 @@ class Entrant:
     name: str
     # A user's "file.py:Class" stays text: only a worker runs it, in case it hangs or kills its process.
     agent: Agent | str
+    spec: str | None = None  # what the user typed, unless they gave an object
 
     @classmethod
     def of(cls, spec: AgentSpec, name: str | None = None) -> Self:
@@ -35,11 +37,9 @@ class Entrant:
             agent = load_agent(spec)
             return cls(name or _name_of(agent), agent)
         text = os.fspath(spec).strip()
-        bare = split_temperature(text)[0]
-        source, _, attribute = bare.rpartition(":")
-        if source and attribute.isidentifier() and not (text.startswith(SB3_PREFIX) or weights_path(bare)):
-            return cls(name or text, text)
-        return cls(name or (text.lower() if bare.lower() in BUILT_IN else text), load_agent(text))
+        if split_temperature(text)[0].lower() in BUILT_IN:
+            text = text.lower()
+        return cls(name or text, text if is_users_code(text) else load_agent(text), text)
 
     @property
     def is_ours(self) -> bool:
@@ -63,16 +63,26 @@ class Entrant:
                 load_agent(self.agent).act(game.view(game.seat), np.random.default_rng(0))
 
 
-def entrants_of(agents: Agents) -> tuple[Entrant, ...]:
-    if isinstance(agents, Mapping):
-        return tuple(Entrant.of(spec, str(name)) for name, spec in agents.items())
+def is_users_code(spec: str) -> bool:
+    bare = split_temperature(spec)[0]
+    source, _, name = bare.rpartition(":")
+    return bool(source and name.isidentifier() and not (spec.startswith(SB3_PREFIX) or weights_path(bare)))
+
+
+def entrants_of(agents: Agents, most: int) -> tuple[Entrant, ...]:
     if isinstance(agents, str | bytes) or not isinstance(agents, Iterable):
         raise InputError(f'agents must be a list, such as ["heuristic", "greedy"], not {brief(agents)}')
-    return tuple(spec if isinstance(spec, Entrant) else Entrant.of(spec) for spec in agents)
+    named: list[tuple[Any, AgentSpec]] = (
+        list(agents.items()) if isinstance(agents, Mapping) else [("", spec) for spec in agents]
+    )
+    if len(named) > most:
+        raise InputError(f"{len(named):,} agents are more than the limit of {most}")
+    return tuple(Entrant.of(spec, str(name)) for name, spec in named)
 
 
 def _name_of(agent: Agent) -> str:
     if type(agent) is RuleBot:
         return RULE_BOTS[agent._kind]
     name = getattr(agent, "name", None)
+    name = agent._name if type(agent) is Policy and agent._name != "this policy" else name
     return name if isinstance(name, str) else type(agent).__name__

@@ -31,7 +31,7 @@ class Ratio(NamedTuple):
     def variance(self) -> float:
         """Of `value`, by the delta method. It needs two samples."""
         residuals = self.top_top - 2 * self.value * self.top_bottom + self.value**2 * self.bottom_bottom
-        return max(residuals, 0) / self.bottom**2 * self.samples / (self.samples - 1)
+        return np.maximum(residuals, 0) / self.bottom**2 * self.samples / (self.samples - 1)
 
 
 def mean_interval(ratio: Ratio, limit: float = math.inf) -> Interval:
@@ -56,7 +56,7 @@ def rate_interval(ratio: Ratio, most: float = 1.0) -> Interval:
         games = ratio.samples  # nothing shows how alike the games of a deal are, so assume the worst
     else:
         # A few deals can all come out even by chance, so add two that behave like independent games.
-        inflation = ratio.variance / most**2 / (rate * (1 - rate) / ratio.bottom)
+        inflation = float(ratio.variance) / most**2 / (rate * (1 - rate) / ratio.bottom)
         games = ratio.bottom * (ratio.samples + 1) / (inflation * (ratio.samples - 1) + 2)
     centre = (rate * games + z * z / 2) / (games + z * z)
     reach = z * math.sqrt(centre * (1 - centre) / (games + z * z))

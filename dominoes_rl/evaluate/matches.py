@@ -2,23 +2,28 @@
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.game import checked_rules
+from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.evaluate.entrants import Agents, entrants_of
 from dominoes_rl.evaluate.faults import TIME_LIMIT, Trail
+from dominoes_rl.evaluate.luck_warm_up import judge_for
 from dominoes_rl.evaluate.pool import Pool
 from dominoes_rl.evaluate.referee import Job, Played, Referee
 from dominoes_rl.evaluate.scores import Evaluation, Tally
 from dominoes_rl.evaluate.seating import seatings
+from dominoes_rl.evaluate.sequential import DEFAULT_MARGINS, SequentialTest
 
 DEFAULT_MATCHES = 1000
+SEQUENTIAL_MATCHES = 100_000
 MAX_GAMES = 10**10
 TIMED_HANDS = 200  # kernels have no clock, so compiled agents are timed on these, played move by move
 
@@ -33,8 +38,12 @@ def evaluate(
     hands: int | None = None,
     seed: int = 0,
     workers: int | None = None,
+    ray: str | None = None,
     time_limit: float = TIME_LIMIT,
+    luck: bool = False,
     timing: bool = False,
+    record: str | Path | None = None,
+    sequential: SequentialTest | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Play `matches` matches (1,000 by default) or `hands` single hands, rotating the seats over each deal.
@@ -43,18 +52,22 @@ def evaluate(
     first then plays a table of the second, or one team the other. The result doesn't depend on `workers`.
     Objects of your own classes play in this process, unless `workers` asks for copies in several.
     An agent that misbehaves, or takes over `time_limit` seconds for an action, raises `AgentError`.
+    `luck` adds a luck-adjusted estimate of the points, and `timing` the time for a real decision.
+    With `sequential`, the number of games (100,000 matches by default) is only a limit.
     """
-    entrants = entrants_of(agents)
-    rules = (
-        Rules(players=len(entrants)) if rules is None and len(entrants) in (3, 4) else checked_rules(rules)
-    )
+    entrants = entrants_of(agents, MAX_PLAYERS)
+    rules = Rules(players=len(entrants)) if rules is None and len(entrants) > 2 else checked_rules(rules)
     seatings(len(entrants), rules)
-    games = checked_games(matches, hands)
-    job = Job(entrants, rules, checked_seed(seed), hands is not None, checked_time_limit(time_limit))
-    with Pool(workers) as pool:
-        for entrant in entrants:
-            entrant.check(rules)
-        return play_job(job, games, pool, timing, progress).evaluation(timing)
+    games = checked_games(matches, hands, SEQUENTIAL_MATCHES if sequential else DEFAULT_MATCHES)
+    single_hand, time_limit = hands is not None, checked_time_limit(time_limit)
+    job = Job(entrants, rules, checked_seed(seed), single_hand, time_limit, record is not None)
+    test = _checked_test(sequential, job)
+    for entrant in entrants:
+        entrant.check(rules)
+    with open_pool(workers, ray) as pool, _recorder(record) as watch:
+        if luck:
+            job = replace(job, judge=judge_for(job, pool))
+        return play_job(job, games, pool, timing, progress, watch, test).evaluation(timing)
 
 
 def play_job(
@@ -64,27 +77,68 @@ def play_job(
     timing: bool = False,
     progress: Progress | None = None,
     watch: Callable[[Played], object] | None = None,
+    test: SequentialTest | None = None,
 ) -> Tally:
-    tally = Tally(job)
+    tally = Tally(job, test)
     with contextlib.closing(pool.play(job, games)) as runs:
-        for played in runs:
+        for played in map(tally.add, runs):
             if watch:
                 watch(played)
-            tally.add(played)
             if progress:
                 progress(tally.games, games)
+            if tally.verdict not in (None, "unsettled"):
+                break
     if timing and job.is_compiled:
         sample = Referee(replace(job, single_hand=True), Trail()).play(0, TIMED_HANDS)
         tally.clock += sample.clock[: len(tally.clock)]
     return tally
 
 
-def checked_games(matches: int | None, hands: int | None) -> int:
+def open_pool(workers: int | None, ray: str | None) -> Pool:
+    if ray is None:
+        return Pool(workers)
+    from dominoes_rl.evaluate.cluster import RayPool
+
+    return RayPool(ray, workers)
+
+
+@contextlib.contextmanager
+def _recorder(path: str | Path | None) -> Iterator[Callable[[Played], object] | None]:
+    """Games are written as they come, so those before a fault or a Ctrl-C are kept."""
+    if path is None:
+        yield None
+        return
+    path = Path(path).expanduser()
+    if path.is_file() and path.stat().st_size:
+        raise InputError(f"{path} already exists; record to a new file, or remove it")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    except OSError as error:
+        raise InputError(f"can't write {path}: {error.strerror}") from error
+    with open(path, "w", encoding="utf-8", newline="\n", buffering=1) as file:
+        yield lambda played: file.writelines(line + "\n" for line in played.records)
+
+
+def _checked_test(test: SequentialTest | None, job: Job) -> SequentialTest | None:
+    if test is None:
+        return None
+    if not isinstance(test, SequentialTest):
+        raise InputError(f"sequential must be a SequentialTest(), not {brief(test)}")
+    if len(job.entrants) != 2:
+        raise InputError("a sequential test compares two agents; name just two")
+    margin = test.margin or DEFAULT_MARGINS["points" if job.single_hand else "matches"]
+    if not job.single_hand and margin >= 0.5:
+        raise InputError(f"with matches the margin is a share of them, such as 0.02, not {margin:g}")
+    return replace(test, margin=margin)
+
+
+def checked_games(matches: int | None, hands: int | None, default: int) -> int:
     if matches is not None and hands is not None:
         raise InputError("give a number of matches or of hands, not both")
     if hands is not None:
         return whole_number("hands", hands, 1, MAX_GAMES)
-    return DEFAULT_MATCHES if matches is None else whole_number("matches", matches, 1, MAX_GAMES)
+    return default if matches is None else whole_number("matches", matches, 1, MAX_GAMES)
 
 
 def checked_time_limit(seconds: Any) -> float:

@@ -8,7 +8,7 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
@@ -32,6 +32,7 @@ class Pool:
     """This machine's cores. Worker processes start when they are needed, and serve one job after another."""
 
     run_seconds = 0.1  # runs of games grow until they take this long
+    place: Sequence[str] = ()  # see `Worker`
 
     def __init__(self, workers: int | None = None) -> None:
         self._asked = workers is not None
@@ -90,7 +91,7 @@ class Pool:
 
     def in_worker(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
         with self._lock:
-            worker = self._idle.pop() if self._idle else Worker()
+            worker = self._idle.pop() if self._idle else Worker(self.place)
             self._busy.add(worker)
         try:
             return worker.play(job, packed, start, stop)

@@ -17,6 +17,8 @@ from dominoes_rl.engine.table import new_tables
 from dominoes_rl.evaluate.compiled_games import OUTCOME, deal_seed, note_hand, play_games, seat_seed
 from dominoes_rl.evaluate.entrants import Entrant
 from dominoes_rl.evaluate.faults import TIME_LIMIT, AgentError, Trail, position, what_it_raised
+from dominoes_rl.evaluate.luck import Judge
+from dominoes_rl.evaluate.records import Record
 from dominoes_rl.evaluate.seating import seated, seatings
 
 LOADING_LIMIT = 120.0  # seconds, unless the limit for an action is longer
@@ -32,6 +34,7 @@ class Job:
     single_hand: bool
     time_limit: float = TIME_LIMIT
     record: bool = False
+    judge: Judge | None = None  # of each game's luck
 
     @cached_property
     def seating(self) -> np.ndarray:
@@ -43,7 +46,10 @@ class Job:
 
     @property
     def is_compiled(self) -> bool:
-        return not self.record and all(is_compiled(entrant.agent) for entrant in self.entrants)
+        """Whether whole games can run in a kernel, which keeps no history of them."""
+        return not (self.record or self.judge) and all(
+            is_compiled(entrant.agent) for entrant in self.entrants
+        )
 
     def overdue(self, trail: Trail) -> AgentError | None:
         if question := trail.question():
@@ -80,6 +86,9 @@ class Played:
     clock: np.ndarray = field(default_factory=lambda: np.zeros((4, 2)))
     records: list[str] = field(default_factory=list)
 
+    def first(self, games: int) -> "Played":
+        return Played(self.start, self.outcomes[:games], self.clock, self.records[:games])
+
 
 def play_compiled(job: Job, start: int, stop: int) -> Played:
     agents: list[Any] = [entrant.agent for entrant in job.entrants]
@@ -104,9 +113,10 @@ class Referee:
         for number, agents in enumerate(seated(self.job.seating, start, stop).tolist(), start):
             players = [self._player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
             game = self._play_game(number, players, played)
+            if self.job.judge:
+                luck = self.job.judge.luck(game.results, agents, self.job.seed, number)
+                played.outcomes["luck"][number - start, : len(luck)] = luck
             if self.job.record:
-                from dominoes_rl.evaluate.records import Record
-
                 names = [self.job.entrants[agent].name for agent in agents]
                 played.records.append(Record.of(game, agents=names).to_line())
         return played

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
 from dominoes_rl.evaluate.intervals import Interval, Ratio, mean_interval, moments, rate_interval
 from dominoes_rl.evaluate.referee import Job, Played
 from dominoes_rl.evaluate.seating import seated, sides
+from dominoes_rl.evaluate.sequential import SequentialTest
 from dominoes_rl.evaluate.tables import duration, percent, signed, table
 
 FORMAT_VERSION = 1
-MATCHES_WON, HANDS_WON, NET_POINTS = MEASURES = range(3)
+MATCHES_WON, HANDS_WON, NET_POINTS, ADJUSTED_POINTS = MEASURES = range(4)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Score:
     hand_win_rate_ci: Interval
     points_per_hand: float  # net
     points_per_hand_ci: Interval
+    adjusted_points_per_hand: float | None = None  # with the luck taken out; None unless that was asked for
+    adjusted_points_per_hand_ci: Interval | None = None
     seconds_per_decision: float | None = None  # None unless timing was asked for
 
 
@@ -39,6 +43,8 @@ class Evaluation:
     matches: int | None
     hands: int
     deals: int  # the independent samples behind the intervals
+    sequential: SequentialTest | None = None
+    verdict: str | None = None  # of that test, on the first agent: "better", "not better" or "unsettled"
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl evaluate --json` prints."""
@@ -49,22 +55,35 @@ class Evaluation:
             f"{self.matches:,} matches ({self.hands:,} hands)" if self.matches else f"{self.hands:,} hands"
         )
         lines = [f"{self.rules}: {games}, seed {self.seed}. 95% intervals in brackets.", ""]
-        lines.append(table(["Agent", *COLUMNS], [[score.name, *cells(score)] for score in self.agents]))
+        lines.append(table(["Agent", *_COLUMNS], [[score.name, *_cells(score)] for score in self.agents]))
         if len(self.agents) < sides(self.rules):
             lines.append(
                 f"\nThe second agent holds {self.rules.players - 1} seats; its figures are a seat's."
             )
+        if self.sequential:
+            lines.append(f"\n{self._verdict_in_words(self.sequential)}")
         return "\n".join(lines)
 
+    def _verdict_in_words(self, test: SequentialTest) -> str:
+        first, second = (printable(score.name) for score in self.agents)
+        margin = f"{test.margin:.1%} of matches" if self.matches else f"{test.margin:g} points a hand"
+        words = {
+            "better": f"Settled: {first} is better than {second}",
+            "not better": f"Settled: {first} isn't better than {second} by as much as {margin}",
+            "unsettled": "Unsettled: allow more games, or widen the margin",
+        }
+        return f"{words[str(self.verdict)]} (alpha {test.alpha:g}, beta {test.beta:g})."
 
-COLUMNS = ("Matches won", "Hands won", "Net points a hand", "A decision")
+
+_COLUMNS = ("Matches won", "Hands won", "Net points a hand", "Adjusted for luck", "A decision")
 
 
-def cells(score: Score) -> list[str]:
+def _cells(score: Score) -> list[str]:
     return [
         percent(score.match_win_rate, score.match_win_rate_ci),
         percent(score.hand_win_rate, score.hand_win_rate_ci),
         signed(score.points_per_hand, score.points_per_hand_ci),
+        signed(score.adjusted_points_per_hand, score.adjusted_points_per_hand_ci),
         duration(score.seconds_per_decision),
     ]
 
@@ -72,12 +91,13 @@ def cells(score: Score) -> list[str]:
 class Tally:
     """Running sums for each agent and measure."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, test: SequentialTest | None = None) -> None:
         self.job, self.games, self.hands = job, 0, 0
+        self.test, self.verdict = test, "unsettled" if test else None
         self.sums = np.zeros((len(job.entrants), len(MEASURES), len(Ratio._fields)))
         self.clock = np.zeros((len(job.entrants), 2))
 
-    def running_sums(self, played: Played) -> np.ndarray:
+    def _running_sums(self, played: Played) -> np.ndarray:
         """`sums` as they would stand after each deal of a run.
 
         Adding one deal at a time rounds the same way however the games were cut into runs.
@@ -88,11 +108,19 @@ class Tally:
         terms[0] += self.sums
         return np.cumsum(terms, axis=0)
 
-    def add(self, played: Played) -> None:
-        self.sums = self.running_sums(played)[-1].copy()
+    def add(self, played: Played) -> Played:
+        """Count a run, and return it: cut short, if the sequential test was settled on the way."""
+        sums, job = self._running_sums(played), self.job
+        measure, even = (ADJUSTED_POINTS, 0.0) if job.single_hand else (MATCHES_WON, 1 / sides(job.rules))
+        last = -1
+        if self.test and (settled := self.test._first_verdict(sums[:, 0, measure], even)):
+            last, self.verdict = settled
+            played = played.first((last + 1) * job.rotations)
+        self.sums = sums[last].copy()
         self.games += len(played.outcomes)
         self.hands += int(played.outcomes["hands"].sum())
         self.clock += played.clock[: len(self.clock)]
+        return played
 
     def _by_game(self, played: Played) -> tuple[np.ndarray, np.ndarray]:
         """Each measure's numerator and denominator, indexed by (game, agent, measure)."""
@@ -100,7 +128,7 @@ class Tally:
         points = outcomes["points"]
         conceded = points[:, : sides(rules)].sum(1, keepdims=True) - points
         net = points - conceded / (sides(rules) - 1)
-        by_seat = np.stack([outcomes["matches_won"], outcomes["hands_won"], net], -1)
+        by_seat = np.stack([outcomes["matches_won"], outcomes["hands_won"], net, net - outcomes["luck"]], -1)
 
         agents, games = seated(self.job.seating, played.start, played.start + len(net)), np.arange(len(net))
         tops = np.zeros((len(games), len(self.sums), len(MEASURES)))
@@ -111,15 +139,16 @@ class Tally:
         bottoms[:, :, HANDS_WON:] = outcomes["hands"][:, None, None]
         return tops, bottoms
 
-    def evaluation(self, timing: bool) -> Evaluation:
+    def evaluation(self, timing: bool = False) -> Evaluation:
         job = self.job
         scores = tuple(self._score(agent, timing) for agent in range(len(job.entrants)))
         matches = None if job.single_hand else self.games
-        return Evaluation(scores, job.rules, job.seed, matches, self.hands, int(self.sums[0, 0, 0]))
+        deals = int(self.sums[0, 0, 0])
+        return Evaluation(scores, job.rules, job.seed, matches, self.hands, deals, self.test, self.verdict)
 
     def _score(self, agent: int, timing: bool) -> Score:
         job, rules = self.job, self.job.rules
-        matches, hands, points = (Ratio(*sums) for sums in self.sums[agent].tolist())
+        matches, hands, points, adjusted = (Ratio(*sums) for sums in self.sums[agent].tolist())
         most = 1 if rules.teams else 1 / job.seating[0, 0].tolist().count(agent)
         all_dots = float(rules.num_tiles * rules.max_pip)
         seconds, decisions = self.clock[agent].tolist()
@@ -131,5 +160,7 @@ class Tally:
             hand_win_rate_ci=rate_interval(hands, most),
             points_per_hand=points.value,
             points_per_hand_ci=mean_interval(points, all_dots),
+            adjusted_points_per_hand=adjusted.value if job.judge else None,
+            adjusted_points_per_hand_ci=mean_interval(adjusted, all_dots) if job.judge else None,
             seconds_per_decision=seconds / decisions if timing and decisions else None,
         )

@@ -1,6 +1,8 @@
 """Figures and tables as people read them, in a terminal or in Markdown."""
 
-from collections.abc import Sequence
+import csv
+import io
+from collections.abc import Iterable, Sequence
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.evaluate.intervals import Interval
@@ -44,3 +46,16 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], markdown: bool =
             columns.append([padded[0], rule, *padded[1:]])
     lines = zip(*columns, strict=True)
     return "\n".join(f"| {' | '.join(line)} |" if markdown else "  ".join(line).rstrip() for line in lines)
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in [header, *rows])
+    return text.getvalue()

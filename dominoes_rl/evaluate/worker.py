@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 from dominoes_rl._support.checks import InputError
@@ -36,14 +36,16 @@ def pack(job: Job) -> bytes:
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, place: Sequence[str] = ()) -> None:
+        """`place` is a working directory and more import paths, if it is not to share this process's."""
         handle, self._trail_file = tempfile.mkstemp(prefix="dominoes-rl-trail-")
         os.write(handle, bytes(Trail.SIZE))
         self._trail = Trail(mmap.mmap(handle, Trail.SIZE))
         os.close(handle)
-        paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
+        paths = os.pathsep.join(os.path.abspath(path) for path in [*sys.path, *place[1:]])
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", self._trail_file],
+            cwd=place[0] if place else None,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OMP_NUM_THREADS": "1", **os.environ, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
@@ -104,13 +106,13 @@ def serve() -> None:
         packed, start, stop = inbox.get()
         try:
             if packed:
-                referee = Referee(_unpack(packed), trail, owns_process=True)
+                referee = Referee(unpack(packed), trail, owns_process=True)
             _send(replies, referee.play(start, stop))
         except InputError as error:
             _send(replies, error)
 
 
-def _unpack(packed: bytes) -> Job:
+def unpack(packed: bytes) -> Job:
     try:
         return pickle.loads(packed)
     except Exception as error:

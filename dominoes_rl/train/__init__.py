@@ -25,7 +25,12 @@ def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progres
 
 
 def train_sweep(
-    config: TrainConfig, out: str | Path, *, resume: bool = False, progress: bool = False, ray: str | None = None
+    config: TrainConfig,
+    out: str | Path,
+    *,
+    resume: bool = False,
+    progress: bool = False,
+    ray: str | None = None,
 ) -> str:
     """Train a run for each combination in `config.sweep`, here or on the Ray cluster at that address.
 

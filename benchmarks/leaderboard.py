@@ -1,0 +1,78 @@
+"""The leaderboard of built-in agents in docs/evaluation.md, generated from the standard suite."""
+
+import json
+import re
+from pathlib import Path
+
+import click
+
+from dominoes_rl import Rules
+from dominoes_rl.agents.load import BUILT_IN
+from dominoes_rl.evaluate.entrants import Entrant
+from dominoes_rl.evaluate.pool import Pool
+from dominoes_rl.evaluate.suite import STANDARD, SUITES, Round, game_name, play_hash, play_rounds, rounds_of
+from dominoes_rl.evaluate.tables import duration, table
+
+PAGE = Path(__file__).parent.parent / "docs" / "evaluation.md"
+STRONG_OPPONENTS = ("heuristic", "expert")
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--search", default=0.03, help="The share of its two rounds that `search` plays.")
+@click.option("--master", default=0.01, help="The same for `master`.")
+@click.option("--fraction", default=1.0, help="The share of every round that the other agents play.")
+@click.option("--write", is_flag=True, help="Put the table in the docs.")
+@click.option(
+    "--pin", is_flag=True, help="First record how the opponents play. Only for an unreleased suite."
+)
+def main(fraction: float, write: bool, pin: bool, **slow: float) -> None:
+    if pin:
+        pin_opponents()
+    rounds = rounds_of(STANDARD)
+    if changed := {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}:
+        raise click.ClickException(f"{', '.join(sorted(changed))} no longer plays as {STANDARD} recorded")
+    few = [each for each in rounds if each.rules == Rules() and each.opponent in STRONG_OPPONENTS]
+    rows = []
+    with Pool() as pool:
+        for name in BUILT_IN:
+            share = slow.get(name, fraction)
+            played = play_rounds(Entrant.of(name), few if name in slow else rounds, share, pool)
+            scores = {each.seed: each for each in played}
+            speed = scores[few[0].seed].score.seconds_per_decision
+            rows.append(
+                [
+                    name,
+                    *(cell(scores.get(each.seed)) for each in rounds),
+                    f"{100 * share:g}%",
+                    duration(speed),
+                ]
+            )
+    titles = [each.opponent if each.rules == Rules() else game_name(each.rules) for each in rounds]
+    text = table(["Agent", *titles, "Share played", "A decision"], rows, markdown=True)
+    print(text)
+    if write:
+        place = r"(?<=<!-- leaderboard -->\n).*(?=<!-- end -->)"
+        page = re.sub(place, lambda _: f"\n{text}\n\n", PAGE.read_text(encoding="utf-8"), flags=re.DOTALL)
+        PAGE.write_text(page, encoding="utf-8")
+
+
+def cell(each: Round | None) -> str:
+    if each is None or each.score is None:
+        return ""
+    low, high = each.score.match_win_rate_ci
+    return f"{100 * each.score.match_win_rate:.1f} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def pin_opponents() -> None:
+    path = SUITES / f"{STANDARD}.json"
+    listed = json.loads(path.read_text(encoding="utf-8"))["rounds"]
+    pinned = [
+        row | {"opponent_hash": play_hash(each)}
+        for row, each in zip(listed, rounds_of(STANDARD), strict=True)
+    ]
+    lines = ",\n".join(f"    {json.dumps(row)}" for row in pinned)
+    path.write_text(f'{{\n  "rounds": [\n{lines}\n  ]\n}}\n', encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""`dominoes-rl tournament`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from dominoes_rl.cli.measuring import measuring_options, progress_bar
+from dominoes_rl.cli.options import SEED, Count, rule_options
+
+
+@click.command()
+@click.argument("agents", nargs=-1, required=True)
+@click.option("--matches", type=Count(), default=1000, help="Matches in each pairing.")
+@click.option("--seed", type=SEED, default=0, help="Fixes the deals and the agents' random numbers.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="runs/tournament",
+    help="For reports and saved pairings.",
+)
+@measuring_options
+@rule_options
+def tournament(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **options: Any) -> None:
+    """Play every agent against every other, and rate them.
+
+    AGENTS may start with a TOML config; more agents join its own, and options override it.
+    Pairings already in the folder aren't played again, so the same command resumes a stopped tournament.
+    """
+    from dominoes_rl import Rules
+    from dominoes_rl.evaluate import tournament
+
+    field: Any = agents
+    if agents[0].lower().endswith(".toml"):
+        from dominoes_rl._support.config import validate
+        from dominoes_rl._support.files import read_toml
+        from dominoes_rl.evaluate.tournament_config import TournamentConfig
+
+        config = validate(TournamentConfig, read_toml(agents[0]), agents[0])
+        named = isinstance(config.agents, dict)
+        field = (
+            config.agents | {name: name for name in agents[1:]} if named else [*config.agents, *agents[1:]]
+        )
+        rules = config.rules | rules
+        for name in ("matches", "seed", "time_limit"):
+            if click.get_current_context().get_parameter_source(name) is ParameterSource.DEFAULT:
+                options[name] = getattr(config, name)
+    with progress_bar("Playing") as progress:
+        standings = tournament(field, Rules._from_keywords(rules), progress=progress, **options)
+    click.echo(json.dumps(standings.to_dict(), indent=2) if as_json else standings)
+    click.echo(f"\nReport: {options['out'] / 'report.html'}", err=True)

@@ -1,0 +1,215 @@
+"""Work on a Ray cluster. Its nodes need this release of the package; users' own files are sent along."""
+
+import atexit
+import contextlib
+import os
+import secrets
+import shutil
+import socket
+import tempfile
+import urllib.parse
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from dominoes_rl import __version__
+from dominoes_rl._support.checks import InputError, brief, need_extra
+from dominoes_rl._support.files import MEGABYTE, read_bytes
+from dominoes_rl.agents.load import SB3_PREFIX, split_temperature, weights_path
+from dominoes_rl.evaluate.entrants import is_users_code
+from dominoes_rl.evaluate.pool import MAX_WORKERS, Pool
+from dominoes_rl.evaluate.referee import Job, Played, play_compiled
+from dominoes_rl.evaluate.sources import built_in_hash, files_behind, home_of
+from dominoes_rl.evaluate.worker import pack, unpack
+
+MAX_PARCEL = 1024 * MEGABYTE
+RETRIES = 5  # of a task whose worker or node was lost
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """The files that some agents need. A node lays them out under a folder of its own, as they lie here."""
+
+    files: dict[str, bytes]
+    folder: str  # the working directory
+    import_paths: list[str]
+    key: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @classmethod
+    def of(cls, specs: Iterable[str]) -> Self:
+        paths: list[Path] = []
+        homes = []
+        for spec in specs:
+            name = split_temperature(spec)[0]
+            if not is_users_code(spec):
+                found = weights_path(name.removeprefix(SB3_PREFIX))
+                paths += [Path(os.path.abspath(found))] if found else []
+            elif (home := home_of(spec)[0]).name not in ("site-packages", "dist-packages"):
+                paths += files_behind(spec)
+                homes.append(str(home))
+        if sum(path.stat().st_size for path in paths) > MAX_PARCEL:
+            raise InputError(f"the agents' files pass the limit of {MAX_PARCEL // MEGABYTE} MB for a cluster")
+        return cls({str(path): read_bytes(path, MAX_PARCEL) for path in paths}, os.getcwd(), homes)
+
+    def lay_out(self, root: Path) -> None:
+        under(root, self.folder).mkdir(parents=True, exist_ok=True)
+        for name, content in self.files.items():
+            under(root, name).parent.mkdir(parents=True, exist_ok=True)
+            under(root, name).write_bytes(content)
+
+
+def under(root: Path, path: str) -> Path:
+    return root.joinpath(*Path(path).parts[1:])
+
+
+def anchored(spec: str) -> str:
+    """An agent's name, with the file in it (if any) relative to the working directory, which nodes mirror."""
+    prefix = SB3_PREFIX * spec.startswith(SB3_PREFIX)
+    if is_users_code(spec):
+        source, _, name = spec.rpartition(":")
+        return f"{os.path.relpath(home_of(spec)[1])}:{name}" if source.endswith(".py") else spec
+    name = split_temperature(spec)[0]
+    path = weights_path(name.removeprefix(prefix))
+    return prefix + os.path.relpath(path) + spec.removeprefix(name) if path else spec
+
+
+class Cluster:
+    """A connection to a running Ray cluster. It never starts one."""
+
+    def __init__(self, address: str) -> None:
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        self.ray: Any = need_extra("ray", "ray")
+        self._ours = not self.ray.is_initialized()
+        if self._ours:
+            _check_address(address)
+            try:
+                self.ray.init(address=address, logging_level="error", log_to_driver=False)
+            except (ConnectionError, RuntimeError, ValueError) as error:
+                raise InputError(f"can't join the Ray cluster at {address}: {error}") from error
+        self._task = self.ray.remote(max_retries=RETRIES)(_on_node)
+        self._fresh_task = self.ray.remote(max_retries=RETRIES, max_calls=1)(_on_node)
+
+    def cpus(self) -> int:
+        return int(self.ray.cluster_resources().get("CPU", 0))
+
+    def most_cpus_on_a_node(self) -> int:
+        return int(max(node["Resources"].get("CPU", 0) for node in self.ray.nodes() if node["Alive"]))
+
+    def submit(
+        self, function: Callable[..., Any], *arguments: Any, cpus: int = 1, fresh: bool = False
+    ) -> Any:
+        """Start a task. A `fresh` one leaves nothing behind in its process, since that ends with it."""
+        release = __version__, built_in_hash()
+        return (
+            (self._fresh_task if fresh else self._task)
+            .options(num_cpus=cpus)
+            .remote(release, function, *arguments)
+        )
+
+    def result(self, task: Any) -> Any:
+        try:
+            found = self.ray.get(task)
+        except self.ray.exceptions.RayError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise InputError(f"the Ray cluster failed: {cause} (is dominoes-rl on every node?)") from error
+        if isinstance(found, InputError):
+            raise found
+        return found
+
+    def close(self) -> None:
+        if self._ours:
+            self.ray.shutdown()
+
+
+def _check_address(address: str) -> None:
+    """Ray would start a cluster of its own for some names, and retry a wrong port for minutes."""
+    if address == "auto":
+        return
+    try:
+        parts = urllib.parse.urlsplit(f"//{address}")
+        if not parts.hostname or not parts.port or parts.path:
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except ValueError:
+        raise InputError(f'a Ray address is HOST:PORT or "auto", not {brief(address)}') from None
+    except OSError as error:
+        raise InputError(f"nothing answers at {address} ({error}); run `ray start --head` there") from error
+
+
+def _on_node(release: tuple[str, str], function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        if release != (__version__, built_in_hash()):
+            raise InputError(
+                f"node {socket.gethostname()} has another build of dominoes-rl; install this one"
+            )
+        return function(*arguments)
+    except InputError as error:  # returned, so that Ray doesn't wrap it
+        return error
+
+
+class RayPool(Pool):
+    """A cluster's cores. Each task plays a run of games just as a local thread would."""
+
+    run_seconds = 1.0
+
+    def __init__(self, address: str, workers: int | None) -> None:
+        super().__init__(workers)
+        self._cluster = Cluster(address)
+        if workers is None:
+            self.workers = min(max(self._cluster.cpus(), 1), MAX_WORKERS)
+        self._tasks: set[Any] = set()
+
+    def __exit__(self, *_: object) -> None:
+        self._cluster.close()
+
+    def play(self, job: Job, games: int) -> Generator[Played, None, None]:
+        parcel = Parcel.of(each.agent for each in job.entrants if isinstance(each.agent, str))
+        entrants = [
+            replace(e, agent=anchored(e.agent)) if isinstance(e.agent, str) else e for e in job.entrants
+        ]
+        stored = self._cluster.ray.put((parcel, pack(replace(job, entrants=tuple(entrants)))))
+
+        def play_on_a_node(start: int, stop: int) -> Played:
+            task = self._cluster.submit(_play_run, stored, start, stop)
+            self._tasks.add(task)
+            try:
+                return self._cluster.result(task)
+            finally:
+                self._tasks.discard(task)
+
+        yield from self._spread(job, games, play_on_a_node)
+
+    def _abandon_runs(self) -> None:
+        for task in list(self._tasks):
+            self._cluster.ray.cancel(task, force=True)
+            self._tasks.discard(task)
+
+
+_current: dict[str, tuple[Job, bytes, Pool]] = {}  # on a node: the job in hand, by its parcel's key
+_cleanup = contextlib.ExitStack()
+atexit.register(_cleanup.close)
+
+
+def _play_run(stored: tuple[Parcel, bytes], start: int, stop: int) -> Played:
+    parcel, packed = stored
+    if parcel.key not in _current:
+        _cleanup.close()
+        _current.clear()
+        pool = _cleanup.enter_context(Pool(1))
+        if parcel.files:
+            pool.place = _cleanup.enter_context(laid_out(parcel))
+        _current[parcel.key] = unpack(packed), packed, pool
+    job, packed, pool = _current[parcel.key]
+    return play_compiled(job, start, stop) if job.is_compiled else pool.in_worker(job, packed, start, stop)
+
+
+@contextlib.contextmanager
+def laid_out(parcel: Parcel) -> Iterator[list[str]]:
+    """A parcel's working directory on this node, and then its import paths."""
+    root = Path(tempfile.mkdtemp(prefix="dominoes-rl-parcel-"))
+    try:
+        parcel.lay_out(root)
+        yield [str(under(root, path)) for path in (parcel.folder, *parcel.import_paths)]
+    finally:
+        shutil.rmtree(root, ignore_errors=True)

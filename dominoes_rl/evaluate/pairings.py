@@ -1,0 +1,83 @@
+"""One pairing of a tournament: playing it, and keeping it so that it is played only once."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from dominoes_rl import __version__
+from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
+from dominoes_rl.evaluate.matches import Progress, play_job
+from dominoes_rl.evaluate.pool import Pool
+from dominoes_rl.evaluate.referee import Job, Played
+from dominoes_rl.evaluate.scores import Score
+from dominoes_rl.evaluate.seating import seated
+
+FORMAT_VERSION = 1
+BLOCKS = 500  # deal d goes in block d % BLOCKS, so a pairing takes the same room however long it is
+
+
+@dataclass(frozen=True)
+class Pairing:
+    scores: list[dict[str, Any]]  # of the first agent and the second, without their names
+    wins: list[int]  # the first agent's, in each block of deals
+    clock: list[list[float]]  # each agent's seconds and real decisions
+
+    @classmethod
+    def play(cls, job: Job, matches: int, pool: Pool, progress: Progress | None) -> Self:
+        wins = np.zeros_like(games_by_block(job, matches))
+
+        def count_wins(played: Played) -> None:
+            games = np.arange(played.start, played.start + len(played.outcomes))
+            seat = seated(job.seating, games[0], games[-1] + 1).argmin(1)
+            won = played.outcomes["matches_won"][games - played.start, seat]
+            np.add.at(wins, games // job.rotations % BLOCKS, won)
+
+        tally = play_job(job, matches, pool, timing=True, progress=progress, watch=count_wins)
+        scores = [asdict(score) for score in tally.evaluation().agents]
+        for score in scores:
+            del score["name"], score["seconds_per_decision"]
+        return cls(**json.loads(json.dumps(asdict(cls(scores, wins.tolist(), tally.clock.tolist())))))
+
+    def score(self, side: int, name: str) -> Score:
+        figures = {key: tuple(v) if isinstance(v, list) else v for key, v in self.scores[side].items()}
+        return Score(name=name, **figures)  # type: ignore[arg-type]
+
+    def save(self, path: Path) -> None:
+        content = asdict(self)
+        path.parent.mkdir(exist_ok=True)
+        document = {"format_version": FORMAT_VERSION, "checksum": _digest(content), "pairing": content}
+        write_atomically(path, json.dumps(document) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """None if it is missing or damaged: either way, the pairing is played again."""
+        try:
+            document = json.loads(read_bytes(path, MEGABYTE))
+            version = document["format_version"]
+            if not version > FORMAT_VERSION:
+                whole = document["checksum"] == _digest(document["pairing"])
+                return cls(**document["pairing"]) if whole else None
+        except (KeyError, TypeError, ValueError, RecursionError):
+            return None
+        raise InputError(
+            f"{path} is in pairing format {version}, newer than the {FORMAT_VERSION} that this release "
+            "reads; upgrade dominoes-rl"
+        )
+
+
+def games_by_block(job: Job, matches: int) -> np.ndarray:
+    return np.bincount(np.arange(matches) // job.rotations % BLOCKS)
+
+
+def file_name(job: Job, matches: int, hashes: list[str]) -> str:
+    """Named after all that decides the games, so a changed agent or rule can't meet an old result."""
+    return _digest([__version__, asdict(job.rules), job.seed, matches, hashes])[:32] + ".json"
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,46 @@
+"""A test that stops as soon as "the first agent is better" is settled."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.evaluate.intervals import Ratio
+
+MIN_DEALS = 100  # before that, the variance is too uncertain to stop on
+DEFAULT_MARGINS = {"points": 0.5, "matches": 0.02}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SequentialTest:
+    """Wald's test of "no better" against "better by `margin`", with the variance estimated as it goes.
+
+    `margin` is in net points a hand (0.5) for single hands, and in match win rate (0.02) for matches.
+    An agent that is no better is called better with a chance of at most `alpha`.
+    One that is better by the margin is called not better with a chance of at most `beta`.
+    """
+
+    margin: float | None = None
+    alpha: float = 0.05
+    beta: float = 0.05
+
+    def __post_init__(self) -> None:
+        for name, limit in (("margin", 1000), ("alpha", 0.5), ("beta", 0.5)):
+            value = getattr(self, name)
+            in_range = isinstance(value, Real) and 0 < float(value) < limit
+            if not in_range and (name, value) != ("margin", None):
+                raise InputError(f"{name} must be above 0 and below {limit}, not {brief(value)}")
+
+    def _first_verdict(self, sums: np.ndarray, even: float) -> tuple[int, str] | None:
+        """The first row of running `Ratio` sums that settles it, and how. Equal agents score `even`."""
+        assert self.margin is not None
+        ratio = Ratio(*sums.T)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            evidence = self.margin * (ratio.value - even - self.margin / 2) / ratio.variance
+        better, not_better = evidence >= -math.log(self.alpha), evidence <= math.log(self.beta)
+        settled = np.flatnonzero((better | not_better) & (ratio.samples >= MIN_DEALS))
+        if len(settled) == 0:
+            return None
+        return int(settled[0]), "better" if np.asarray(better)[settled[0]] else "not better"

@@ -1,0 +1,127 @@
+"""What an agent is made of: the files behind it, and a hash that changes when they do."""
+
+import ast
+import functools
+import hashlib
+import inspect
+import os
+import pickle
+import platform
+import sys
+from collections.abc import Iterable, Iterator
+from importlib import machinery, metadata
+from pathlib import Path
+from typing import Any
+
+from dominoes_rl import __version__
+from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.files import MEGABYTE, read_bytes
+from dominoes_rl.agents.load import BUILT_IN, split_temperature
+from dominoes_rl.agents.policy import Policy
+from dominoes_rl.evaluate.entrants import Entrant
+
+PACKAGE = Path(__file__).parent.parent
+MAX_SOURCE = 16 * MEGABYTE
+DATA_SUFFIXES = {".safetensors", ".npy", ".npz", ".pt", ".pth", ".ckpt", ".onnx", ".h5", ".pkl", ".joblib"}
+DATA_SUFFIXES |= {".bin", ".zip", ".json", ".toml", ".yaml"}
+
+
+def versions() -> dict[str, str]:
+    found = {name: metadata.version(name) for name in ("numpy", "numba")}
+    return {"dominoes-rl": __version__, "python": platform.python_version(), **found}
+
+
+def fingerprint(entrant: Entrant) -> str | None:
+    """A SHA-256 of the agent's weights or source, or None for an object that gives away neither."""
+    agent: Any = entrant.agent
+    if isinstance(agent, str):
+        return _hash(agent.rpartition(":")[2], *map(_file_hash, files_behind(agent)))
+    if type(agent) is Policy:
+        return _hash(agent.temperature, *(network.to_bytes() for network, _ in agent._networks.values()))
+    if entrant.is_ours and split_temperature(entrant.spec or "")[0] in BUILT_IN:
+        return _hash(entrant.spec, built_in_hash())
+    try:
+        source = built_in_hash() if entrant.is_ours else inspect.getsource(type(agent))
+        return _hash(source, inspect.getsource(agent.act), pickle.dumps(vars(agent)))
+    except Exception:
+        return None
+
+
+@functools.cache
+def built_in_hash() -> str:
+    """Of the code and the weights that the built-in agents play by."""
+    patterns = ("engine/*.py", "agents/*.py", "agents/weights/*.safetensors")
+    return _hash(*(_file_hash(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))))
+
+
+def home_of(spec: str) -> tuple[Path, Path]:
+    """For "file.py:Class" or "module:Class": the folder that it imports from, and its file or package."""
+    source = spec.rpartition(":")[0]
+    if source.endswith(".py"):
+        path = Path(source).expanduser()
+        if not path.is_file():
+            raise InputError(f"there is no file {path}")
+        return path.resolve().parent, path.resolve()
+    name = source.partition(".")[0]
+    found = machinery.PathFinder.find_spec(name, [*sys.path, os.getcwd()])
+    if found is None and name.isidentifier():  # an editable install has a finder of its own
+        found = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+    if found is None:
+        raise InputError(f"there is no module {source!r}; for a file, write {source}.py")
+    path = Path(next(iter(found.submodule_search_locations or [str(found.origin)]))).resolve()
+    return path.parent, path
+
+
+def files_behind(spec: str) -> list[Path]:
+    """The agent's source, the neighbours that it imports, and the data files that any of them name.
+
+    They are found by reading, so no user code runs here.
+    """
+    home, start = home_of(spec)
+    files = dict.fromkeys(_sources(start))
+    unread = list(files)
+    while unread:
+        source = unread.pop()
+        for path in _mentioned(source, home):
+            if path not in files:
+                files[path] = None
+                unread += [path] * (path.suffix == ".py")
+    return list(files)
+
+
+def _sources(path: Path) -> list[Path]:
+    return sorted(path.rglob("*.py")) if os.path.isdir(path) else [path] if os.path.isfile(path) else []
+
+
+def _mentioned(source: Path, home: Path) -> Iterator[Path]:
+    try:
+        tree = ast.parse(read_bytes(source, MAX_SOURCE))
+    except (SyntaxError, ValueError, RecursionError):  # loading it will say what is wrong
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            modules = (
+                [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+            )
+            for name in {module.partition(".")[0]: None for module in modules}:
+                if name not in ("", PACKAGE.name) and home.name not in ("site-packages", "dist-packages"):
+                    yield from _sources(home / f"{name}.py") or _sources(home / name)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.strip("./\\"):
+            yield from _data_files(folder / node.value for folder in (source.parent, Path.cwd()))
+
+
+def _data_files(places: Iterable[Path]) -> Iterator[Path]:
+    for place in places:
+        for path in sorted(place.glob("*")) if os.path.isdir(place) else [place]:
+            if path.suffix.lower() in DATA_SUFFIXES and os.path.isfile(path):
+                yield Path(os.path.abspath(path))
+
+
+def _file_hash(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _hash(*parts: object) -> str:
+    pieces = (part if isinstance(part, bytes) else repr(part).encode() for part in parts)
+    return hashlib.sha256(b"".join(hashlib.sha256(piece).digest() for piece in pieces)).hexdigest()

@@ -1,0 +1,86 @@
+"""What a tournament found."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dominoes_rl._support.checks import printable
+from dominoes_rl.engine import Rules
+from dominoes_rl.evaluate.intervals import Interval
+from dominoes_rl.evaluate.scores import Score
+from dominoes_rl.evaluate.seating import sides
+from dominoes_rl.evaluate.tables import duration, signed, table
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Rating:
+    name: str
+    rating: float | None  # None for an agent that forfeited
+    rating_ci: Interval | None
+    seconds_per_decision: float | None
+    sha256: str | None  # of its weights or source
+
+
+@dataclass(frozen=True)
+class Forfeit:
+    name: str
+    opponent: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Standings:
+    """Printing it gives the ratings, the cross-table and any forfeits."""
+
+    agents: tuple[Rating, ...]  # best first
+    # cross_table[a][b] is how a fared against b: alone at a table of b, if there are three or four sides.
+    cross_table: dict[str, dict[str, Score]]
+    forfeits: tuple[Forfeit, ...]
+    rules: Rules
+    seed: int
+    matches: int  # in each pairing
+    versions: dict[str, str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `dominoes-rl tournament --json` prints."""
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    def __str__(self) -> str:
+        ratings = [
+            [a.name, signed(a.rating, a.rating_ci, 0) or "forfeited", duration(a.seconds_per_decision)]
+            for a in self.agents
+        ]
+        cross = [
+            [f"{place} {a.name}", *(cell(self, a.name, b.name) for b in self.agents)]
+            for place, a in enumerate(self.agents, 1)
+        ]
+        places = [str(place) for place in range(1, len(self.agents) + 1)]
+        parts = [
+            f"{self.rules}: {self.matches:,} matches a pairing, seed {self.seed}. 95% intervals in brackets.",
+            table(["Agent", "Rating", "A decision"], ratings),
+            f"{cross_title(self.rules)}:",
+            table(["", *places], cross),
+        ]
+        for name in dict.fromkeys(each.name for each in self.forfeits):
+            first, *others = (each for each in self.forfeits if each.name == name)
+            also = f"\nIt also forfeited against {', '.join(each.opponent for each in others)}." * bool(
+                others
+            )
+            parts.append(printable(f"Forfeit against {first.opponent}: {first.reason}{also}"))
+        return "\n\n".join(parts)
+
+
+def cell(standings: Standings, row: str, column: str) -> str:
+    if score := standings.cross_table[row].get(column):
+        return f"{score.match_win_rate:.1%}"
+    if row == column:
+        return "-"
+    gave_up = any((each.name, each.opponent) == (row, column) for each in standings.forfeits)
+    return "forfeit" if gave_up else "walkover"
+
+
+def cross_title(rules: Rules) -> str:
+    if sides(rules) == 2:
+        return "Matches won by the row against the column"
+    return f"Matches won by the row, alone at a table of the column (a fair share is {1 / rules.players:.1%})"

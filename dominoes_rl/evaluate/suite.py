@@ -1,0 +1,153 @@
+"""`benchmark`: a fixed set of opponents, rules and seeds, so that two scorecards can be compared."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from dominoes_rl._support.checks import InputError, brief, one_of, printable
+from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.engine import Rules
+from dominoes_rl.evaluate.entrants import Entrant
+from dominoes_rl.evaluate.faults import TIME_LIMIT, AgentError
+from dominoes_rl.evaluate.matches import Progress, checked_time_limit, open_pool, play_job
+from dominoes_rl.evaluate.pool import Pool
+from dominoes_rl.evaluate.referee import Job, play_compiled
+from dominoes_rl.evaluate.scores import Score
+from dominoes_rl.evaluate.sources import fingerprint, versions
+from dominoes_rl.evaluate.tables import duration, percent, signed, table
+
+FORMAT_VERSION = 1
+SUITES = Path(__file__).parent / "suites"  # a released suite never changes; a new one gets a new file
+STANDARD = "standard-v1"
+SIGNATURE_MATCHES = 20
+
+
+@dataclass(frozen=True)
+class Round:
+    opponent: str
+    rules: Rules
+    matches: int
+    seed: int
+    opponent_hash: str  # see `play_hash`
+    score: Score | None = None
+    not_played: str | None = None  # why the agent has no score
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """What `benchmark` found. Printing it gives a table."""
+
+    name: str
+    sha256: str | None  # of the agent's weights or source
+    suite: str
+    fraction: float
+    rounds: tuple[Round, ...]
+    changed_opponents: tuple[str, ...]  # those that don't play as the suite recorded: there should be none
+    versions: dict[str, str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `dominoes-rl benchmark --json` prints."""
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    def __str__(self) -> str:
+        rows, notes = [], []
+        for each in self.rounds:
+            figures = ["not played", "", "", ""]
+            if score := each.score:
+                figures = [
+                    percent(score.match_win_rate, score.match_win_rate_ci),
+                    signed(score.points_per_hand, score.points_per_hand_ci),
+                    f"{each.matches:,}",
+                    duration(score.seconds_per_decision),
+                ]
+            else:
+                notes.append(f"Not played, {game_name(each.rules)}: {str(each.not_played).splitlines()[0]}")
+            rows.append([f"{game_name(each.rules)}: {each.opponent}", *figures])
+        if self.changed_opponents:
+            changed = ", ".join(self.changed_opponents)
+            notes.append(f"NOT COMPARABLE: {changed} no longer plays as {self.suite} recorded; reinstall.")
+        part = "" if self.fraction == 1 else f"the first {100 * self.fraction:g}% of "
+        sha256 = (self.sha256 or "no hash")[:12]
+        title = f"{self.name} ({sha256}) on {part}{self.suite}. 95% intervals in brackets."
+        header = ["Against", "Matches won", "Net points a hand", "Matches", "A decision"]
+        return printable("\n\n".join([title, table(header, rows), "\n".join(notes)]).rstrip())
+
+
+def benchmark(
+    agent: AgentSpec,
+    *,
+    suite: str = STANDARD,
+    fraction: float = 1.0,
+    workers: int | None = None,
+    ray: str | None = None,
+    time_limit: float = TIME_LIMIT,
+    progress: Progress | None = None,
+) -> Scorecard:
+    """Play a suite, or for a slow agent the first `fraction` of each of its rounds.
+
+    An agent must play the standard game. Other rules that it can't play are marked, and the rest goes on.
+    """
+    suite = one_of("suite", suite, sorted(path.stem for path in SUITES.glob("*.json")))
+    if isinstance(fraction, bool) or not isinstance(fraction, Real) or not 0 < fraction <= 1:
+        raise InputError(f"fraction must be above 0 and at most 1, not {brief(fraction)}")
+    entrant, rounds = Entrant.of(agent), rounds_of(suite)
+    sha256 = fingerprint(entrant)
+    changed = {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}
+    with open_pool(workers, ray) as pool:
+        played = play_rounds(entrant, rounds, fraction, pool, checked_time_limit(time_limit), progress)
+    return Scorecard(entrant.name, sha256, suite, float(fraction), played, tuple(sorted(changed)), versions())
+
+
+def play_rounds(
+    entrant: Entrant,
+    rounds: Sequence[Round],
+    fraction: float,
+    pool: Pool,
+    time_limit: float = TIME_LIMIT,
+    progress: Progress | None = None,
+) -> tuple[Round, ...]:
+    rounds = [replace(each, matches=math.ceil(round(each.matches * fraction, 6)) or 1) for each in rounds]
+    played: list[Round] = []
+
+    def advance(done: int, _: int) -> None:
+        if progress:
+            progress(done + sum(each.matches for each in played), sum(each.matches for each in rounds))
+
+    for each in rounds:
+        job = Job((entrant, Entrant.of(each.opponent)), each.rules, each.seed, False, time_limit)
+        suits = False
+        try:
+            entrant.check(each.rules)
+            suits = True
+            tally = play_job(job, each.matches, pool, timing=True, progress=advance)
+            played.append(replace(each, score=tally.evaluation(timing=True).agents[0]))
+        except InputError as error:
+            if each.rules == Rules() or (suits and not isinstance(error, AgentError)):
+                raise
+            played.append(replace(each, not_played=str(error)))
+    return tuple(played)
+
+
+def rounds_of(suite: str) -> list[Round]:
+    listed = json.loads((SUITES / f"{suite}.json").read_text(encoding="utf-8"))["rounds"]
+    return [Round(**each | {"rules": Rules(**each["rules"])}) for each in listed]
+
+
+def play_hash(each: Round) -> str:
+    """A hash of how the opponent plays a round's first matches against itself.
+
+    It changes with its moves, the deals or the scoring, and unlike a hash of source, with nothing else.
+    """
+    job = Job((Entrant.of(each.opponent),) * 2, each.rules, each.seed, False)
+    outcomes = play_compiled(job, 0, SIGNATURE_MATCHES).outcomes
+    return hashlib.sha256(json.dumps(outcomes["points"].tolist()).encode()).hexdigest()[:16]
+
+
+def game_name(rules: Rules) -> str:
+    table = ", teams" if rules.teams else f" for {rules.players}" * (rules.players > 2)
+    return ("Draw" if rules.draw else "Block") + table

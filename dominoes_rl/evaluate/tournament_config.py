@@ -1,0 +1,44 @@
+"""A tournament as a TOML file."""
+
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl._support.config import Section, Seed
+from dominoes_rl.engine import Rules
+from dominoes_rl.evaluate.faults import TIME_LIMIT
+from dominoes_rl.evaluate.matches import DEFAULT_MATCHES
+from dominoes_rl.evaluate.tournaments import MAX_MATCHES
+
+FORMAT_VERSION = 1
+
+
+class TournamentConfig(Section):
+    format_version: int = Field(FORMAT_VERSION, ge=1)
+    agents: Any = Field(default_factory=list)  # a list, or a table that names them
+    matches: int = Field(DEFAULT_MATCHES, ge=1, le=MAX_MATCHES)
+    seed: Seed = 0
+    time_limit: float = Field(TIME_LIMIT, gt=0)
+    rules: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("format_version")
+    @classmethod
+    def _readable(cls, version: int) -> int:
+        if version > FORMAT_VERSION:
+            raise InputError(f"tournament format {version} is newer than this release reads; upgrade it")
+        return version
+
+    @field_validator("agents")
+    @classmethod
+    def _all_text(cls, agents: Any) -> Any:
+        specs = list(agents.values()) if isinstance(agents, dict) else agents
+        if not isinstance(specs, list) or not all(isinstance(spec, str) for spec in specs):
+            raise InputError(f'write a list such as ["greedy", "heuristic"], not {brief(agents)}')
+        return agents
+
+    @field_validator("rules")
+    @classmethod
+    def _possible(cls, rules: dict[str, Any]) -> dict[str, Any]:
+        Rules._from_keywords(rules)
+        return rules

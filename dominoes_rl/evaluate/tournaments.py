@@ -1,0 +1,149 @@
+"""`tournament`: every agent against every other."""
+
+import contextlib
+import itertools
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl._support.files import claim_folder, write_atomically
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.engine.game import checked_rules
+from dominoes_rl.evaluate.entrants import Agents, Entrant, entrants_of
+from dominoes_rl.evaluate.faults import TIME_LIMIT, AgentError
+from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit, open_pool
+from dominoes_rl.evaluate.pairings import Pairing, file_name, games_by_block
+from dominoes_rl.evaluate.ratings import ratings
+from dominoes_rl.evaluate.referee import Job
+from dominoes_rl.evaluate.scores import Score
+from dominoes_rl.evaluate.seating import sides
+from dominoes_rl.evaluate.sources import fingerprint, versions
+from dominoes_rl.evaluate.standings import Forfeit, Rating, Standings
+
+ANCHOR = "random"
+MAX_AGENTS = 50
+MAX_MATCHES = 10**7
+
+
+def tournament(
+    agents: Agents,
+    rules: Rules | None = None,
+    *,
+    matches: int = DEFAULT_MATCHES,
+    seed: int = 0,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    time_limit: float = TIME_LIMIT,
+    progress: Progress | None = None,
+) -> Standings:
+    """Play `matches` matches in each pairing, and rate the agents against `random`, which always takes part.
+
+    The folder `out` gets the reports and each pairing as it ends. A pairing found there isn't played again.
+    An agent that misbehaves forfeits that pairing and gets no rating; the others go on.
+    """
+    rules, seed, time_limit = checked_rules(rules), checked_seed(seed), checked_time_limit(time_limit)
+    matches, field = whole_number("matches", matches, 1, MAX_MATCHES), _field(agents, rules)
+    hashes = {name: fingerprint(entrant) for name, entrant in field.items()}
+    # With three or four sides, each of a pair takes a turn alone against a table of the other.
+    pairs = list((itertools.combinations if sides(rules) == 2 else itertools.permutations)(field, 2))
+    folder = None if out is None else Path(out).expanduser()
+    finished: dict[tuple[str, str], Pairing] = {}
+    forfeits: dict[tuple[str, str], Forfeit] = {}
+
+    with claim_folder(folder) if folder else contextlib.nullcontext(), open_pool(workers, ray) as pool:
+        for number, (a, b) in enumerate(pairs):
+
+            def advance(done: int, _: int, before: int = number * matches) -> None:
+                if progress:
+                    progress(before + done, len(pairs) * matches)
+
+            job = Job((field[a], field[b]), rules, seed, False, time_limit)
+            known = [found for name in (a, b) if (found := hashes[name])]
+            path = (
+                folder / "pairings" / file_name(job, matches, known) if folder and len(known) == 2 else None
+            )
+            try:
+                if not (pairing := Pairing.load(path) if path else None):
+                    pairing = Pairing.play(job, matches, pool, advance)
+                    if path:
+                        pairing.save(path)
+                finished[a, b] = pairing
+            except AgentError as error:
+                culprit, other = (b, a) if error.agent else (a, b)
+                forfeits.setdefault((culprit, other), Forfeit(culprit, other, str(error)))
+
+        table = _cross_table(list(field), finished, both_ways=sides(rules) == 2)
+        rated = _rate(hashes, finished, {name for name, _ in forfeits}, games_by_block(job, matches), rules)
+        standings = Standings(rated, table, tuple(forfeits.values()), rules, seed, matches, versions())
+        if folder:
+            _write_reports(standings, folder)
+    return standings
+
+
+def _field(agents: Agents, rules: Rules) -> dict[str, Entrant]:
+    """By name, sorted, so that the order in which they were given changes nothing."""
+    entrants = entrants_of(agents, MAX_AGENTS)
+    for name, count in Counter(entrant.name for entrant in entrants).items():
+        if count > 1:
+            raise InputError(f"{count} agents are called {brief(name)}; list each once, or give them names")
+    field = {entrant.name: entrant for entrant in entrants}
+    anchor = Entrant.of(ANCHOR)
+    given = field.get(ANCHOR, anchor).agent
+    if type(given) is not type(anchor.agent) or vars(given) != vars(anchor.agent):
+        raise InputError(f"the name {ANCHOR!r} is kept for the bot that anchors the ratings; choose another")
+    field[ANCHOR] = anchor
+    if len(field) < 2:
+        raise InputError(f"a tournament needs an agent besides {ANCHOR}")
+    for entrant in field.values():
+        entrant.check(rules)
+    return dict(sorted(field.items()))
+
+
+def _cross_table(
+    names: list[str], finished: dict[tuple[str, str], Pairing], both_ways: bool
+) -> dict[str, dict[str, Score]]:
+    table: dict[str, dict[str, Score]] = {name: {} for name in names}
+    for (a, b), pairing in finished.items():
+        table[a][b] = pairing.score(0, a)
+        if both_ways:
+            table[b][a] = pairing.score(1, b)
+    return table
+
+
+def _rate(
+    hashes: dict[str, str | None],
+    finished: dict[tuple[str, str], Pairing],
+    forfeited: set[str],
+    games: np.ndarray,
+    rules: Rules,
+) -> tuple[Rating, ...]:
+    """An agent that forfeited is left out of the fit, so that it moves nobody's rating."""
+    names = [name for name in hashes if name not in forfeited]
+    figures = {ANCHOR: [0.0, 0.0, 0.0]}
+    if counted := [pair for pair in finished if forfeited.isdisjoint(pair)]:
+        pairs = np.array([[names.index(name) for name in pair] for pair in counted])
+        wins = np.array([finished[pair].wins for pair in counted])
+        fitted = ratings(pairs, wins, games, sides(rules) - 1, names.index(ANCHOR))
+        figures = dict(zip(names, fitted.tolist(), strict=True))
+    rated = []
+    for name, sha256 in hashes.items():
+        clocks = [pairing.clock[pair.index(name)] for pair, pairing in finished.items() if name in pair]
+        seconds, decisions = np.sum([[0, 0], *clocks], axis=0).tolist()
+        found = figures.get(name)
+        rating, interval = (found[0], (found[1], found[2])) if found else (None, None)
+        rated.append(Rating(name, rating, interval, seconds / decisions if decisions else None, sha256))
+    return tuple(sorted(rated, key=lambda each: np.inf if each.rating is None else -each.rating))
+
+
+def _write_reports(standings: Standings, folder: Path) -> None:
+    from dominoes_rl.evaluate import reports
+
+    write_atomically(folder / "tournament.json", json.dumps(standings.to_dict(), indent=2) + "\n")
+    write_atomically(folder / "ratings.csv", reports.ratings_csv(standings))
+    write_atomically(folder / "pairings.csv", reports.pairings_csv(standings))
+    write_atomically(folder / "report.html", reports.html(standings))

@@ -1,0 +1,216 @@
+"""A run for each combination of seeds and settings, and their mean learning curves."""
+
+import contextlib
+import csv
+import io
+import itertools
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import tomli_w
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.config import validate
+from dominoes_rl._support.files import MEGABYTE, claim_folder, read_text, write_atomically
+from dominoes_rl.evaluate.cluster import Cluster, Parcel, anchored, laid_out
+from dominoes_rl.evaluate.intervals import Ratio, mean_interval, moments
+from dominoes_rl.evaluate.tables import csv_text, signed, table
+from dominoes_rl.train.config import TrainConfig, load_config
+from dominoes_rl.train.folder import RunFolder, _without_none
+from dominoes_rl.train.report import SPARRING_BOTS
+
+GRID = 30  # points along a mean curve
+
+
+class Trial(NamedTuple):
+    setting: str  # such as "ppo.entropy=0.01": what it shares with the other seeds
+    folder: Path  # within the sweep's
+    config: TrainConfig
+
+
+class Curve(NamedTuple):
+    setting: str
+    bot: str
+    seeds: int
+    steps: np.ndarray
+    points: np.ndarray  # a row of (mean, low, high) for each of `steps`; the interval is NaN for one seed
+
+
+def run_sweep(config: TrainConfig, out: Path, resume: bool, progress: bool, ray: str | None) -> str:
+    """Train every combination into a folder of its own, and return a table of how they ended."""
+    trials = trials_of(config)
+    with claim_folder(out):
+        _admit(config, out, resume)
+        for done, trial in enumerate(
+            _on_cluster(trials, out, ray) if ray else _here(trials, out, progress), 1
+        ):
+            if progress:
+                print(f"Finished {done} of {len(trials)}: {out / trial.folder}", file=sys.stderr)
+        curves = list(mean_curves(trials, out))
+        header = ["setting", "opponent", "seeds", "steps", "points_per_hand", "low", "high"]
+        rows = [
+            [
+                curve.setting,
+                curve.bot,
+                curve.seeds,
+                round(steps),
+                *(None if np.isnan(x) else x for x in points),
+            ]
+            for curve in curves
+            for steps, points in zip(curve.steps.tolist(), curve.points.tolist(), strict=True)
+        ]
+        write_atomically(out / "sweep.csv", csv_text(header, rows))
+        write_atomically(out / "sweep.png", _picture(curves))
+    return _summary(curves)
+
+
+def trials_of(config: TrainConfig) -> list[Trial]:
+    """Every config is checked here, before the first one trains."""
+    settings = {key: values for key, values in config.sweep.items() if key != "seed"}
+    trials = []
+    for number, values in enumerate(itertools.product(*settings.values()), 1):
+        changes = dict(zip(settings, values, strict=True))
+        setting = ", ".join(f"{key}={value}" for key, value in changes.items()) or "base"
+        name = f"{number}-" + re.sub(r"[^\w.=+-]+", "_", setting)[:80].strip("._")
+        for seed in config.sweep.get("seed", [config.seed]):
+            changed = _changed(config, changes | {"seed": seed})
+            trials.append(Trial(setting, Path(name, f"seed-{changed.seed}"), changed))
+    return trials
+
+
+def _changed(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
+    values = config.model_dump(exclude={"sweep"})
+    for key, value in changes.items():
+        section, _, name = key.partition(".")
+        if name and not isinstance(values.get(section, {}), dict):
+            raise InputError(f"sweep: {section} has no keys of its own, so {key} names nothing")
+        values[section] = values.get(section, {}) | {name: value} if name else value
+    try:
+        changed = validate(TrainConfig, values)
+    except InputError as error:
+        raise InputError(f"sweep: {error}") from None
+    opponents = {anchored(name): share for name, share in changed.opponents.items()}
+    start_from = changed.start_from and anchored(changed.start_from)
+    return changed.model_copy(update={"opponents": opponents, "start_from": start_from})
+
+
+def _admit(config: TrainConfig, out: Path, resume: bool) -> None:
+    stored = RunFolder(out).config
+    if stored.exists() and not resume:
+        raise InputError(f"{out} already holds {stored.name}; add --resume to go on, or choose another --out")
+    if stored.exists() and not load_config(stored).sweep:
+        raise InputError(f"{out} holds a single run; choose another --out for the sweep")
+    for trial in trials_of(config):
+        RunFolder(out / trial.folder).admit(trial.config, resume)
+    write_atomically(stored, tomli_w.dumps(_without_none(config.model_dump(mode="json"))))
+
+
+def _here(trials: list[Trial], out: Path, progress: bool) -> Iterator[Trial]:
+    from dominoes_rl.train import train
+
+    for trial in trials:
+        train(trial.config, out / trial.folder, resume=True, progress=progress)
+        yield trial
+
+
+def _on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[Trial]:
+    """Nodes share no disk with us: a run's folder travels there, if it has begun, and comes back whole."""
+    specs = {name for trial in trials for name in (*trial.config.opponents, trial.config.start_from) if name}
+    parcel = Parcel.of(specs)
+    with contextlib.closing(Cluster(address)) as cluster:
+        stored, tasks = cluster.ray.put(parcel), {}
+        for trial in trials:
+            cpus = min(trial.config.threads, cluster.most_cpus_on_a_node()) or 1
+            arguments = stored, trial.config, _files_in(out / trial.folder)
+            tasks[cluster.submit(_train_on_node, *arguments, cpus=cpus, fresh=True)] = trial
+        failures = []
+        while tasks:
+            [task], _ = cluster.ray.wait(list(tasks))
+            trial = tasks.pop(task)
+            try:
+                files = cluster.result(task)
+            except InputError as error:  # the other runs are under way, so keep them
+                failures.append(InputError(f"{trial.folder}: {error}"))
+                continue
+            _write_files(files, out / trial.folder)
+            yield trial
+    if failures:
+        raise failures[0]
+
+
+def _train_on_node(parcel: Parcel, config: TrainConfig, files: dict[str, bytes]) -> dict[str, bytes]:
+    from dominoes_rl.train import train
+
+    with laid_out(parcel) as (folder, *paths), contextlib.chdir(folder), tempfile.TemporaryDirectory() as run:
+        sys.path += paths
+        _write_files(files, Path(run))
+        train(config, run, resume=True)
+        return _files_in(Path(run))
+
+
+def _files_in(folder: Path) -> dict[str, bytes]:
+    paths = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _write_files(files: dict[str, bytes], folder: Path) -> None:
+    # The config first and the policy after the checkpoints, so that a folder cut short still resumes.
+    for name in sorted(files, key=lambda name: (name != RunFolder(folder).config.name, name)):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, files[name])
+
+
+def mean_curves(trials: list[Trial], out: Path) -> Iterator[Curve]:
+    """Means over the seeds, as far as the shortest run went, with intervals that take a run as a sample."""
+    for _, group in itertools.groupby(trials, lambda trial: trial.folder.parent):
+        seeds = list(group)
+        texts = [read_text(RunFolder(out / trial.folder).metrics, 16 * MEGABYTE) for trial in seeds]
+        runs = [list(csv.DictReader(io.StringIO(text))) for text in texts]
+        steps = np.linspace(0, min(float(rows[-1]["steps"]) for rows in runs), GRID + 1)
+        for bot in SPARRING_BOTS:
+            lines = [
+                np.array([[row["steps"], row[f"points_vs_{bot}"]] for row in rows], float) for rows in runs
+            ]
+            points = np.array([np.interp(steps, *line.T) for line in lines])
+            ratios = [Ratio(*sums) for sums in moments(points, np.ones_like(points)).sum(0).tolist()]
+            figures = [(each.value, *mean_interval(each)) for each in ratios]
+            yield Curve(
+                seeds[0].setting, bot, len(seeds), steps, np.where(np.isinf(figures), np.nan, figures)
+            )
+
+
+def _summary(curves: list[Curve]) -> str:
+    rows: dict[str, list[str]] = {}
+    for curve in curves:
+        mean, low, high = curve.points[-1].tolist()
+        text = signed(mean, (low, high)) if curve.seeds > 1 else f"{mean:+.2f}"
+        rows.setdefault(curve.setting, [curve.setting, str(curve.seeds)]).append(text)
+    header = ["Setting", "Seeds", *(f"Against {bot}" for bot in SPARRING_BOTS)]
+    title = "Net points a hand at the end, with 95% intervals over the seeds."
+    return f"{title}\n\n{table(header, list(rows.values()))}"
+
+
+def _picture(curves: list[Curve]) -> bytes:
+    from matplotlib.figure import Figure
+
+    settings = len(curves) // len(SPARRING_BOTS)
+    figure = Figure(figsize=(10, 4 + 0.12 * settings), dpi=120, layout="constrained")
+    for axes, bot in zip(figure.subplots(1, len(SPARRING_BOTS)), SPARRING_BOTS, strict=True):
+        for curve in (curve for curve in curves if curve.bot == bot):
+            mean, low, high = curve.points.T
+            [line] = axes.plot(curve.steps / 1e6, mean, label=curve.setting[:70].replace("$", r"\$"))
+            axes.fill_between(curve.steps / 1e6, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+        axes.axhline(0, color="gray", linewidth=0.8)
+        axes.set(xlabel="Decisions (millions)", ylabel="Net points a hand", title=f"Against {bot}")
+    figure.suptitle(
+        f"Mean of {curves[0].seeds} seeds, with 95% intervals" if curves[0].seeds > 1 else "One seed"
+    )
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return picture.getvalue()
