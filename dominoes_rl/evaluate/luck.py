@@ -41,7 +41,7 @@ class Judge:
 
     @classmethod
     def after_watching(cls, rules: Rules, agents: int, games: Iterable[Seated]) -> Self:
-        """Fit each stand-in to an agent's moves. To stay unbiased, never judge the games that were watched."""
+        """Fit each stand-in to an agent's moves. Judging the same games would bias the result."""
         seen: list[list[tuple[np.ndarray, int]]] = [[] for _ in range(agents)]
         for results, seated in games:
             for seat, traits, chosen in _decisions(rules, results):

@@ -17,7 +17,7 @@ from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
 from dominoes_rl.engine.tiles import SUIT, bit, dots
 
-TRAITS = 16
+TRAITS = 24
 
 StandIn = Any  # one STAND_IN record
 STAND_IN = np.dtype(
@@ -83,22 +83,34 @@ def _describe(table: Table, action: int, out: np.ndarray) -> None:
     lead_in_a_block = 0.0
     if replies + outs == 0:
         lead_in_a_block = (table.sizes[rival] + drawable(table)) * dots(unseen) / count(unseen) - dots(kept)
+    hurry = 3 / table.sizes[table.seat]
     traits = (
+        # The tile.
         matched + opened,
+        (matched + opened) / table.sizes[rival],  # weight matters more when the hand is about to end
         matched == opened,
         opened == other,
+        # What the mover keeps.
         min(replies, 2),
+        (replies > 0) * hurry,
+        4 * replies / (1 + replies + outs),
         count(kept & SUIT[matched]),
         count(kept & SUIT[opened]),
         count(kept & SUIT[other]),
+        kept & SUIT[matched] != 0,
         kept & SUIT[opened] != 0,
         kept & SUIT[other] != 0,
-        kept & bit(matched, matched) & ~fits != 0,  # a double left stranded
+        kept & bit(matched, matched) & ~fits != 0,  # a double is stranded
+        kept & (bit(opened, opened) | bit(other, other)) != 0,  # a double can go next
+        # What the next seat faces.
         count(unseen & SUIT[matched]),
+        count(unseen & SUIT[opened]),
         outs,
+        3 / (1 + outs),
+        table.opened[rival, opened] + table.opened[rival, other] * (other != opened),
         stuck,
-        stuck * drawable(table) / (1 + outs),  # about how many tiles the next seat will draw
-        (matched + opened) / table.sizes[rival],  # weight matters more when the hand is about to end
+        stuck * hurry,
+        stuck * drawable(table) / (1 + outs),  # about how many tiles it will draw
         lead_in_a_block / 10,
     )
     write_floats(out, 0, traits)
