@@ -1,5 +1,6 @@
 """Measuring agents: matches, statistics and tournaments."""
 
+from dominoes_rl.evaluate.exact import SmallGame
 from dominoes_rl.evaluate.faults import AgentError
 from dominoes_rl.evaluate.matches import evaluate
 from dominoes_rl.evaluate.records import Record
@@ -19,6 +20,7 @@ __all__ = [
     "Score",
     "Scorecard",
     "SequentialTest",
+    "SmallGame",
     "Standings",
     "benchmark",
     "evaluate",
