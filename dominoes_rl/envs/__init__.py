@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from dominoes_rl.engine.observation import decode_observation, observation_slices
+from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.envs.batch import BatchEnv
 
 if TYPE_CHECKING:
     from dominoes_rl.envs.sb3 import SB3VecEnv
 
-__all__ = ["BatchEnv", "SB3VecEnv", "decode_observation", "observation_slices"]
+__all__ = ["BatchEnv", "SB3VecEnv", "decode_observation", "observation_of", "observation_slices"]
 
 
 def __getattr__(name: str) -> Any:

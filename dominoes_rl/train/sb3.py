@@ -1,0 +1,179 @@
+"""Stable-Baselines3's MaskablePPO, unchanged, against fixed agents or a pool of its own snapshots."""
+
+import contextlib
+import math
+import random
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnvWrapper
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.agents import load_agent
+from dominoes_rl.agents.policy import Policy
+from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.engine.observation import observation_size, observation_slices, parts
+from dominoes_rl.envs.sb3 import SB3VecEnv
+from dominoes_rl.train.config import SELF, TrainConfig
+from dominoes_rl.train.run import Run
+
+POINTS_SCALE, COUNT_SCALE = 1 / 20, 1 / 2  # to bring rewards and inputs near 1
+METRICS = {"loss": "train/loss", "critic_loss": "train/value_loss", "kl": "train/approx_kl"}
+
+
+def learn(run: Run) -> None:
+    config, settings = run.config, run.config.maskable_ppo
+    if config.variants or config.start_from or run.ranks.size > 1:
+        raise InputError('variants, start_from and torchrun need algorithm = "ppo"')
+    with _private_global_state():
+        env = Practice(config)
+        model = MaskablePPO(
+            "MlpPolicy",
+            env,
+            learning_rate=lambda _: settings.learning_rate * (1 - run.progress),
+            policy_kwargs={
+                "net_arch": {"pi": list(settings.policy_layers), "vf": list(settings.critic_layers)},
+                "activation_fn": torch.nn.ReLU,
+            },
+            seed=int(run.rng(0).integers(2**32)),
+            device=run.device,
+            **settings.model_dump(
+                include={"n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range"}
+            ),
+        )
+        model.set_logger(Logger(None, []))
+        env.remember(env.export(model))
+        env.seed(int(run.rng(0).integers(2**62)))
+        env.reset()
+        run.start(lambda: env.export(model), policy=model.policy, optimizer=model.policy.optimizer, env=env)
+        # With these set, `learn` goes on with the games in play instead of resetting them.
+        model._last_obs, model._last_episode_starts = env.observation(), np.zeros(env.num_envs, bool)
+
+        while run.going():
+            seed = int(run.rng().integers(2**32))  # each update seeds itself, so a resumed run repeats it
+            torch.manual_seed(seed)
+            np.random.seed(seed)
+            model.ent_coef = settings.ent_coef * (1 - run.progress)
+            metrics = _update(model)
+            if math.isfinite(metrics["loss"]) and (run.updates + 1) % settings.updates_per_snapshot == 0:
+                env.remember(env.export(model))
+            run.advance(settings.n_envs * settings.n_steps, metrics)
+
+
+def _update(model: MaskablePPO) -> dict[str, float]:
+    """One rollout, and the learning from it. A loss of NaN says that the run diverged."""
+    try:
+        model.learn(model.n_envs * model.n_steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+    except RuntimeError as error:
+        if "probability tensor" not in str(error):
+            raise
+        return {"loss": math.nan}
+    if not all(parameter.isfinite().all() for parameter in model.policy.parameters()):
+        return {"loss": math.nan}
+    logged = model.logger.name_to_value
+    metrics = {name: float(logged[key]) for name, key in METRICS.items()}
+    return {**metrics, "entropy": -float(logged["train/entropy_loss"])}
+
+
+class Practice(VecEnvWrapper):
+    """The native environment with scaled inputs and rewards, and the policy's snapshots as opponents."""
+
+    def __init__(self, config: TrainConfig) -> None:
+        self._config, self._for_points = config, config.objective == "points"
+        self._fixed = {load_agent(name): share for name, share in config.opponents.items() if name != SELF}
+        self._snapshots: list[Network] = []
+        self._scale = _input_scale(config)
+        self._used = np.flatnonzero(self._scale)
+        self._native = SB3VecEnv(
+            config.maskable_ppo.n_envs,
+            config.rules,
+            opponent=self._fixed or "random",  # until the first snapshot
+            episode="hand" if self._for_points else "match",
+            reward="points" if self._for_points else "win",
+        )
+        super().__init__(self._native, spaces.Box(0, np.inf, self._used.shape, np.float32))
+
+    def observation(self) -> np.ndarray:
+        return self._native._games.observation.take(self._used, axis=1) * self._scale[self._used]
+
+    def reset(self) -> np.ndarray:
+        self._native.reset()
+        return self.observation()
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        # Episodes are never cut short, so PPO never reads the terminal observations, which stay unscaled.
+        _, rewards, done, infos = self._native.step_wait()
+        return self.observation(), rewards * (POINTS_SCALE if self._for_points else 1), done, infos
+
+    def export(self, model: MaskablePPO) -> Network:
+        """The policy, with the scaling folded into its first layer."""
+        modules = [*model.policy.mlp_extractor.policy_net, model.policy.action_net]
+        linear = [module for module in modules if isinstance(module, torch.nn.Linear)]
+        layers = [(m.weight.numpy(force=True).copy(), m.bias.numpy(force=True).copy()) for m in linear]
+        first = np.zeros((len(layers[0][1]), len(self._scale)), np.float32)
+        first[:, self._used] = layers[0][0]
+        return self._network([(first * self._scale, layers[0][1]), *layers[1:]])
+
+    def remember(self, snapshot: Network) -> None:
+        if SELF in self._config.opponents:
+            self._seat_opponents([*self._snapshots, snapshot][-self._config.maskable_ppo.snapshots :])
+
+    def positions(self) -> dict[str, np.ndarray]:
+        arrays = self._native._games.memory()
+        for age, snapshot in enumerate(self._snapshots):
+            for depth, (weight, bias) in enumerate(snapshot.layers):
+                arrays |= {f"weight {age} {depth}": weight, f"bias {age} {depth}": bias}
+        return arrays
+
+    def restore(self, positions: dict[str, np.ndarray]) -> None:
+        if self._snapshots:
+            depths = range(len(self._snapshots[0].layers))
+            ages = range(sum(name.startswith("bias") for name in positions) // len(depths))
+            self._seat_opponents(
+                [
+                    self._network(
+                        [(positions[f"weight {a} {d}"], positions[f"bias {a} {d}"]) for d in depths]
+                    )
+                    for a in ages
+                ]
+            )
+        for name, array in self._native._games.memory().items():
+            array[...] = positions[name]
+
+    def _seat_opponents(self, snapshots: list[Network]) -> None:
+        self._snapshots, share = snapshots, self._config.opponents[SELF] / len(snapshots)
+        self._native.set_opponent(self._fixed | {Policy(snapshot, 1.0): share for snapshot in snapshots})
+
+    def _network(self, layers: list[tuple[np.ndarray, np.ndarray]]) -> Network:
+        return Network("flat", "relu", layers, [self._config.rules], {"algorithm": "maskable-ppo"})
+
+
+def _input_scale(config: TrainConfig) -> np.ndarray:
+    """Inputs that never vary in training get 0: their weights would stay random, and mislead in play."""
+    scale, slices = np.ones(observation_size(config.rules), np.float32), observation_slices(config.rules)
+    for part in parts(config.rules):
+        if part.name == "exposed" or (part.holds == "digits" and config.objective == "points"):
+            scale[slices[part.name]] = 0
+        elif part.holds == "digits":
+            scale[slices[part.name]] = np.resize([1000, 100, 10, 1], part.shape).ravel() / config.rules.target
+        elif part.most > 1:
+            scale[slices[part.name]] = COUNT_SCALE
+    return scale
+
+
+@contextlib.contextmanager
+def _private_global_state() -> Iterator[None]:
+    """Stable-Baselines3 seeds and uses the global generators. Leave them as they were found."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(torch.random.fork_rng(devices=[]))
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        distribution = torch.distributions.Distribution
+        stack.callback(distribution.set_default_validate_args, distribution._validate_args)
+        distribution.set_default_validate_args(False)  # `_update` makes one check instead of thousands
+        yield
