@@ -23,9 +23,8 @@ SETTLING_SWEEPS, SWEEPS = 200, 6
 Whereabouts = dict[Tile, tuple[float, ...]]
 
 _CHAIN = np.dtype(
-    [("rng", "i8"), ("allowed", "i8", (MAX_TILES,)), ("tile", "i8", (MAX_TILES,)), ("slot", "i8", (MAX_TILES,)),
-     ("path", "i8", (MAX_TILES,))]
-)  # fmt: skip
+    [("rng", "i8"), ("allowed", "i8", (MAX_TILES,)), ("tile", "i8", (MAX_TILES,)), ("slot", "i8",
+    (MAX_TILES,)), ("path", "i8", (MAX_TILES,))] )  # fmt: skip
 
 
 class Beliefs:
@@ -132,7 +131,7 @@ def _count_matchings(slots: list[Slot], unseen: int, places: int) -> np.ndarray 
 
 @kernel
 def _wander(chains: np.ndarray, held: int, out: np.ndarray) -> None:
-    """A Markov chain over matchings. Every move is as likely as its reverse, so all matchings are equally likely."""
+    """A Markov chain over matchings. Each move is as likely as its reverse, which makes it uniform."""
     chain, slots = chains[0], out.shape[1]
     for sample in range(len(out)):
         for _ in range(SWEEPS if sample else SETTLING_SWEEPS):

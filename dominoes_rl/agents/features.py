@@ -202,7 +202,7 @@ def _guesses(
 
 @inline
 def _replies(table: Table, mind: Mind, kept: int, opened: int, other: int, out: np.ndarray, at: int) -> int:
-    """Look at each tile the next seat might answer with, weighted by the chance that it has or draws it."""
+    """Each tile the next seat might answer with, weighted by the chance that it has or draws it."""
     unseen, fits = unseen_by(table, table.seat), SUIT[opened] | SUIT[other]
     drawing = chance_of_none(mind, 1, fits) * (drawable(table) > 0) / max(count(unseen & fits), 1)
     total = stuck = stuck_draws = answers = squeeze = closed = tight = 0.0
@@ -224,8 +224,8 @@ def _replies(table: Table, mind: Mind, kept: int, opened: int, other: int, out: 
             squeeze += chance * _best_squeeze(table, mind, 1, kept, shown, stays)
     mean = 1 / max(total, 0.01)
     return write_floats(out, at, (
-        total / 3, stuck, stuck * mean, stuck_draws / 4, closed, tight * mean, answers * mean / 2, squeeze * mean,
-    ))  # fmt: skip
+        total / 3, stuck, stuck * mean, stuck_draws / 4, closed, tight * mean, answers * mean / 2, squeeze *
+        mean, ))  # fmt: skip
 
 
 @inline

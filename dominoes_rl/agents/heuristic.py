@@ -3,16 +3,18 @@
 from dominoes_rl.engine.bits import count
 from dominoes_rl.engine.jit import inline
 from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
-from dominoes_rl.engine.tiles import SUIT, bit, dots
+from dominoes_rl.engine.tiles import DOUBLES, SUIT, bit, dots
 
-SHED_A_DOT = 0.25
-SHED_A_DOUBLE = 2.0
-KEEP_A_REPLY = 1.0
-OWN_AN_END = 2.5
-STRAND_A_DOUBLE = 1.0
-STOP_A_RIVAL = 6.0
-FEED_A_RIVAL = 2.0
-WIN_A_BLOCK = 0.3
+# Fitted so that the advice agrees as often as it can with a self-play network.
+SHED_A_DOT = 0.15
+SHED_A_DOUBLE = 1.3
+AWAIT_A_DOUBLE = 0.7
+KEEP_A_NUMBER = 0.6
+OWN_AN_END = 3.4
+COVER_THEIR_TILE = 0.75
+STOP_A_RIVAL = 5.3
+FEED_A_RIVAL = 1.0
+WIN_A_BLOCK = 0.11
 
 
 @inline
@@ -32,11 +34,12 @@ def worth(table: Table, matched: int, opened: int) -> float:
     # Shed weight, since it counts against you, and doubles, since they fit only one number.
     points = SHED_A_DOT * (matched + opened) + SHED_A_DOUBLE * (matched == opened)
 
-    # Keep a reply, and don't cover the number that your own double is waiting for.
-    points += KEEP_A_REPLY * min(count(kept & fits), 2)
-    points -= STRAND_A_DOUBLE * (kept & bit(matched, matched) & ~fits != 0)
+    # Keep a reply: don't cover a number with your last tile of it, and leave an end for your double.
+    points -= KEEP_A_NUMBER * (kept & SUIT[matched] == 0 and matched != opened and matched != other)
+    points += AWAIT_A_DOUBLE * count(kept & fits & DOUBLES)
 
-    # Count the seven of each number: leave open the ones of which you hold most of what is left.
+    # Count the seven of each number: cover those that the others hold, and open those that you do.
+    points += COVER_THEIR_TILE * count(unseen & SUIT[matched])
     points += OWN_AN_END * (_share(kept, unseen, opened) + _share(kept, unseen, other))
 
     # Use what draws revealed: leave numbers that the next seat lacks. The fewer fit, the more it must draw.

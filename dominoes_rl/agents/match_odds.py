@@ -1,8 +1,9 @@
 """What a hand's result is worth to someone who wants to win the match.
 
 A side that is `x` typical hands from the target needs about 1 + Poisson(x) more wins, and the square root of
-such a count has nearly constant spread. So its strength is exp(-1.72 sqrt(x + 0.55)), and its chance of winning
-the match is its share of all strengths. The two constants make that agree with a race between equal players.
+such a count has nearly constant spread. So its strength is exp(-1.72 sqrt(x + 0.55)), and its chance of
+winning the match is its share of all strengths. The two constants make that agree with a race between equal
+players.
 """
 
 import functools

@@ -33,7 +33,7 @@ class Policy(CompiledAgent):
         ):
             mind = self._think(view)
             scores, points = (mind[name][: mind["choices"]] for name in ("scores", "values"))
-            # The scores rank close moves better than the values do, so where they disagree they set the order.
+            # The scores rank close moves better than the values do, so they set the order.
             points[np.argsort(-scores, kind="stable")] = np.sort(points)[::-1]
             values = dict(zip(view.legal_actions, points.tolist(), strict=True))
         beliefs = Guesses(view, self, NETWORK_STYLE, SHOWN_SAMPLES, rng).whereabouts()

@@ -57,7 +57,7 @@ def roll_out(
     tables: np.ndarray, minds: np.ndarray, weights: np.ndarray, shuffles: np.ndarray, owners: np.ndarray,
     actions: np.ndarray, typical: float, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """`out[sample, move]` gets the mover's `match_gain` when this mind plays every seat to the end of the hand.
+    """`out[sample, move]` gets the mover's `match_gain` when this mind plays out the hand for all.
 
     All moves meet the same tiles in the same order. `tables[0]` is the position; two more are scratch.
     """

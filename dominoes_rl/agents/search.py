@@ -92,7 +92,7 @@ class Guesses:
 
 
 class Search:
-    """Plays each move out in guessed deals, giving more of its `samples` to the moves that stay in the running."""
+    """Plays each move out in guessed deals, giving more `samples` to those that stay in the running."""
 
     def __init__(self, guide: CompiledAgent, style: Style, samples: int, temperature: float = 0.0) -> None:
         self._guide, self._style = guide, style
@@ -140,7 +140,7 @@ class Search:
             samples = min(max(len(outcomes), FIRST_ROUND), -(-budget // len(running)))
             budget -= samples * len(running)
             outcomes = np.vstack([outcomes, guesses.play_out(actions[running], samples, typical)])
-            # Judge each move against the leader on the same deals, and weigh that against the guide's opinion.
+            # Judge each move against the leader on the same deals, and weigh that against the guide's view.
             leader = values[running].argmax()
             gaps = outcomes - outcomes[:, [leader]]
             noise = (gaps.var(axis=0) + 1 / len(gaps)) / len(gaps)

@@ -1,8 +1,9 @@
 """What the history says about hidden tiles, as a matching problem.
 
-Every place in the shuffle that the observer didn't see is a slot: a tile dealt to another seat, drawn by it, or
-still in the boneyard. The history limits which tiles each slot can have held, tiles since laid included. Each
-way of giving every slot its own allowed tile is one shuffle that fits the history, and all are equally likely.
+Every place in the shuffle that the observer didn't see is a slot: a tile dealt to another seat, drawn by it,
+or still in the boneyard. The history limits which tiles each slot can have held, tiles since laid included.
+Each way of giving every slot its own allowed tile is one shuffle that fits the history, and all are equally
+likely.
 """
 
 from typing import NamedTuple
@@ -41,7 +42,7 @@ def _slots_of_seat(view: View, seat: int, hidden: int) -> list[Slot]:
     start, anything = changed.get(seat, 0), -1
     if view.opening_forced and seat not in changed:
         anything = ~int(OUTRANKING[index_of(*divmod(view.history[0][1], rules.max_pip + 1))])
-    # For each slot: when it came, what it could still be if unplayed, and which laid tiles it could have been.
+    # For each slot: when it came, what it could be if unplayed, and which laid tiles it could have been.
     since = [DEALT] * size_at(view, seat, start)
     still, was = [anything] * len(since), [0] * len(since)
     ends: list[int] = []

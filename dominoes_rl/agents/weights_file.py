@@ -36,7 +36,7 @@ class Setting(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
-    """A "per-move" network maps a move's features to (score, value); a "flat" one, an observation to logits."""
+    """A "per-move" network maps features to (score, value); a "flat" one, an observation to logits."""
 
     architecture: str
     activation: str  # "relu" or "tanh"

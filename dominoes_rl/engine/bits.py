@@ -51,6 +51,23 @@ def write_eight(_: Any, array: Any, at: Any, word: Any) -> Any:
     return types.none(array, types.int64, types.int64), emit
 
 
+@intrinsic(prefer_literal=True)
+def write_bits(_: Any, array: Any, at: Any, bits: Any, how_many: Any) -> Any:
+    """Store the lowest bits of an integer, a constant number of them, as bytes that are 0 or 1."""
+    width = how_many.literal_value
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.bitcast(
+            builder.trunc(args[2], ir.IntType(width)), ir.VectorType(ir.IntType(1), width)
+        )
+        spread = builder.zext(flags, ir.VectorType(ir.IntType(8), width))
+        place = builder.bitcast(_word_at(context, builder, signature, args), spread.type.as_pointer())
+        builder.store(spread, place, align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, types.int64, how_many), emit
+
+
 @intrinsic
 def write_floats(_: Any, array: Any, at: Any, values: Any) -> Any:
     """Store a tuple of any numbers in a contiguous float32 array, and return the position after them."""

@@ -1,4 +1,4 @@
-"""What a seat sees, as one flat vector of small whole numbers. The layout is frozen for the v0 environments."""
+"""What a seat sees, as one flat vector of small whole numbers. The v0 environments freeze its layout."""
 
 import functools
 from typing import Any, NamedTuple
@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.engine.bits import count, read_eight, scratch_words, write_eight
-from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl.engine.bits import count, read_eight, scratch_words, write_bits, write_eight
+from dominoes_rl.engine.jit import inline, kernel, vector_kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
 from dominoes_rl.engine.rules import MAX_TARGET, Rules
 from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
@@ -17,8 +17,6 @@ DIGITS = 4  # a score is written as thousands, hundreds, tens and units
 PLACES = 10 ** np.arange(DIGITS)[::-1]
 # The digits of every possible score, the first running to 10. Looking them up is faster than dividing.
 _SCORE_DIGITS = (np.arange(MAX_TARGET + 1000)[:, None] // PLACES % [100, 10, 10, 10]).astype(np.int8)
-# For each set of eight tiles, the eight 0 or 1 bytes that stand for it.
-_SPREAD = np.array([sum((bits >> i & 1) << 8 * i for i in range(8)) for bits in range(256)])
 
 
 class Part(NamedTuple):
@@ -111,14 +109,19 @@ def _decode(values: np.ndarray, holds: str) -> Any:
 def observe(table: Table, seat: int, out: np.ndarray) -> None:
     """Fill `out`, a contiguous int8 vector of `observation_size` entries.
 
-    The writers below store eight bytes at a time. What spills past a part is overwritten by the next,
+    The writers below store up to 32 bytes at a time. What spills past a part is overwritten by the next,
     and the closing scores are written exactly.
     """
-    # With the commonest tables' sizes as constants, the compiler unrolls every loop.
+    # With the commonest table's sizes as constants, the compiler unrolls every loop.
     if table.numbers == 7 and table.players == 2:
-        _observe(table, seat, out, 2, 7)
+        _observe_standard(table, seat, out)
     else:
         _observe(table, seat, out, table.players, table.numbers)
+
+
+@vector_kernel
+def _observe_standard(table: Table, seat: int, out: np.ndarray) -> None:
+    _observe(table, seat, out, 2, 7)
 
 
 @inline
@@ -158,14 +161,16 @@ def _observe(table: Table, seat: int, out: np.ndarray, players: int, numbers: in
 
 @inline
 def _tiles(out: np.ndarray, at: int, tiles: int, width: int) -> int:
-    for first in range(0, width, 8):
-        write_eight(out, at + first, _SPREAD[tiles >> first & 255])
+    write_bits(out, at, tiles, 32)
+    if width > 32:
+        write_bits(out, at + 32, tiles >> 32, 32)
     return at + width
 
 
 @inline
 def _one_hot(out: np.ndarray, at: int, number: int, width: int) -> int:
-    return _tiles(out, at, (1 << number + 1) >> 1, width)  # all zeros for NOTHING
+    write_bits(out, at, (1 << number + 1) >> 1, 16)  # all zeros for NOTHING
+    return at + width
 
 
 @inline
@@ -208,8 +213,8 @@ def _digits(out: np.ndarray, at: int, score: int) -> None:
 @inline
 def write_mask(table: Table, seat: int, out: np.ndarray) -> None:
     """Set a seat's legal actions to 1, and the rest of `out` to 0."""
-    for action in range(len(out)):
-        out[action] = 0
+    for action in range(0, len(out), 8):
+        write_eight(out, min(action, len(out) - 8), 0)
     if seat == table.seat and not table.over:
         actions = scratch_words(MAX_CHOICES)
         for i in range(legal_actions(table, actions)):

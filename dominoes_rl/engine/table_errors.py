@@ -133,7 +133,7 @@ class TableErrors(ABC):
         return True
 
     def _return_surplus(self, seat: int, error: Incident, recorded: Sequence[Tile] | None) -> list[Tile]:
-        """Take back the extra tiles, or others at random in place of any that were played. One always stays."""
+        """Take back the extra tiles, or random ones in place of any that were played. One always stays."""
         hand, pile = tiles_in(self._hand(seat)), [TILES[tile] for tile in self._boneyard()]
         surplus = min(error.value, len(hand) - 1)
         if recorded is None:

@@ -2,9 +2,10 @@
 
 import functools
 import itertools
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,32 +16,20 @@ from dominoes_rl.engine import IllegalActionError, Rules, View
 from dominoes_rl.engine.chance import EPISODES, SLOTS, checked_seed, stream
 from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
 from dominoes_rl.engine.jit import kernel
-from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.table import NOTHING, new_tables
 from dominoes_rl.engine.view import actions_at, view_of
 from dominoes_rl.envs.batch_kernels import choose_for, first_illegal, reset_games, step_games
+from dominoes_rl.envs.batch_step import Step, StepMaker
 from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
 
 MAX_GAMES = 2**21
 MAX_THREADS = 256
 
 
-class Step(NamedTuple):
-    """A row a game. Where `done`, the first three fields already show the next episode."""
-
-    observation: np.ndarray  # int8, for the seat to move
-    action_mask: np.ndarray  # int8
-    seat: np.ndarray
-    rewards: np.ndarray  # float32, a column a seat
-    done: np.ndarray
-    final_observation: np.ndarray  # where done: the ended hand, for the seat whose action you gave
-
-
 class BatchEnv:
     """Games that are stepped together, each from the seat to move, and reset themselves when they end.
 
-    `skip_forced` plays draws, passes and only-moves automatically. With `copy=False`, each step overwrites
-    the arrays of the last one.
+    `skip_forced` plays draws, passes and only-moves automatically.
     """
 
     def __init__(
@@ -53,17 +42,15 @@ class BatchEnv:
         illegal: str = "forfeit",
         skip_forced: bool = False,
         threads: int = 1,
-        copy: bool = True,
     ) -> None:
         self.num_games = whole_number("num_games", num_games, 1, MAX_GAMES)
         self.rules = checked_rules(rules)
         self._terms = Terms.of(episode, reward, illegal)
         self._skip_forced = flag("skip_forced", skip_forced)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
-        self._copy = flag("copy", copy)
         self._tables = new_tables(self.rules, self.num_games)
         self._logs = new_logs(self.rules, self.num_games)
-        self._reused: Step | None = None
+        self._steps = StepMaker(self.rules, self.num_games)
         self._started = False
 
     def reset(self, seed: int | Sequence[int] | None = None) -> Step:
@@ -78,11 +65,10 @@ class BatchEnv:
             seeds = next_episode_seeds(self.seeds)
         else:
             seeds = slot_seeds(checked_seed(seed), self.num_games)
-        step = self._new_step()
-        step.rewards[:] = step.done[:] = 0
-        reset_games(self._tables, self._logs, seeds, self._skip_forced, tuple(step))
+        arrays = self._steps.blank()
+        reset_games(self._tables, self._logs, seeds, self._skip_forced, arrays)
         self._started = True
-        return step
+        return self._steps.finish(arrays)
 
     def step(self, actions: Any) -> Step:
         """Play one action in every game."""
@@ -91,19 +77,19 @@ class BatchEnv:
         # Only a mistake needs explaining, so under "forfeit" the legal moves aren't checked twice.
         if not self._terms.forfeits and (game := first_illegal(self._tables, actions)) != NOTHING:
             raise IllegalActionError(self._why_illegal(game, int(actions[game])))
-        step = self._new_step()
+        arrays = self._steps.blank()
         run = functools.partial(
-            step_games, self._tables, self._logs, actions, self._terms, self._skip_forced, tuple(step)
+            step_games, self._tables, self._logs, actions, self._terms, self._skip_forced, arrays
         )
         if self._threads == 1:
             forfeits = run(0, self.num_games)
         else:
             cuts = [self.num_games * part // self._threads for part in range(self._threads + 1)]
-            others = [_pool().submit(run, *span) for span in itertools.pairwise(cuts[1:])]
+            others = [_pool(os.getpid()).submit(run, *span) for span in itertools.pairwise(cuts[1:])]
             forfeits = run(0, cuts[1]) + sum(other.result() for other in others)
         if forfeits:
             warn_of_forfeit("An action in the batch is illegal", "step.action_mask")
-        return step
+        return self._steps.finish(arrays)
 
     @property
     def seeds(self) -> np.ndarray:
@@ -135,21 +121,6 @@ class BatchEnv:
                 raise IllegalActionError(f"{type(agent).__name__}: {self._why_illegal(game, action)}")
             actions[i] = action
         return actions
-
-    def _new_step(self) -> Step:
-        if self._reused:
-            return self._reused
-        games, size = self.num_games, observation_size(self.rules)
-        step = Step(
-            observation=np.empty((games, size), np.int8),
-            action_mask=np.empty((games, self.rules.num_actions), np.int8),
-            seat=np.empty(games, np.int64),
-            rewards=np.empty((games, self.rules.players), np.float32),
-            done=np.empty(games, bool),
-            final_observation=np.zeros((games, size), np.int8),
-        )
-        self._reused = None if self._copy else step
-        return step
 
     def _check_started(self) -> None:
         if not self._started:
@@ -202,5 +173,6 @@ def _hash_seeds(seeds: np.ndarray, purpose: int, stride: int) -> None:
 
 
 @functools.cache
-def _pool() -> ThreadPoolExecutor:
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process: threads don't survive a fork."""
     return ThreadPoolExecutor(MAX_THREADS, "dominoes-rl")

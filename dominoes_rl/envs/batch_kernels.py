@@ -11,7 +11,7 @@ from dominoes_rl.engine.table import NOTHING, Table
 from dominoes_rl.engine.tiles import HIGH, LOW
 from dominoes_rl.envs.episodes import Terms, settle_forfeit, settle_hand
 
-Arrays = tuple[np.ndarray, ...]  # the fields of a `Step`, in order
+Arrays = tuple[np.ndarray, ...]  # observation, mask, seat, rewards, done and final observation, a row a game
 
 
 @kernel
@@ -33,8 +33,6 @@ def step_games(
     forfeits = 0
     for game in range(start, stop):
         table, log, mover = tables[game], logs[game], tables[game].seat
-        for column in range(table.players):
-            rewards[game, column] = 0
         if is_legal(table, actions[game]):
             done[game] = _advance(table, log, actions[game], terms, skip, rewards[game])
         else:

@@ -37,7 +37,7 @@ def settle_hand(table: Table, single_hand: bool, pays_points: bool, rewards: np.
 
 @kernel
 def settle_forfeit(table: Table, pays_points: bool, rewards: np.ndarray) -> None:
-    """Charge the mover's side. In points, the target plus every dot in the set is more than a match can lose."""
+    """Charge the mover's side. No match can lose as many points as the target plus every dot."""
     all_dots = table.tiles * (table.numbers - 1)
     _pay(table, table.seat, -(table.target + all_dots) if pays_points else -1, rewards)
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.train.config import TrainConfig, load_config
+from dominoes_rl.train.response import Exploit, exploit
 
-__all__ = ["TrainConfig", "load_config", "train", "train_sweep"]
+__all__ = ["Exploit", "TrainConfig", "exploit", "load_config", "train", "train_sweep"]
 
 
 def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progress: bool = False) -> Path:

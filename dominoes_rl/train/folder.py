@@ -57,9 +57,8 @@ class RunFolder:
         stored, given = load_config(self.config).model_dump(), config.model_dump()
         if changed := [key for key in given if key not in MAY_CHANGE and given[key] != stored[key]]:
             raise InputError(
-                f"{changed[0]} differs from {self.config}; resume without changing it, or choose another --out"
-            )
-        return self._latest_checkpoint()
+                f"{changed[0]} differs from {self.config}; resume without changing it, or choose another
+                --out" ) return self._latest_checkpoint()
 
     def describe(self, config: TrainConfig) -> None:
         resolved = config.model_dump(mode="json") | {"seconds": config.time_limit}

@@ -1,4 +1,4 @@
-"""The networks that self-play trains. Both judge one move at a time, from the features in agents/features.py."""
+"""The networks that self-play trains. Both judge one move at a time, from agents/features.py."""
 
 import itertools
 

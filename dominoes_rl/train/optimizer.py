@@ -1,7 +1,7 @@
 """Adam in a basis where the gradient's coordinates are uncorrelated (SOAP; Vyas et al., 2024).
 
-Move features overlap heavily, and plain Adam crawls along the directions in which they differ. With layers this
-small, finding the basis costs almost nothing.
+Move features overlap heavily, and plain Adam crawls along the directions in which they differ. With layers
+this small, finding the basis costs almost nothing.
 """
 
 from collections.abc import Iterable

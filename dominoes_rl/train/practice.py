@@ -38,7 +38,7 @@ class Practice:
         self.games = self._each * len(rule_sets)
         reward = "win" if self._for_match else "points"
         self._envs = [
-            BatchEnv(self._each, rules, reward=reward, illegal="raise", skip_forced=True, copy=False)
+            BatchEnv(self._each, rules, reward=reward, illegal="raise", skip_forced=True)
             for rules in rule_sets
         ]
         self.seats = np.concatenate([env.reset(int(rng.integers(2**63))).seat for env in self._envs])
@@ -78,7 +78,7 @@ class Practice:
     def step(
         self, games: np.ndarray, chosen: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Play the learner's actions, and the others'. Returns where a hand ended, and each seat's pay there."""
+        """Play these actions and the rivals'. Returns where a hand ended, and each seat's pay there."""
         actions = np.full(self.games, NOBODY)
         actions[games] = chosen
         ended, rewards = np.empty(self.games, bool), np.zeros((self.games, self.players), np.float32)
@@ -102,7 +102,7 @@ class Practice:
         return ended, rewards
 
     def positions(self) -> dict[str, np.ndarray]:
-        """Enough to replay every game to where it stands, in terms that don't depend on the table's layout."""
+        """Enough to replay every game to where it stands, whatever the layout of a table."""
         tables = np.concatenate([env._tables for env in self._envs])
         leader = np.where(tables["turns"] == 0, tables["seat"], tables["opener"])
         width = max(env._logs.shape[1] for env in self._envs)

@@ -38,7 +38,7 @@ class Run:
         self._rows: list[Row] = []
 
     def rng(self, update: int | None = None) -> np.random.Generator:
-        """This update's random numbers. They depend on nothing earlier, so a checkpoint needn't hold them."""
+        """This update's random numbers. They depend on nothing earlier, so no checkpoint holds them."""
         return np.random.default_rng(
             [self.config.seed, self.ranks.rank, self.updates + 1 if update is None else update]
         )

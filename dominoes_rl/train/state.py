@@ -1,7 +1,7 @@
 """A trainer's moving parts as named arrays, so that checkpoints hold no pickle.
 
-A part is a torch module, a torch optimizer, or an object with `positions()` and `restore(positions)`. Each rank
-has its own of the last kind.
+A part is a torch module, a torch optimizer, or an object with `positions()` and `restore(positions)`. Each
+rank has its own of the last kind.
 """
 
 from typing import Any
