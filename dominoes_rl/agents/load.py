@@ -26,7 +26,7 @@ AgentSpec = Agent | str | os.PathLike[str]
 
 
 def load_agent(spec: AgentSpec) -> Agent:
-    """An agent from a built-in name, a weights file or run folder, "my_bot.py:MyBot" or "package.module:MyBot".
+    """An agent from a built-in name, weights file, run folder, "my_bot.py:MyBot" or "package.module:MyBot".
 
     "NAME@1.5" plays a built-in or a network at that temperature. "sb3:model.zip" opens a Stable-Baselines3
     file, which can run code. An object with an `act` method is returned as it is.

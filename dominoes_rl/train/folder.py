@@ -50,15 +50,16 @@ class RunFolder:
         taken = [path for path in (self.config, self.policy, self.metrics, self.checkpoints) if path.exists()]
         if taken and not resume:
             raise InputError(
-                f"{self.path} already holds {taken[0].name}; add --resume to go on, or choose another --out"
+                f"{self.path} already holds {taken[0].name}; add --resume to go on, or pick another --out"
             )
         if not taken:
             return None
         stored, given = load_config(self.config).model_dump(), config.model_dump()
         if changed := [key for key in given if key not in MAY_CHANGE and given[key] != stored[key]]:
             raise InputError(
-                f"{changed[0]} differs from {self.config}; resume without changing it, or choose another
-                --out" ) return self._latest_checkpoint()
+                f"{changed[0]} differs from {self.config}; resume with that one, or pick another --out"
+            )
+        return self._latest_checkpoint()
 
     def describe(self, config: TrainConfig) -> None:
         resolved = config.model_dump(mode="json") | {"seconds": config.time_limit}

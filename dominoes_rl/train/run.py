@@ -55,7 +55,7 @@ class Run:
         )
 
     def start(self, export: Callable[[], Network], **parts: Any) -> None:
-        """Start the clock. `parts` (see state.py) are restored now if the run resumes, and saved from now on."""
+        """Start the clock. `parts` (see state.py) are restored if the run resumes, and saved from now on."""
         self._export, self._parts = export, parts
         if self.checkpoint:
             arrays, self.updates, self.steps, self.seconds, self._rows = self.checkpoint
