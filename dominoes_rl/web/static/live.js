@@ -8,9 +8,19 @@ import { moveFocus, show } from "./table.js";
 import { headline, latestNews } from "./words.js";
 
 const PAUSE = { open: 900, lay: 850, pass: 900, draw: 420 }; // milliseconds after each kind of move
+const DOUBLE_CLICK = 350; // milliseconds
+
 let usingKeys = false;
 addEventListener("keydown", () => (usingKeys = true), true);
 addEventListener("pointerdown", () => (usingKeys = false), true);
+
+// An answer can arrive between the halves of a double click, and the second half must not act on it.
+let lastClick = -Infinity;
+byId("table").addEventListener("click", (event) => {
+  if (event.target.closest("#transport")) return;
+  if (event.detail > 1 && event.timeStamp - lastClick < DOUBLE_CLICK) event.stopPropagation();
+  else lastClick = event.timeStamp;
+}, true);
 
 export class Live {
   #left = false;

@@ -34,7 +34,8 @@ async function start(wanted, accepted = () => {}) {
   accepted();
   notify("");
   if (game.mode === "watch") return seat(game, { running: true });
-  discard(recall("game"));
+  discard(recall("started")); // not just any game: this tab may have picked up another's
+  remember("started", game.id, { lasting: false });
   remember("game", game.id);
   seat(game);
 }
@@ -84,6 +85,7 @@ const reporting = (task) => (event) => task(event).catch((error) => notify(error
 function onKey(event) {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog, select, input")) return;
+  if (event.repeat && /^(Enter|\w)$/.test(key)) return event.preventDefault(); // a held key acts once
   const step = (by) => (current instanceof Reel ? current.nudge(by) : moveFocus(by));
   const action = {
     arrowleft: () => step(-1),

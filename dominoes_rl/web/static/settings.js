@@ -23,7 +23,10 @@ export const pace = () => Number(chosen.pace);
 export function setUp(serverOffer, start) {
   offer = serverOffer;
   byId("cancel").onclick = () => dialog.close();
-  form.onchange = (event) => event.target.type === "radio" && adjust(entered());
+  form.onchange = ({ target }) => {
+    if (target.name === "pace") remember("settings", (chosen = { ...chosen, pace: target.value }));
+    else if (target.type === "radio") adjust(entered());
+  };
   form.onsubmit = async (event) => {
     event.preventDefault();
     byId("start").disabled = true;

@@ -1,0 +1,306 @@
+"""The page in a real browser, used as a person would use it."""
+
+import itertools
+import json
+import re
+
+import numpy as np
+import pytest
+
+from dominoes_rl import Game, Rules
+from dominoes_rl.evaluate.records import Record
+from dominoes_rl.evaluate.records_file import read_records
+from dominoes_rl.render.line import line_of
+
+PHONE = {"width": 360, "height": 700, "touch": True}
+BOXES = "elements => elements.map(element => element.getBoundingClientRect().toJSON())"
+# Waits for the table, then finds the middle of whatever a player would press next.
+TARGET = """() => {
+    if (document.querySelector("#table[aria-busy=true]")) return null;
+    const target = document.querySelector("button.end, #hand .fits, #stuck, #next");
+    target.scrollIntoView({block: "nearest"});
+    const box = target.getBoundingClientRect();
+    return [target.textContent, box.x + box.width / 2, box.y + box.height / 2];
+}"""
+
+# The answer to the first click comes before the second, which is dated 100 ms after the first.
+SLOW_DOUBLE_CLICK = """async () => {
+    for (const detail of [1, 2]) {
+        const click = new MouseEvent("click", {detail, bubbles: true});
+        Object.defineProperty(click, "timeStamp", {value: 1e9 + 100 * detail});
+        document.querySelector("#stuck").dispatchEvent(click);
+        while (document.querySelector("#table[aria-busy=true]")) await new Promise(requestAnimationFrame);
+    }
+}"""
+
+
+def settle(page):
+    page.wait_for_selector("body:not(:has([aria-busy=true]))")
+
+
+def play_until(page, press, label):
+    for _ in range(2000):
+        text, x, y = page.wait_for_function(TARGET, polling=5).json_value()
+        if text == label:
+            return
+        press(x, y)
+    raise AssertionError(f"{label} never came")
+
+
+def check_match(page):
+    """The scores on show are those of the downloaded record, which replays to a finished match."""
+    with page.expect_download() as download:
+        page.click("#download")
+    (record,) = read_records(download.value.path()).records
+    assert record.winner is not None
+    assert page.locator("#result td b").all_inner_texts() == list(map(str, record.scores))
+    assert page.locator("#result .tile").count() == sum(map(len, record.results[-1].hands))
+    assert page.inner_text("#result h2").endswith("the match")
+    return record
+
+
+def random_hand(rules, seed):
+    game, rng = Game(rules, seed), np.random.default_rng(seed)
+    while not game.results:
+        game.play(int(rng.choice(game.legal_actions)))
+    return game
+
+
+def upload(page, text):
+    page.set_input_files("#file", {"name": "saved.jsonl", "mimeType": "text/plain", "buffer": text.encode()})
+
+
+def assert_apart_and_inside(boxes, frame):
+    for box in boxes:
+        assert frame["left"] <= box["left"] + 1 and box["right"] - 1 <= frame["right"]
+        assert frame["top"] <= box["top"] + 1 and box["bottom"] - 1 <= frame["bottom"]
+    for a, b in itertools.combinations(boxes, 2):
+        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+        assert min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) < 1
+
+
+def test_a_match_by_mouse(visit):
+    page = visit()
+    play_until(page, page.mouse.click, "Play again")
+    assert check_match(page).rules == Rules()
+
+
+def test_a_match_of_teams_by_touch_on_a_phone(visit):
+    page = visit(**PHONE)
+    page.tap("#new")
+    for label in ("Block", "Teams", "Winner leads the next hand"):
+        page.get_by_label(label, exact=True).tap()
+    page.get_by_label("Partner").select_option("expert")
+    page.tap("#start")
+    page.wait_for_selector("[data-count='3']")
+    play_until(page, page.touchscreen.tap, "Play again")
+    record = check_match(page)
+    assert record.rules == Rules(players=4, teams=True, draw=False, lead="winner")
+    assert record.agents == ("You", "heuristic", "expert", "heuristic")
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_a_match_by_keyboard_alone(visit):
+    page = visit(players="3", reserve="on", target="150")
+    page.keyboard.press("ArrowRight")
+    play_until(page, lambda *_: page.keyboard.press("Enter"), "Play again")
+    assert check_match(page).rules == Rules(players=3, reserve=2, target=150)
+
+
+@pytest.mark.parametrize(
+    ("answer", "line"),
+    [
+        (lambda page: page.click("button.end >> nth=0"), "4-6, 6-3, 3-3, 3-4"),
+        (lambda page: page.keyboard.press("4"), "6-3, 3-3, 3-4, 4-6"),
+    ],
+)
+def test_a_tile_that_fits_both_ends_asks_which(visit, dealer, answer, line):
+    dealer.stack("43 64 10 20 21 50 51", "33 63 00 11 22 52 65")
+    page = visit()
+    page.get_by_label("4-3, fits").click()
+    tile = page.get_by_label("6-4, fits both ends")
+    tile.click()
+    assert page.locator("#prompt button").all_inner_texts() == ["On the 6", "On the 4", "Cancel"]
+    page.keyboard.press("Escape")
+    assert page.locator("button.end").count() == 0 and page.locator(".laid").count() == 3
+    tile.click()
+    answer(page)
+    settle(page)
+    assert line in page.get_attribute("#line", "aria-label")
+
+
+def test_a_reload_keeps_the_game_and_each_double_click_draws_once(visit, dealer):
+    dealer.stack("00 10 11 20 21 22 30", "66 65 64 63 62 61 31", bottom="60")
+    page = visit()
+    page.evaluate("button => { button.click(); button.click(); }", page.query_selector("#stuck"))
+    settle(page)
+    page.evaluate(SLOW_DOUBLE_CLICK)
+    settle(page)
+    before = page.locator("#hand button").evaluate_all("tiles => tiles.map(tile => tile.dataset.key)")
+    page.reload()
+    settle(page)
+    after = page.locator("#hand button").evaluate_all("tiles => tiles.map(tile => tile.dataset.key)")
+    assert after == before and len(after) == 9
+
+
+def test_a_tab_that_is_behind_catches_up_and_keeps_its_game(visit, dealer):
+    dealer.stack("00 10 11 20 21 22 30", "66 65 64 63 62 61 31", bottom="60")
+    page = visit()
+    other = page.context.new_page()
+    other.goto(page.url)
+    for tab in (other, page):
+        tab.click("#stuck")
+        settle(tab)
+    assert "ignored" in page.inner_text("#notice") and page.locator("#hand button").count() == 8
+    other.click("#new")
+    other.click("#start")
+    other.wait_for_selector("#settings", state="hidden")
+    page.reload()
+    settle(page)
+    assert page.locator("#hand button").count() == 8  # the other tab's new game didn't replace this one
+
+
+def test_a_game_that_the_server_lost_is_replaced(visit, client):
+    page = visit()
+    lost = json.loads(page.evaluate("sessionStorage['dominoes-game']"))
+    client.delete(f"/api/games/{lost}")
+    page.reload()
+    settle(page)
+    assert "no longer has" in page.inner_text("#notice") and page.locator("#hand button").count() >= 6
+
+
+def test_twenty_tiles_fit_a_phone(visit, dealer):
+    dealer.stack("00 10 11 20 21 22 30", "66 65 64 63 62 61 31", bottom="60 55")
+    page = visit(**PHONE)
+    play_until(page, page.touchscreen.tap, "")
+    tiles = page.locator("#hand button").evaluate_all(BOXES)
+    assert len(tiles) == 20 and min(tile["width"] for tile in tiles) >= 24
+    assert_apart_and_inside(tiles, {"left": 0, "top": 0, "right": PHONE["width"], "bottom": PHONE["height"]})
+
+
+def test_a_line_of_25_tiles_fits_and_names_stay_text(visit):
+    games = (random_hand(Rules(), seed) for seed in itertools.count())
+    game = next(game for game in games if len(line_of(game.results[0].history, game.rules)) == 25)
+    page, name = visit(), "<img src=x onerror=alert(1)>"
+    upload(page, Record.of(game, [name, "Ana"]).to_line())
+    page.wait_for_selector("#transport")
+    settle(page)
+    page.press("#step", "End")
+    for width, height in ((1280, 800), (360, 700)):
+        page.set_viewport_size({"width": width, "height": height})
+        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        tiles = page.locator(".laid").evaluate_all(BOXES)
+        assert len(tiles) == 25
+        assert_apart_and_inside(tiles, *page.locator("#board").evaluate_all(BOXES))
+    assert name in page.text_content("#result") and page.locator("main img").count() == 0
+
+
+def test_every_layout_joins_matching_halves_and_crosses_its_doubles(visit):
+    rules = Rules(max_pip=9, players=4, hand_size=13)
+    lines = [line_of(random_hand(rules, seed).results[0].history, rules) for seed in range(25)]
+    cases = [
+        ([tile[:2] for tile in line], [tile.turn for tile in line].index(0), reach)
+        for line in lines
+        for reach in (3.5, 6.5, 11.5)
+    ]
+    script = (
+        "async cases => { const {layOut} = await import('./layout.js'); return cases.map(c => layOut(...c)) }"
+    )
+    for (line, opening, _), layout in zip(cases, visit().evaluate(script, cases), strict=True):
+        places = layout["places"]
+        for a, b in itertools.combinations(places + layout["ends"], 2):
+            gaps = (
+                abs(a[at] - b[at]) - (a[size] + b[size]) / 2 for at, size in (("x", "width"), ("y", "height"))
+            )
+            assert max(gaps) >= 0
+        centres = [complex(place["x"], place["y"]) for place in places]
+        halves = [1j ** (place["angle"] // 90) / 2 for place in places]  # from the centre to the right half
+        for index in range(len(line) - 1):
+            pair = index, index + 1
+            inner, outer = pair if index >= opening else pair[::-1]
+            if line[outer][0] == line[outer][1]:
+                assert places[outer]["width"] != places[inner]["width"]
+            a, b = (
+                centres[i] + way * halves[i] * (line[i][0] != line[i][1])
+                for i, way in zip(pair, (1, -1), strict=True)
+            )
+            assert abs(a - b) == 1 or (abs(a - b) == 1.5 and line[inner][0] == line[inner][1])
+
+
+def test_the_coach_and_the_teaching_panel(visit, dealer):
+    dealer.stack("66 65 54 55 21 61 40", "44 41 00 10 11 20 22")
+    page = visit()
+    assert "Drew" in page.inner_text(".remark")
+    page.click("#hint")
+    settle(page)
+    assert page.locator("#hand .value").count() == page.locator("#hand .fits").count() > 1
+    assert "Drew on 6" in page.inner_text(".reasons")
+    moves = page.locator(".values li").count()
+    page.keyboard.press("t")
+    settle(page)
+    page.get_by_label("Policy").select_option("random")
+    settle(page)
+    assert page.locator(".mask .legal b").all_inner_texts() == [f"{round(100 / moves)}%"] * moves
+    assert page.locator(".slice code").first.inner_text() == "hand"
+
+
+def test_the_review_leads_to_the_costly_move_and_back(visit):
+    page = visit(target="250")
+    show = page.locator(".mistakes button").first
+    while True:
+        play_until(page, page.mouse.click, "Next hand")
+        page.get_by_text("What cost most?").click()
+        settle(page)
+        if show.count():
+            break
+        page.click("#next")
+    verdict = page.inner_text("#result")
+    step = int(show.get_attribute("aria-label").split()[-1]) - 1
+    show.click()
+    page.wait_for_selector(".values")
+    assert page.input_value("#step") == str(step)
+    page.click("#back")
+    assert page.wait_for_selector("#result").inner_text() == verdict
+
+
+def test_watching_runs_to_the_end_and_leaves_my_game_alone(visit):
+    page = visit()
+    mine = page.get_attribute("#line", "aria-label"), page.locator("#hand").aria_snapshot()
+    page.click("#watch")
+    page.get_by_label("4", exact=True).check()
+    page.click("#start")
+    page.wait_for_selector("#result.final", timeout=120_000)
+    check_match(page)
+    page.keyboard.press("ArrowLeft")
+    step = page.input_value("#step")
+    page.reload()
+    settle(page)
+    assert page.input_value("#step") == step and page.locator("#result").is_hidden()
+    page.click("#back")
+    page.wait_for_selector("#transport", state="hidden")
+    assert (page.get_attribute("#line", "aria-label"), page.locator("#hand").aria_snapshot()) == mine
+
+
+def test_a_bad_file_is_reported_and_the_game_goes_on(visit):
+    page = visit()
+    for text, cause in (("a shopping list", "line 1"), (" " * (2**20 + 1), "over 1 MB")):
+        upload(page, text)
+        page.wait_for_selector(f"#notice:has-text('{cause}')")
+    assert page.locator("#transport").is_hidden()
+
+
+def test_moves_unfold_one_by_one_and_a_screen_reader_hears_them(visit, dealer):
+    dealer.stack("66 65 54 55 21 61 40", "44 41 00 10 11 20 22", bottom="30 31 32 33 42 43 50 51 52 62 63 64")
+    page = visit(pace="0.4")
+    assert page.locator("#spoken p").all_text_contents() == [
+        "You opened with 6-6.",
+        "heuristic drew 1 tile on 6.",
+        "heuristic drew 2 tiles on 6.",
+        "heuristic played 6-0.",
+        "Your turn. Open ends: 6 and 0.",
+    ]
+    tree = page.locator("body").aria_snapshot()
+    assert 'button "6-5, fits"' in tree and 'img "The line, from the left end: 6-6, 6-0"' in tree
+    assert not re.search(
+        r"- (button|img|combobox|slider|tab)(:| \[|$)", tree, re.MULTILINE
+    )  # none is nameless
