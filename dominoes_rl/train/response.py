@@ -1,0 +1,114 @@
+"""Training a response to a frozen agent. What it wins is a lower bound on what can be won."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl.agents.load import load_agent
+from dominoes_rl.agents.policy import Policy
+from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.chance import AGENTS, stream
+from dominoes_rl.evaluate import Evaluation, evaluate
+from dominoes_rl.evaluate.matches import MAX_GAMES
+from dominoes_rl.evaluate.seating import sides
+from dominoes_rl.train.config import TrainConfig, load_config
+
+FORMAT_VERSION = 1
+SCRATCH = "scratch"
+MATCHES, HANDS = 10_000, 100_000  # played to measure the response
+FINE_TUNING = {"learning_rate": 0.003, "entropy": 0.005}  # the default steps would undo a strong start
+
+
+@dataclass(frozen=True)
+class Exploit:
+    """What `exploit` found. The response is the first agent of `evaluation`."""
+
+    agent: str
+    policy: Path
+    start_from: str | None
+    evaluation: Evaluation
+
+    @property
+    def lower_bound(self) -> float:
+        """The low end of the response's 95% interval: its share of matches, or else its net points a hand."""
+        score = self.evaluation.agents[0]
+        return (score.match_win_rate_ci or score.points_per_hand_ci)[0]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `dominoes-rl exploit --json` prints."""
+        found = {"policy": str(self.policy), "evaluation": self.evaluation.to_dict()}
+        return {"format_version": FORMAT_VERSION, **asdict(self), **found, "lower_bound": self.lower_bound}
+
+    def __str__(self) -> str:
+        if self.evaluation.matches:
+            even = 1 / sides(self.evaluation.rules)
+            won = f"{self.lower_bound:.1%} of matches (an even share is {even:.0%})"
+        else:
+            even, won = 0, f"{self.lower_bound:+.2f} net points a hand"
+        verdict = f"Lower bound: the best response wins at least {won}. A better-trained one may win more."
+        if self.lower_bound <= even:
+            verdict += "\nSo this run found no weakness, which doesn't show that there is none."
+        return f"{self.evaluation}\n\n{verdict}"
+
+
+def exploit(
+    agent: str | Path,
+    out: str | Path,
+    *,
+    games: int | None = None,
+    resume: bool = False,
+    progress: bool = False,
+    **settings: Any,
+) -> Exploit:
+    """Train a response to a named agent into the folder `out`, and measure it on deals that it never saw.
+
+    `settings` are those of `TrainConfig`. The `games` are matches, or single hands if `objective="points"`.
+    The response starts from the agent's own network, or else from `expert`'s, where one suits the rules;
+    `start_from` names another, or is "scratch".
+    """
+    from dominoes_rl.train import train
+
+    if not isinstance(agent, str | Path):
+        raise InputError(
+            f'name the agent, as in "my_bot.py:MyBot", so the run can record it; not {brief(agent)}'
+        )
+    agent, games = str(agent), None if games is None else whole_number("games", games, 1, MAX_GAMES)
+    config = _config(agent, settings)
+    evaluate(
+        [agent, agent], config.rules, hands=2
+    )  # an agent that can't play fails before any folder is made
+    policy = train(config, out, resume=resume, progress=progress)
+    length: Any = {"matches": games or MATCHES} if config.objective == "match" else {"hands": games or HANDS}
+    pair = {"response": policy, "target" if agent == "response" else agent: agent}
+    evaluation = evaluate(pair, config.rules, seed=stream(config.seed, AGENTS, 2), **length)
+    return Exploit(agent, policy, config.start_from, evaluation)
+
+
+def _config(agent: str, settings: dict[str, Any]) -> TrainConfig:
+    if "opponents" in settings:
+        raise InputError("the agent is the only opponent of its response; leave out opponents")
+    settings = {**settings, "opponents": [agent]}
+    given = load_config(**settings)
+    if given.start_from and given.start_from.lower() != SCRATCH:
+        names = [given.start_from]
+    else:
+        names = [] if given.start_from else [agent, "expert"]
+        settings["start_from"] = None
+    for name in names:
+        if network := _network_of(name, given.rules):
+            widths = [len(bias) for _, bias in network.layers[:-1]]
+            ppo = FINE_TUNING | {"policy_layers": widths} | given.ppo.model_dump(exclude_unset=True)
+            return load_config(**settings | {"start_from": name, "ppo": ppo})
+    return load_config(**settings)
+
+
+def _network_of(name: str, rules: Rules) -> Network | None:
+    """The agent's network, if training can go on from it."""
+    agent = load_agent(name)
+    try:
+        network = agent._network_for(rules) if isinstance(agent, Policy) else None
+    except InputError:
+        return None
+    return network if network and network.architecture == "per-move" else None
