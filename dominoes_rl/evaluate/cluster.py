@@ -78,15 +78,19 @@ class Cluster:
     """A connection to a running Ray cluster. It never starts one."""
 
     def __init__(self, address: str) -> None:
+        endpoint = _endpoint(address)
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         self.ray: Any = need_extra("ray", "ray")
         self._ours = not self.ray.is_initialized()
         if self._ours:
-            _check_address(address)
             try:
+                if endpoint:  # Ray would retry a wrong address for minutes
+                    socket.create_connection(endpoint, timeout=10).close()
                 self.ray.init(address=address, logging_level="error", log_to_driver=False)
-            except (ConnectionError, RuntimeError, ValueError) as error:
-                raise InputError(f"can't join the Ray cluster at {address}: {error}") from error
+            except (OSError, RuntimeError, ValueError) as error:
+                raise InputError(
+                    f"can't join the Ray cluster at {address}: {error}; is it started?"
+                ) from error
         self._task = self.ray.remote(max_retries=RETRIES)(_on_node)
         self._fresh_task = self.ray.remote(max_retries=RETRIES, max_calls=1)(_on_node)
 
@@ -122,19 +126,15 @@ class Cluster:
             self.ray.shutdown()
 
 
-def _check_address(address: str) -> None:
-    """Ray would start a cluster of its own for some names, and retry a wrong port for minutes."""
+def _endpoint(address: str) -> tuple[str, int] | None:
+    """None for "auto". Other bare names are refused, since for some Ray starts a cluster of its own."""
     if address == "auto":
-        return
-    try:
+        return None
+    with contextlib.suppress(ValueError):
         parts = urllib.parse.urlsplit(f"//{address}")
-        if not parts.hostname or not parts.port or parts.path:
-            raise ValueError
-        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
-    except ValueError:
-        raise InputError(f'a Ray address is HOST:PORT or "auto", not {brief(address)}') from None
-    except OSError as error:
-        raise InputError(f"nothing answers at {address} ({error}); run `ray start --head` there") from error
+        if parts.hostname and parts.port and not parts.path:
+            return parts.hostname, parts.port
+    raise InputError(f'a Ray address is HOST:PORT or "auto", not {brief(address)}')
 
 
 def _on_node(release: tuple[str, str], function: Callable[..., Any], *arguments: Any) -> Any:

@@ -38,9 +38,7 @@ def mean_interval(ratio: Ratio, limit: float = math.inf) -> Interval:
     """Student's interval, within the possible values from `-limit` to `limit`."""
     if ratio.samples < 2:
         return min(-limit, ratio.value), max(limit, ratio.value)
-    from scipy.special import stdtrit
-
-    reach = float(stdtrit(ratio.samples - 1, 0.975)) * math.sqrt(ratio.variance)
+    reach = _student(ratio.samples) * math.sqrt(ratio.variance)
     return min(max(ratio.value - reach, -limit), ratio.value), max(
         min(ratio.value + reach, limit), ratio.value
     )
@@ -58,6 +56,13 @@ def rate_interval(ratio: Ratio, most: float = 1.0) -> Interval:
         # A few deals can all come out even by chance, so add two that behave like independent games.
         inflation = float(ratio.variance) / most**2 / (rate * (1 - rate) / ratio.bottom)
         games = ratio.bottom * (ratio.samples + 1) / (inflation * (ratio.samples - 1) + 2)
+        games *= (z / _student(ratio.samples + 2)) ** 2  # Korn and Graubard's allowance for few samples
     centre = (rate * games + z * z / 2) / (games + z * z)
     reach = z * math.sqrt(centre * (1 - centre) / (games + z * z))
     return max(centre - reach, 0.0) * most, min(centre + reach, 1.0) * most
+
+
+def _student(samples: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(samples - 1, 0.975))

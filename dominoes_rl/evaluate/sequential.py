@@ -10,6 +10,7 @@ from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl.evaluate.intervals import Ratio
 
 MIN_DEALS = 100  # before that, the variance is too uncertain to stop on
+CAUTION = 5
 DEFAULT_MARGINS = {"points": 0.5, "matches": 0.02}
 
 
@@ -38,7 +39,9 @@ class SequentialTest:
         assert self.margin is not None
         ratio = Ratio(*sums.T)
         with np.errstate(divide="ignore", invalid="ignore"):
-            evidence = self.margin * (ratio.value - even - self.margin / 2) / ratio.variance
+            # Skewed points make an early estimate of the variance too low just when the lead looks small.
+            variance = ratio.variance * (1 + CAUTION / np.sqrt(ratio.samples))
+            evidence = self.margin * (ratio.value - even - self.margin / 2) / variance
         better, not_better = evidence >= -math.log(self.alpha), evidence <= math.log(self.beta)
         settled = np.flatnonzero((better | not_better) & (ratio.samples >= MIN_DEALS))
         if len(settled) == 0:

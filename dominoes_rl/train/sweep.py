@@ -18,9 +18,10 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
 from dominoes_rl._support.files import MEGABYTE, claim_folder, read_text, write_atomically
 from dominoes_rl.evaluate.cluster import Cluster, Parcel, anchored, laid_out
+from dominoes_rl.evaluate.entrants import Entrant
 from dominoes_rl.evaluate.intervals import Ratio, mean_interval, moments
 from dominoes_rl.evaluate.tables import csv_text, signed, table
-from dominoes_rl.train.config import TrainConfig, load_config
+from dominoes_rl.train.config import SELF, TrainConfig, load_config
 from dominoes_rl.train.folder import RunFolder, _without_none
 from dominoes_rl.train.report import SPARRING_BOTS
 
@@ -45,7 +46,7 @@ def run_sweep(config: TrainConfig, out: Path, resume: bool, progress: bool, ray:
     """Train every combination into a folder of its own, and return a table of how they ended."""
     trials = trials_of(config)
     with claim_folder(out):
-        _admit(config, out, resume)
+        _admit(config, trials, out, resume)
         for done, trial in enumerate(
             _on_cluster(trials, out, ray) if ray else _here(trials, out, progress), 1
         ):
@@ -80,6 +81,10 @@ def trials_of(config: TrainConfig) -> list[Trial]:
         for seed in config.sweep.get("seed", [config.seed]):
             changed = _changed(config, changes | {"seed": seed})
             trials.append(Trial(setting, Path(name, f"seed-{changed.seed}"), changed))
+    for name, rules in {
+        (name, t.config.rules) for t in trials for name in t.config.opponents if name != SELF
+    }:
+        Entrant.of(name).check(rules)
     return trials
 
 
@@ -99,13 +104,13 @@ def _changed(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
     return changed.model_copy(update={"opponents": opponents, "start_from": start_from})
 
 
-def _admit(config: TrainConfig, out: Path, resume: bool) -> None:
+def _admit(config: TrainConfig, trials: list[Trial], out: Path, resume: bool) -> None:
     stored = RunFolder(out).config
     if stored.exists() and not resume:
         raise InputError(f"{out} already holds {stored.name}; add --resume to go on, or choose another --out")
     if stored.exists() and not load_config(stored).sweep:
         raise InputError(f"{out} holds a single run; choose another --out for the sweep")
-    for trial in trials_of(config):
+    for trial in trials:
         RunFolder(out / trial.folder).admit(trial.config, resume)
     write_atomically(stored, tomli_w.dumps(_without_none(config.model_dump(mode="json"))))
 

@@ -1,0 +1,50 @@
+import threading
+from dataclasses import replace
+
+import pytest
+
+from dominoes_rl.agents.load import WEIGHTS
+from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.evaluate.entrants import Entrant
+from dominoes_rl.evaluate.sources import files_behind, fingerprint
+from tests.evaluate.bots import Chancer
+
+PROJECT = {
+    "bots/mine.py": 'import helper, numpy\nfrom kit.deep import x\nA, B, C = "w.npy", "nets", "log.txt"\n',
+    "bots/helper.py": 'import mine\nPOLICY = "runs/a"\n',
+    "bots/kit/deep.py": "x = 1\n",
+    "bots/w.npy": "",
+    "bots/nets/one.pt": "",
+    "runs/a/policy.safetensors": "",
+}
+UNRELATED = {"bots/other.py": "", "bots/log.txt": "", "bots/other.npy": "", "runs/b/policy.safetensors": ""}
+
+
+@pytest.mark.parametrize("spec", ["bots/mine.py:Bot", "mine:Bot"])
+def test_the_hash_follows_an_agents_own_files_and_no_others(spec, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in (PROJECT | UNRELATED).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path / "bots")
+    assert set(files_behind(spec)) == {tmp_path / name for name in PROJECT}
+    for name, text in (PROJECT | UNRELATED).items():
+        before = fingerprint(Entrant.of(spec))
+        (tmp_path / name).write_text(text + "# edited")
+        assert (fingerprint(Entrant.of(spec)) != before) == (name in PROJECT)
+
+
+def test_weights_are_known_by_their_content(tmp_path):
+    network = Network.load(min(WEIGHTS.glob("*.safetensors")))
+    other = replace(network, layers=[(-weight, bias) for weight, bias in network.layers])
+    for name, each in {"a": network, "b": network, "c": other}.items():
+        each.save(tmp_path / f"{name}.safetensors")
+    a, b, c = (fingerprint(Entrant.of(tmp_path / f"{name}.safetensors")) for name in "abc")
+    assert a == b != c
+
+
+def test_an_object_with_unknowable_state_has_no_hash():
+    agent = Chancer()
+    assert fingerprint(Entrant.of(agent))
+    agent.lock = threading.Lock()
+    assert fingerprint(Entrant.of(agent)) is None

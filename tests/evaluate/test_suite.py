@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import pytest
+
+from dominoes_rl import Rules
+from dominoes_rl.evaluate import AgentError, benchmark, evaluate, suite
+from tests.evaluate.bots import Raises, TwoPlayersOnly
+
+
+def test_the_suites_opponents_still_play_as_recorded():
+    """Papers compare scores on a released suite. A better bot needs a new name, and a new suite."""
+    for each in suite.rounds_of(suite.STANDARD):
+        assert suite.play_hash(each) == each.opponent_hash, f"{each.opponent} has changed"
+
+
+def test_a_changed_opponent_is_reported(monkeypatch):
+    first = suite.rounds_of(suite.STANDARD)[0]
+    monkeypatch.setattr(suite, "rounds_of", lambda _: [first, replace(first, opponent="greedy")])
+    scorecard = benchmark("heuristic", fraction=0.001)
+    assert scorecard.changed_opponents == ("greedy",)
+    assert "NOT COMPARABLE: greedy" in str(scorecard)
+
+
+def test_each_round_is_the_start_of_an_evaluation():
+    scorecard = benchmark("heuristic", fraction=0.01)
+    assert [each.matches for each in scorecard.rounds] == [20, 20, 100, 100, 40, 42, 40, 40]
+    for each in scorecard.rounds:
+        direct = evaluate(["heuristic", each.opponent], each.rules, matches=each.matches, seed=each.seed)
+        assert replace(each.score, seconds_per_decision=None) == direct.agents[0]
+    assert "the first 1% of standard-v1" in str(scorecard)
+
+
+def test_other_tables_are_optional_and_the_standard_game_is_not():
+    scorecard = benchmark(TwoPlayersOnly(), fraction=0.0005)
+    skipped = [each.rules for each in scorecard.rounds if each.score is None]
+    assert skipped == [Rules(players=3), Rules(players=4), Rules(players=4, teams=True)]
+    assert "too many for me" in str(scorecard)
+    with pytest.raises(AgentError):
+        benchmark(Raises())
+
+
+@pytest.mark.parametrize("options", [{"fraction": 0}, {"fraction": 2}, {"suite": "../standard-v1"}])
+def test_mistakes_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        benchmark("greedy", **options)
