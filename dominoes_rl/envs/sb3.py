@@ -1,5 +1,6 @@
 """Stable-Baselines3's `VecEnv`, natively. It needs torch, so the package loads it only on request."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -67,7 +68,11 @@ class SB3VecEnv(VecEnv):
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name == "action_masks":
             masks = self.action_masks()
-            return list(masks) if indices is None else [masks[game] for game in self._get_indices(indices)]
+            return (
+                _stackable_rows(masks)
+                if indices is None
+                else [masks[game] for game in self._get_indices(indices)]
+            )
         if method_name == "set_opponent" and indices is None:
             self.set_opponent(*args, **kwargs)
             return [None] * self.num_envs
@@ -92,3 +97,29 @@ class SB3VecEnv(VecEnv):
 
     def close(self) -> None:
         """There is no window or process to release."""
+
+
+def _stackable_rows(array: np.ndarray) -> list[np.ndarray]:
+    """A list of the rows. MaskablePPO stacks them again at once, which would cost as much as the step."""
+    rows = list(array)
+    first = rows[0] = rows[0].view(_FirstRow)
+    first.whole, first.others = array, rows[1:]
+    return rows
+
+
+class _FirstRow(np.ndarray):
+    """Tells `np.stack`, by NumPy's dispatch protocol, that its rows already lie together."""
+
+    whole: np.ndarray | None = None  # arrays derived from this one keep the default
+    others: Sequence[np.ndarray] = ()
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.stack and self.whole is not None and len(args) == 1 and not kwargs:
+            first, *others = args[0]
+            if (
+                first is self
+                and len(others) == len(self.others)
+                and all(map(operator.is_, others, self.others))
+            ):
+                return self.whole.copy()
+        return super().__array_function__(function, types, args, kwargs)

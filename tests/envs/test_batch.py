@@ -10,10 +10,11 @@ from dominoes_rl.engine.chance import SLOTS, stream
 from dominoes_rl.envs import BatchEnv
 from tests.envs.playing import RULE_SETS, aec, name_of, pick
 
+FIELDS = ("observation", "action_mask", "seat", "rewards", "done", "final_observation")
+
 
 def same(a, b, rows=slice(None)):
-    fields = ("observation", "action_mask", "seat", "rewards", "done")
-    return all(np.array_equal(getattr(a, name)[rows], getattr(b, name)[rows]) for name in fields)
+    return all(np.array_equal(getattr(a, name)[rows], getattr(b, name)[rows]) for name in FIELDS)
 
 
 @pytest.mark.parametrize("rules", RULE_SETS, ids=name_of)
@@ -92,23 +93,26 @@ def test_threads_and_copies_play_the_same_games(other):
     assert same(step, twin.reset(seed=1))
     for _ in range(60):
         actions = pick(step.action_mask, rng)
-        assert same(step := batch.step(actions), twin.step(actions))
+        step = batch.step(actions)
+        assert same(step, twin.step(actions))
 
 
-def test_arrays_are_overwritten_only_on_request():
-    for keywords, overwritten in ({}, False), ({"copy": False}, True):
-        batch = BatchEnv(16, episode="hand", **keywords)
-        step = first = batch.reset(seed=0)
-        kept = copy.deepcopy(first)
-        for _ in range(40):
-            step = batch.step(step.action_mask.argmax(axis=1))
-        assert all(np.array_equal(a, b) for a, b in zip(first, kept, strict=True)) != overwritten
+def test_what_the_caller_keeps_is_never_overwritten():
+    batch, kept = BatchEnv(16, episode="hand"), []
+    step = batch.reset(seed=0)
+    for turn in range(120):
+        step = batch.step(step.action_mask.argmax(axis=1))
+        if turn % 3 == 0:  # a single row keeps its memory from being reused, as a whole array does
+            array = getattr(step, FIELDS[turn // 3 % len(FIELDS)])[turn % 16 :]
+            kept.append((array, array.copy()))
+    assert all(np.array_equal(array, before) for array, before in kept)
 
 
 def test_writing_to_what_was_returned_changes_no_game():
     batch, twin = BatchEnv(4), BatchEnv(4)
     actions = twin.reset(seed=0).action_mask.argmax(axis=1)
-    for array in (*batch.reset(seed=0), batch.seeds):
+    step = batch.reset(seed=0)
+    for array in (*(getattr(step, name) for name in FIELDS), batch.seeds):
         array[...] = 1
     assert same(batch.step(actions), twin.step(actions))
 

@@ -13,16 +13,17 @@ from tests.envs.playing import aec, single, vector
 
 MAKERS = [aec, single, lambda **keywords: vector(2, **keywords)]
 TRANSCRIPT = """
-import hashlib, random, sys
+import hashlib, pickle, random, sys
 import numpy as np
 from dominoes_rl.envs import BatchEnv
 from tests.envs.playing import aec, pick, play_aec, play_single, single, vector
 
 def global_state():
-    return random.getstate(), str(np.random.get_state(legacy=False)["state"]["key"].tolist()), np.random.get_state()[2]
+    return random.getstate(), pickle.dumps(np.random.get_state())
 
 before, rng = global_state(), np.random.default_rng(0)
-table, seat, games, batch = aec(table_errors=0.1), single(opponent={"random": 1, "greedy": 1}), vector(3), BatchEnv(3)
+table, seat = aec(table_errors=0.1), single(opponent={"random": 1, "greedy": 1})
+games, batch = vector(3), BatchEnv(3)
 for env in table, seat, games, batch:
     env.reset()
     step = env.reset(seed=1)

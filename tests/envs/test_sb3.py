@@ -81,3 +81,15 @@ def test_options_methods_and_pictures_reach_the_games():
         env.step(np.zeros(2))
     with pytest.raises(ValueError, match="did you mean 'opponent'"):
         SB3VecEnv(2, oponent="greedy")
+
+
+def test_masks_stack_like_any_list_of_arrays():
+    env = SB3VecEnv(5)
+    env.seed(0)
+    env.reset()
+    rows, masks = env.env_method("action_masks"), env.action_masks()
+    env.step(masks.argmax(axis=1))
+    assert np.array_equal(np.stack(rows), masks) and np.array_equal(np.stack(rows, axis=1), masks.T)
+    for order in [0, 1], [4, 3, 2, 1, 0], [0, 2, 1, 3, 4]:
+        assert np.array_equal(np.stack([rows[game] for game in order]), masks[order])
+    assert np.array_equal(np.stack([~rows[0], *rows[1:]])[0], ~masks[0])
