@@ -45,8 +45,8 @@ class Network:
     notes: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        one_of("architecture", self.architecture, ("per-move", "flat"))
-        one_of("activation", self.activation, ("relu", "tanh"))
+        for name, known in (("architecture", ("per-move", "flat")), ("activation", ("relu", "tanh"))):
+            object.__setattr__(self, name, one_of(name, getattr(self, name), known))
         if not self.rules or not 1 <= len(self.layers) <= MAX_LAYERS:
             raise InputError(f"it needs the rules that it suits, and 1 to {MAX_LAYERS} layers")
         for rules in self.rules:

@@ -19,7 +19,10 @@ def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progres
     from dominoes_rl.train.run import open_run
 
     with open_run(config, Path(out), resume, progress) as run:
-        from dominoes_rl.train.selfplay import learn
+        if config.algorithm == "ppo":
+            from dominoes_rl.train.selfplay import learn
+        else:
+            from dominoes_rl.train.sb3 import learn
 
         learn(run)
     return run.folder.policy

@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
-from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl._support.checks import InputError, brief, one_of
 from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
+from dominoes_rl.agents.load import BUILT_IN
 from dominoes_rl.agents.mind import MAX_LAYERS, MAX_WIDTH
 from dominoes_rl.engine import Rules
+from dominoes_rl.train.sb3_config import MaskablePPOSettings
 
 FORMAT_VERSION = 1
 DEFAULT_SECONDS = 120.0
@@ -30,8 +32,15 @@ def _shares(value: Any) -> Any:
     """One name, or a list of them, means equal shares."""
     names = [value] if isinstance(value, str) else value
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
-        return dict.fromkeys(names, 1.0)
-    return value
+        value = dict.fromkeys(names, 1.0)
+    return {_opponent(name): share for name, share in value.items()} if isinstance(value, dict) else value
+
+
+def _opponent(name: Any) -> Any:
+    """A bare word is a built-in, so a misspelt one is caught here, where the error can give its line."""
+    if isinstance(name, str) and name.strip().isalpha() and not Path(name[:200]).exists():
+        return one_of("opponent", name, (SELF, *BUILT_IN))
+    return name
 
 
 def _choices(table: Any) -> Any:
@@ -75,8 +84,8 @@ class PPO(Section):
     policy_layers: Widths = (64, 64)
     critic_layers: Widths = (64, 64)
     learning_rate: float = Field(0.015, gt=0, le=1e6)  # falls to 0 over the run
-    entropy: float = Field(0.02, ge=0, le=10)
-    final_entropy: float = Field(0.003, ge=0, le=10)
+    entropy: float = Field(0.05, ge=0, le=10)
+    final_entropy: float = Field(0.015, ge=0, le=10)
     clip: float = Field(0.2, gt=0, le=10)
     trace: Share = 0.6  # lambda: how far returns follow what happened rather than the critic
     outcome_weight: Share = 0.3  # how far the move that was played is judged by its return
@@ -95,7 +104,7 @@ class TrainConfig(Section):
     """A training run. It ends at `steps` decisions or after `seconds`: two minutes if neither is given."""
 
     format_version: int = Field(FORMAT_VERSION, ge=1)
-    algorithm: Annotated[Literal["ppo"], AnyCase] = "ppo"
+    algorithm: Annotated[Literal["ppo", "maskable-ppo"], AnyCase] = "ppo"
     seed: Seed = 0
     steps: int | None = Field(None, ge=1, le=10**13)
     seconds: float | None = Field(None, gt=0, le=1e8)
@@ -112,6 +121,7 @@ class TrainConfig(Section):
         (), max_length=32
     )  # changes to `rules`, each with an equal share
     ppo: PPO = PPO()
+    maskable_ppo: MaskablePPOSettings = MaskablePPOSettings()
     sweep: Annotated[dict[str, list[Any]], BeforeValidator(_choices)] = Field({})  # values to try, by key
 
     @field_validator("format_version")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.features import describe_hidden, describe_move, num_features, num_hidden_features
+from dominoes_rl.agents.features import describe_move, num_features
 from dominoes_rl.agents.match_odds import match_gain, typical_points
 from dominoes_rl.agents.mind import new_minds
 from dominoes_rl.agents.reading import peek_at_hands, read_hands
@@ -16,6 +16,7 @@ from dominoes_rl.engine.table import NOBODY
 from dominoes_rl.envs import BatchEnv
 from dominoes_rl.envs.batch_kernels import log_opening, play_and_log
 from dominoes_rl.train.config import SELF, TrainConfig
+from dominoes_rl.train.hidden_features import describe_hidden, num_hidden_features
 
 
 class Moves(NamedTuple):
@@ -51,7 +52,7 @@ class Practice:
         self._rivals = [
             (load_agent(name), kinds == kind)
             for kind, name in enumerate(config.opponents)
-            if name.lower() != SELF
+            if name != SELF
         ]
         self._learner_holds = np.ones((self.games, self.players), bool)
         for _, where in self._rivals:

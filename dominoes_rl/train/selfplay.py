@@ -54,6 +54,7 @@ def learn(run: Run) -> None:
         entropy_weight = np.interp(run.progress, [0, 1], [settings.entropy, settings.final_entropy])
 
         turns = play(model, practice, settings, rng, run.device)
+        history = []
         for _ in range(settings.epochs):
             for index in rng.permutation(len(turns)):
                 loss, metrics = ppo_loss(model, turns[index], settings, float(entropy_weight))
@@ -61,9 +62,9 @@ def learn(run: Run) -> None:
                 loss.backward()
                 ranks.average_gradients(model)
                 optimizer.step()
-        run.advance(
-            sum(len(turn.played) for turn in turns), {name: value.item() for name, value in metrics.items()}
-        )
+                history.append({name: value.item() for name, value in metrics.items()})
+        means = {name: float(np.mean([each[name] for each in history])) for name in history[0]}
+        run.advance(sum(len(turn.played) for turn in turns), means)
         del turns  # before the next batch is played, not after
 
 
