@@ -21,12 +21,19 @@ import click
 import numpy as np
 from scipy.stats import binom
 
+# A name, the mean pause before a move in seconds, and whether the coach is asked about every position.
+CLASSES = (
+    ("a move a second each", 1, False),
+    ("never pausing", 0, False),
+    ("a move every 3 s each, coach always open", 3, True),
+)
+
 
 class Student:
     def __init__(self, port: int, seed: int) -> None:
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
         self.random = random.Random(seed)
-        self.waits: list[float] = []
+        self.waits: dict[str, list[float]] = {"moves": [], "coach": []}
 
     def ask(self, method: str, path: str, body: Any = None) -> Any:
         start = time.perf_counter()
@@ -34,7 +41,7 @@ class Student:
         self.connection.request(method, f"/api/{path}", body and json.dumps(body).encode(), headers)
         response = self.connection.getresponse()
         content = response.read()
-        self.waits.append(1000 * (time.perf_counter() - start))
+        self.waits["coach" if method == "GET" else "moves"].append(1000 * (time.perf_counter() - start))
         if response.status >= 300:
             raise click.ClickException(f"{method} {path} got {response.status}: {content.decode()}")
         return content and json.loads(content)
@@ -46,7 +53,7 @@ class Student:
         stop, game = time.monotonic() + seconds, self.ask("POST", "games", {"agents": [opponent]})
         while time.monotonic() < stop:
             path, frame = f"games/{game['id']}", game["frames"][-1]
-            if coached:
+            if coached and len(self.waits["moves"]) > 1:  # a game opens with the coach shut
                 self.ask("GET", f"{path}/hands/{frame['hand']}/review" if frame["result"] else f"{path}/hint")
             time.sleep(self.random.uniform(0, 2 * pause))
             if game["over"]:
@@ -61,20 +68,20 @@ class Student:
         self.connection.close()
 
 
-def lesson(port: int, players: int, seed: int, *habits: Any) -> np.ndarray:
-    """Every wait in milliseconds, shortest first."""
+def lesson(port: int, players: int, seed: int, *habits: Any) -> dict[str, np.ndarray]:
+    """The waits for moves and for the coach, in milliseconds, shortest first."""
     students, bell = [Student(port, seed * players + n) for n in range(players)], threading.Barrier(players)
     with ThreadPoolExecutor(players) as pool:
         list(pool.map(lambda student: student.play(bell, *habits), students))
-    return np.sort(np.concatenate([student.waits for student in students]))
+    return {kind: np.sort([w for s in students for w in s.waits[kind]]) for kind in ("moves", "coach")}
 
 
-def row(name: str, waits: np.ndarray, alone: np.ndarray) -> str:
+def row(name: str, kind: str, waits: np.ndarray, alone: np.ndarray) -> str:
     ranks = np.clip(binom.interval(0.95, len(waits), 0.95), 0, len(waits) - 1).astype(int)
     low, high = waits[ranks]
     slow = np.quantile(waits, 0.95)
     return (
-        f"| {name} | {len(waits):,} | {np.median(waits):.0f} | {slow:.0f} ({low:.0f} to {high:.0f}) "
+        f"| {name} | {kind} | {len(waits):,} | {np.median(waits):.0f} | {slow:.0f} ({low:.0f} to {high:.0f}) "
         f"| {slow / np.quantile(alone, 0.95):.1f} |"
     )
 
@@ -91,19 +98,17 @@ def main(players: int, seconds: float, opponent: str, seed: int) -> None:
             if not (address := re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())):
                 raise click.ClickException("the server didn't start")
             port = int(address[1])
-            alone = lesson(port, 1, seed, opponent, seconds / 5, 0, False)
+            alone = lesson(port, 1, seed, opponent, seconds / 5, 0, True)
             print(
-                "| Players | Replies | Median ms | 95th percentile ms (95% interval) | Times one player's |"
+                "| Players | Asking for | Replies | Median ms | 95th percentile ms (95% CI) | Times alone |"
             )
-            print("|---|---|---|---|---|")
-            print(row("1, never pausing", alone, alone))
-            for name, pause, coached in (
-                ("a move a second, with the coach open", 1, True),
-                ("never pausing", 0, False),
-                ("never pausing, with the coach open", 0, True),
-            ):
-                waits = lesson(port, players, seed, opponent, seconds, pause, coached)
-                print(row(f"{players}, {name}", waits, alone), flush=True)
+            print("|---|---|---|---|---|---|")
+            for kind, waits in alone.items():
+                print(row("1", kind, waits, waits))
+            for name, pause, coached in CLASSES:
+                for kind, waits in lesson(port, players, seed, opponent, seconds, pause, coached).items():
+                    if len(waits):
+                        print(row(f"{players}, {name}", kind, waits, alone[kind]), flush=True)
         finally:
             server.terminate()
 

@@ -67,7 +67,7 @@ def teaching_json(view: View, roster: Roster, policy: str) -> Json:
     return {
         "seat": view.seat,
         "mask": [int(action in view.legal_actions) for action in range(view.rules.num_actions)],
-        "policies": roster.policies,
+        "policies": list(roster.policies),
         "policy": policy,
         "probabilities": {str(action): float(chance) for action, chance in probabilities.items()},
         "problem": problem,

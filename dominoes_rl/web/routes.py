@@ -1,8 +1,11 @@
 """The routes under the page. They are internal, and change together with the scripts in static/."""
 
+import functools
+import os
 from collections.abc import Callable
 from typing import Annotated, Literal
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Body, Response
 
 from dominoes_rl._support.checks import InputError, whole_number
@@ -47,6 +50,8 @@ class Move(Turn):
 
 def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> APIRouter:
     api, lobby = APIRouter(prefix="/api"), Lobby()
+    # The coach thinks far longer than `expert` does. It queues apart, so that moves never wait behind it.
+    ponder = functools.partial(to_thread.run_sync, limiter=CapacityLimiter(os.cpu_count() or 1))
 
     def changed(sitting: Sitting, state: State) -> Json:
         return game_json(sitting, state, state.sights)
@@ -110,18 +115,19 @@ def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> 
         return {"frames": list(map(frame_json, past_sights(lobby.find(game).record_with(hand), hand)))}
 
     @api.get("/games/{game}/hands/{hand}/review")
-    def review(game: str, hand: int) -> Json:
+    async def review(game: str, hand: int) -> Json:
         sitting = lobby.find(game)
-        return review_json(sitting.record_with(hand), hand, [VISITOR] if sitting.mode == "play" else None)
+        seats = [VISITOR] if sitting.mode == "play" else None
+        return await ponder(lambda: review_json(sitting.record_with(hand), hand, seats))
 
     @api.get("/games/{game}/hint")
-    def hint(game: str, hand: int | None = None, step: int = 0) -> Json:
-        return hint_json(view_at(game, hand, step))
+    async def hint(game: str, hand: int | None = None, step: int = 0) -> Json:
+        return await ponder(lambda: hint_json(view_at(game, hand, step)))
 
     @api.get("/games/{game}/teaching")
-    def teaching(game: str, hand: int | None = None, step: int = 0, policy: str | None = None) -> Json:
-        usual = opponent if opponent in roster.policies else "expert"
-        return teaching_json(view_at(game, hand, step), roster, policy or usual)
+    async def teaching(game: str, hand: int | None = None, step: int = 0, policy: str = "") -> Json:
+        usual = f"{opponent}@1" if f"{opponent}@1" in roster.policies else "expert@1"
+        return await ponder(lambda: teaching_json(view_at(game, hand, step), roster, policy or usual))
 
     @api.get("/games/{game}/record")
     def download(game: str) -> Response:

@@ -28,7 +28,12 @@ def run(host: str, port: int, extras: Sequence[str], ready: Callable[[str, bool]
         hosts = allowed_hosts(host, address)
         app = create_app(roster, first_opponent(roster), hosts)
         config = uvicorn.Config(
-            app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=2
+            app,
+            log_level="warning",
+            ws="none",
+            proxy_headers=False,
+            timeout_keep_alive=60,
+            timeout_graceful_shutdown=2,
         )
         name = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else _in_url(address)
         ready(f"http://{name}:{port}/", "*" not in hosts)

@@ -187,6 +187,15 @@ def test_the_teaching_panel_has_the_environments_observation(client):
         assert sum(lesson["probabilities"][str(a)] for a in view.legal_actions) == pytest.approx(1)
 
 
+def test_the_teaching_panel_starts_on_the_networks_softmax(client, dealer):
+    dealer.stack("65 64 63 62 61 60 55", "66 00 10 11 20 21 22")
+    game = start(client)
+    soft, hard = (
+        look(client, game, "teaching", policy=name).json()["probabilities"] for name in ("", "expert")
+    )
+    assert min(soft.values()) > 0 and hard[max(soft, key=soft.get)] == 1
+
+
 def test_the_review_points_at_the_visitors_costliest_move(client):
     games = (finish_hand(client, start(client)) for _ in range(20))
     game, worst = next((g, m) for g in games for m in look(client, g, "hands/0/review").json()["mistakes"])

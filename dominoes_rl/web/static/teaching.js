@@ -10,6 +10,7 @@ export function teachingPage(game, lesson, choosePolicy) {
     h("h2", "Mask and action probabilities"),
     h("label.policy", "Policy",
       h("select", { "data-key": "policy", onchange: (event) => choosePolicy(event.target.value) }, options)),
+    policy.endsWith("@1") && h("p.note", "The network's own softmax. Without @1, it always takes the likeliest move."),
     lesson.problem && h("p.note", lesson.problem),
     actionGrid(game, lesson),
     h("p.note", lesson.mask.includes(1)
