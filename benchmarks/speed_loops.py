@@ -1,0 +1,199 @@
+"""The loops that `speed.py` times. Each maker returns a function from seconds to steps a second.
+
+Every loop fetches the observation and the mask, and plays a legal action at random.
+"""
+
+import csv
+import os
+import random
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pettingzoo
+
+from dominoes_rl._support.checks import need_extra
+from dominoes_rl.agents import load_agent
+from dominoes_rl.engine.jit import kernel
+from dominoes_rl.engine.observation import observe, write_mask
+from dominoes_rl.envs import BatchEnv
+
+Loop = Callable[[float], float]
+Clock = Callable[[], float]
+SEED = 0
+SETTLING_STEPS = 30  # so that the games of a batch are no longer all at the same point
+
+
+def timed(step: Callable[[Any], Any], choose: Callable[[], Any], size: int, clock: Clock) -> Loop:
+    """For batches. Choosing actions is the policy's work, so the clock runs only during `step`."""
+
+    def loop(seconds: float) -> float:
+        spent, calls = 0.0, 0
+        while spent < seconds:
+            actions = choose()
+            start = clock()
+            step(actions)
+            spent, calls = spent + clock() - start, calls + 1
+        return calls * size / spent
+
+    for _ in range(SETTLING_STEPS):
+        step(choose())
+    return loop
+
+
+def whole_episodes(play: Callable[[], int]) -> Loop:
+    """For single games: everything is on the clock. `play` returns an episode's steps."""
+
+    def loop(seconds: float) -> float:
+        start, steps = time.process_time(), 0
+        while (spent := time.process_time() - start) < seconds:
+            steps += play()
+        return steps / spent
+
+    play()
+    return loop
+
+
+def aec(name: str) -> Loop:
+    env, rng = pettingzoo.make("aec", name), random.Random(SEED)
+    env.reset(seed=SEED)
+
+    def play() -> int:
+        env.reset()
+        steps = 0
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            legal = observation["action_mask"].nonzero()[0]
+            env.step(None if terminated or truncated else int(legal[rng.randrange(len(legal))]))
+            steps += 1
+        return steps
+
+    return whole_episodes(play)
+
+
+def openspiel() -> Loop:
+    need_extra("open_spiel.python.games.block_dominoes", "peers")
+    game, rng = need_extra("pyspiel", "peers").load_game("python_block_dominoes"), random.Random(SEED)
+
+    def play() -> int:
+        state, steps = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():
+                state.apply_action(rng.choice(state.chance_outcomes())[0])
+                continue
+            state.observation_tensor()
+            state.apply_action(int(rng.choice(np.flatnonzero(state.legal_actions_mask()))))
+            steps += 1
+        return steps
+
+    return whole_episodes(play)
+
+
+def batch(games: int, clock: Clock = time.process_time, **options: Any) -> Loop:
+    env, bot, rng = BatchEnv(games, **options), load_agent("random"), np.random.default_rng(SEED)
+    env.reset(SEED)
+    return timed(env.step, lambda: env.ask(bot, rng), games, clock)
+
+
+def batch_observations(games: int) -> Loop:
+    """Only the part of `BatchEnv.step` that writes the observation and the mask."""
+    env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(SEED)
+    step = env.reset(SEED)
+    return timed(
+        lambda _: _show_all(env._tables, step.observation, step.action_mask),
+        lambda: env.step(env.ask(bot, rng)),
+        games,
+        time.process_time,
+    )
+
+
+@kernel
+def _show_all(tables: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
+    for game in range(len(tables)):
+        observe(tables[game], tables[game].seat, observation[game])
+        write_mask(tables[game], tables[game].seat, mask[game])
+
+
+def batch_bytes(games: int) -> float:
+    """What a batch and its latest step hold, a game."""
+    tracemalloc.start()
+    env = BatchEnv(games)
+    step = env.step(env.reset(SEED).action_mask.argmax(axis=1))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    return held / len(step.done)
+
+
+def pgx(games: int) -> Loop:
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    jax, env = need_extra("jax", "peers"), need_extra("pgx", "peers").make("tic_tac_toe")
+    step = jax.jit(jax.vmap(need_extra("pgx.experimental", "peers").auto_reset(env.step, env.init)))
+    key = jax.random.PRNGKey(SEED)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, games))
+
+    @jax.jit
+    def sample(key: Any, mask: Any) -> Any:
+        key, for_actions, for_resets = jax.random.split(key, 3)
+        actions = jax.random.categorical(for_actions, jax.numpy.where(mask, 0.0, -1e9))
+        return key, actions, jax.random.split(for_resets, games)
+
+    def choose() -> Any:
+        nonlocal key
+        key, *inputs = jax.block_until_ready(sample(key, state.legal_action_mask))
+        return inputs
+
+    def advance(inputs: Any) -> None:
+        nonlocal state
+        state = jax.block_until_ready(step(state, *inputs))
+
+    return timed(advance, choose, games, time.process_time)
+
+
+def vec_env(games: int, native: bool) -> Loop:
+    """As MaskablePPO drives it: a step, and then the masks through `env_method`."""
+    from sb3_contrib.common.maskable.utils import get_action_masks
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from dominoes_rl.envs import SB3VecEnv
+
+    makers = [lambda: gymnasium.make("dominoes/Draw-v0", opponent="greedy")] * games
+    env, rng = (
+        SB3VecEnv(games, opponent="greedy") if native else DummyVecEnv(makers),
+        np.random.default_rng(SEED),
+    )
+    env.seed(SEED)
+    env.reset()
+    masks = get_action_masks(env)
+
+    def step(actions: np.ndarray) -> None:
+        nonlocal masks
+        env.step(actions)
+        masks = get_action_masks(env)
+
+    return timed(step, lambda: (rng.random(masks.shape) * masks).argmax(axis=1), games, time.process_time)
+
+
+def self_play(seconds: float) -> float:
+    """Default training, by its own clock: playing, learning, and the measurements along the way."""
+    from dominoes_rl.train import TrainConfig, train
+
+    with tempfile.TemporaryDirectory() as folder:
+        train(TrainConfig(seconds=seconds, seed=SEED), folder)
+        *_, last = csv.DictReader(Path(folder, "metrics.csv").read_text().splitlines())
+    return float(last["steps"]) / float(last["seconds"])
+
+
+def stock_maskable_ppo() -> float:
+    import torch
+    from sb3_contrib import MaskablePPO
+
+    torch.set_num_threads(1)
+    model = MaskablePPO("MlpPolicy", gymnasium.make("dominoes/Draw-v0"), seed=SEED, device="cpu")
+    start = time.perf_counter()
+    model.learn(2 * model.n_steps)
+    return model.num_timesteps / (time.perf_counter() - start)
