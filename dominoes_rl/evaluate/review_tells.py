@@ -10,6 +10,7 @@ from dominoes_rl.render.line import line_of
 
 Chances = Mapping[Tile, Sequence[float]]  # for each unseen tile: each seat's chance, then the boneyard's
 SHOWN = 4
+ALIKE = 0.08  # sampled chances differ by this much for no reason
 
 
 class Tell(NamedTuple):
@@ -22,12 +23,14 @@ class Tell(NamedTuple):
         """What follows the seat's name, such as: most likely holds 6-4 (72%); has no 3. Why: drew on 3."""
         tiles = ", ".join(f"{a}-{b} ({chance:.0%})" for (a, b), chance in self.likely[:SHOWN])
         chances = [chance for _, chance in self.likely]
-        if chances and chances[0] - chances[-1] < 0.005 and chances[0] < 0.995:
-            holds = f"could hold any of {len(chances)} tiles ({chances[0]:.0%} each)"
+        if chances and chances[0] - chances[-1] < ALIKE and chances[0] < 1 - ALIKE:
+            holds = f"could hold any of {len(chances)} tiles (about {sum(chances) / len(chances):.0%} each)"
+            otherwise = "no draw or pass to go on yet"
         else:
             holds = f"most likely holds {tiles or 'nothing'}"
+            otherwise = "the tiles laid so far"
         lacks = f"; has no {' or '.join(map(str, self.lacks))}" if self.lacks else ""
-        return f"{holds}{lacks}. Why: {'; '.join(self.reasons) or 'only the count of unseen tiles so far'}."
+        return f"{holds}{lacks}. Why: {'; '.join(self.reasons) or otherwise}."
 
 
 def tells(view: View, beliefs: Chances) -> list[Tell]:
