@@ -1,0 +1,180 @@
+"""The per-move features of agents/features.py and outlook.py as tensors, in the same order.
+
+Those files say what each feature means, and tests/agents/test_onnx.py holds the two versions equal.
+"""
+
+from dominoes_rl.agents.features import FAR
+from dominoes_rl.agents.onnx_export.lookahead import Line, follow_up, replies
+from dominoes_rl.agents.onnx_export.position import Position, Reading, read_hand
+from dominoes_rl.agents.onnx_export.tensor import Loop, Tensor, interleave, join, look_up, where
+from dominoes_rl.agents.outlook import NEXT, SCARCE
+from dominoes_rl.engine import Rules
+
+
+def describe_moves(observation: Tensor, moves: Loop, rules: Rules) -> Tensor:
+    """A row of features for each pass of a loop over the action mask."""
+    move, others = _Move(observation, moves, rules), range(1, rules.players)
+    return join([
+        *move.own(),
+        *move.shape(),
+        move.numbers_in_roles(),
+        move.scarce_numbers(),
+        *(feature for step in others for feature in move.choices(step)),
+        *(feature for step in others for feature in move.rival(step)),
+        *move.next_seat(),
+        *replies(move.line(NEXT)),
+    ])  # fmt: skip
+
+
+class _Move:
+    def __init__(self, observation: Tensor, moves: Loop, rules: Rules) -> None:
+        before = Position(observation, rules)
+        self.readings = {
+            step: Reading(*map(moves.bring, read_hand(before, step))) for step in range(1, rules.players)
+        }
+        self.position = position = Position(moves.bring(observation), rules)
+        self.tiles = tiles = position.tiles
+        self.covered, self.opened = look_up(tiles.matched, moves.column), look_up(tiles.opened, moves.column)
+        self.leading = ~position["ends"].max()
+        left, right = (position["ends", side] @ tiles.each_number[:, None] for side in (0, 1))
+        self.other = where(self.leading, self.covered, where(left == self.covered, right, left))
+        self.roles = join([self.covered, self.opened, self.other])
+        self.fits = look_up(tiles.fits, tiles.pair(self.opened, self.other))
+        self.kept, self.unseen = tiles.without(position["hand"], moves.column), moves.bring(before.unseen())
+        self.mine, self.theirs = tiles.suit_sizes(self.kept), position["unseen"]
+        self.my_fits, self.their_fits = (self.kept * self.fits).sum(), (self.unseen * self.fits).sum()
+        self.scarcest = self._scarcest()
+
+    def line(self, step: int) -> Line:
+        drawable, rival = self.position["drawable"], self.readings[step]
+        return Line(self.tiles, self.opened, self.other, self.kept, self.unseen, drawable, rival)
+
+    def own(self) -> list[Tensor]:
+        tiles, rules, drawable = self.tiles, self.position.rules, self.position["drawable"]
+        size, to_go = self.kept.sum(), self.position.to_go(0).at_most(FAR)
+        return [
+            (self.covered + self.opened) / 6,
+            self.covered == self.opened,
+            self.opened == self.other,
+            tiles.entry(self.kept, self.opened, self.other),
+            tiles.entry(self.unseen, self.opened, self.other),
+            tiles.entry(self.kept, self.covered, self.other),
+            self.their_fits / 6,
+            self.my_fits + self.their_fits == 0,
+            size / 5,
+            size == [0, 1, 2],
+            tiles.dots(self.unseen) / self.unseen.sum() / 6,
+            drawable / 10,
+            drawable == 0,
+            (self.position["boneyard"] - drawable) / 10,
+            self.leading,
+            (size > -1) * [rules.lead == "winner", rules.blocked_scoring == "total"],  # the same in every row
+            to_go / 100,
+            10 / (10 + to_go),
+            (1 - to_go / 40).at_least(0),
+        ]
+
+    def shape(self) -> list[Tensor]:
+        tiles, hand, mine = self.tiles, self.kept, self.mine
+        neighbours = tiles.suits.T @ tiles.suits
+        second = hand * (hand * self.fits @ neighbours > 0)
+        return [
+            self.my_fits / 3,
+            self.my_fits == 0,
+            second.sum() / 5,
+            (hand * (second @ neighbours == 0)).sum() / 3,
+            (hand * ((mine > 1) @ tiles.suits == 0)).sum() / 2,
+            hand.columns(tiles.doubles).sum() / 2,
+            ((hand * ~self.fits).columns(tiles.doubles) * (mine + self.theirs == 1)).sum(),
+            (mine > 0).sum() / 5,
+            mine.max() / 3,
+            ((mine > 0) * (self.theirs == 0)).sum(),
+            tiles.dots(hand) / 25,
+        ]
+
+    def numbers_in_roles(self) -> Tensor:
+        position, number = self.position, self.roles
+        mine, theirs = self.mine.at(number), self.theirs.at(number)
+        return interleave(3, [
+            number / 6,
+            mine / 2,
+            mine == 0,
+            theirs / 3,
+            theirs == 0,
+            theirs == 1,
+            self.tiles.entry(self.kept, number, number),
+            self.tiles.entry(self.unseen, number, number),
+            position["could_hold", 0].at(number) / position["hand_sizes", 0],
+            position["opened", 0].at(number) / 2,
+        ])  # fmt: skip
+
+    def scarce_numbers(self) -> Tensor:
+        return interleave(SCARCE, [
+            self.mine.at(self.scarcest) / 2,
+            self.theirs.at(self.scarcest) / 3,
+            self.tiles.entry(self.kept, self.scarcest, self.opened),
+            self.tiles.entry(self.kept, self.scarcest, self.other),
+        ])  # fmt: skip
+
+    def choices(self, step: int) -> list[Tensor]:
+        position, to_go = self.position, self.position.to_go(step).at_most(FAR)
+        return [
+            interleave(3, [
+                position["opened", step].at(self.roles) / 2,
+                position["covered", step].at(self.roles) / 2,
+                position["left_open", step].at(self.roles).at_most(4) / 2,
+                position["last_opened", step].at(self.roles),
+                position["last_covered", step].at(self.roles),
+            ]),
+            position["hand_sizes", step] / 5,
+            position["hand_sizes", step] == [1, 2],
+            (position["draws", step] + position["passes", step]).at_most(6) / 3,
+            to_go / 100,
+            10 / (10 + to_go),
+            _soft_step(self.tiles.dots(self.kept) - to_go),
+        ]  # fmt: skip
+
+    def rival(self, step: int) -> list[Tensor]:
+        tiles, line, roles = self.tiles, self.line(step), self.roles
+        holds, lacks, stuck = line.rival.holds, line.rival.lacks, line.stuck()
+        expected, dots = tiles.suit_sizes(holds), tiles.dots(holds)
+        squeeze, _ = follow_up(line)
+        return [
+            interleave(3, [expected.at(roles) / 2, lacks.at(roles), tiles.entry(holds, roles, roles)]),
+            stuck,
+            stuck * line.drawable / (1 + self.their_fits) / 3,
+            (self.mine * lacks).sum() / 4,
+            (self.mine.at_most(2) * lacks).max() / 2,
+            ((self.mine == 0) * expected).sum() / 3,
+            dots / 25,
+            _soft_step(dots - tiles.dots(self.kept)),
+            _soft_step(dots - self.position.to_go(0)),
+            stuck * squeeze,
+            stuck * (self.my_fits > 0),
+        ]
+
+    def next_seat(self) -> list[Tensor]:
+        tiles, line, holds = self.tiles, self.line(NEXT), self.readings[NEXT].holds
+        _, haul = follow_up(line)
+        return [
+            interleave(SCARCE, [
+                line.rival.lacks.at(self.scarcest),
+                tiles.suit_sizes(holds).at(self.scarcest) / 2,
+                tiles.entry(holds, self.scarcest, self.opened),
+                tiles.entry(holds, self.scarcest, self.other),
+            ]),
+            tiles.entry(holds, self.opened, self.other),
+            tiles.entry(holds, self.covered, self.other),
+            line.stuck() * haul / 4,
+        ]  # fmt: skip
+
+    def _scarcest(self) -> Tensor:
+        number = self.tiles.each_number
+        left = self.mine + self.theirs - (self.kept + self.unseen).columns(self.tiles.doubles)
+        last = (left == 0) + (self.opened == number) + (self.other == number)
+        _, numbers = (where(last, 14, left) * -16 - number).largest(SCARCE)
+        return numbers
+
+
+def _soft_step(points: Tensor) -> Tensor:
+    return points / (6 + Tensor("Abs", points))

@@ -1,0 +1,95 @@
+"""The part of outlook.py that tries further tiles on the line, as tensors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dominoes_rl.agents.onnx_export.position import Reading, TileSet
+from dominoes_rl.agents.onnx_export.tensor import Loop, Tensor, look_up, where
+from dominoes_rl.agents.outlook import MOST_DRAWN
+
+
+class Line(NamedTuple):
+    """A line with ends a and b, as the mover imagines it, and one other seat."""
+
+    tiles: TileSet
+    a: Tensor
+    b: Tensor
+    kept: Tensor
+    unseen: Tensor
+    drawable: Tensor
+    rival: Reading
+
+    def fitting(self, tiles: Tensor) -> Tensor:
+        return self.tiles.fitting(tiles, self.a, self.b)
+
+    def stuck(self) -> Tensor:
+        return self.rival.stuck.at(self.tiles.pair(self.a, self.b))
+
+    def each_move(self, *, mine: bool) -> tuple[Loop, "Line"]:
+        """A loop over the ways to lay a kept tile, or an unseen one, and the line after each."""
+        tiles, matched = self.tiles, self.tiles.matched.astype(np.float32)
+        on_an_end = (self.a == matched).at_least(self.b == matched)
+        loop = Loop((self.kept if mine else self.unseen).columns(tiles.tile) * on_an_end, len(matched))
+        a, b, kept, unseen = map(loop.bring, (self.a, self.b, self.kept, self.unseen))
+        return loop, Line(
+            tiles,
+            a=look_up(tiles.opened, loop.column),
+            b=where(a == look_up(tiles.matched, loop.column), b, a),
+            kept=tiles.without(kept, loop.column) if mine else kept,
+            unseen=unseen if mine else tiles.without(unseen, loop.column),
+            drawable=loop.bring(self.drawable),
+            rival=Reading(*map(loop.bring, self.rival)),
+        )
+
+
+def replies(line: Line) -> list[Tensor]:
+    drawing = line.stuck() * (line.drawable > 0) / line.fitting(line.unseen).at_least(1)
+    loop, after = line.each_move(mine=False)
+    chance = after.rival.holds.at(look_up(line.tiles.tile, loop.column)) + loop.bring(drawing)
+    mine, theirs = after.fitting(after.kept), after.fitting(after.unseen)
+    squeeze, haul = follow_up(after)
+    threat = _least_threat(after)
+
+    def weighted(value: Tensor | float) -> Tensor:
+        return loop.results(chance * value).sum()
+
+    total, stopped, doubt = weighted(1), weighted(mine == 0), (1 - 2 * chance).at_least(0)
+    least_haul = loop.results(haul + MOST_DRAWN * doubt * doubt, MOST_DRAWN).min().at_most(MOST_DRAWN)
+    mean = 1 / total.at_least(0.01)
+    return [
+        total / 3,
+        stopped,
+        stopped * mean,
+        weighted((mine == 0) * after.drawable / (1 + theirs)) / 4,
+        weighted(mine + theirs == 0),
+        weighted((mine > 0) / (1 + theirs)) * mean,
+        weighted(mine.at_most(3)) * mean / 2,
+        weighted(squeeze) * mean,
+        weighted(haul) * mean / 3,
+        least_haul / 4 * (total > 0),
+        weighted(threat) * mean / 2,
+        loop.results(chance * threat).max() / 2,
+    ]
+
+
+def follow_up(line: Line) -> tuple[Tensor, Tensor]:
+    loop, after = line.each_move(mine=True)
+    fit, lacks = after.fitting(after.unseen), after.rival.lacks
+    stuck = lacks.at(after.b) * where(after.a == after.b, 1, lacks.at(after.a))
+    haul = where(fit, stuck, 1) * (1 + after.drawable) / (1 + fit)
+    return loop.results(stuck).max(), loop.results(haul).max()
+
+
+def _least_threat(line: Line) -> Tensor:
+    loop, after = line.each_move(mine=True)
+    threat = _threat(after, after.a, after.b) + _threat(after, after.b, after.a)
+    return where(loop.mask.max(), loop.results(threat, np.inf).min(), 0)
+
+
+def _threat(line: Line, end: Tensor, stays: Tensor) -> Tensor:
+    tiles, shown = line.tiles, line.tiles.each_number
+    chance = tiles.entry(line.unseen * line.rival.holds, end, shown)
+    stopped = tiles.fitting(line.kept, stays, shown) == 0
+    hauls = chance * stopped / tiles.fitting(line.unseen, stays, shown).at_least(1)
+    return hauls.sum() * (1 + line.drawable) * line.kept.max()

@@ -1,0 +1,97 @@
+"""A set of tiles as look-up tables, and the observation and the reading of other hands as tensors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dominoes_rl.agents.onnx_export.tensor import Tensor, look_up, where
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.observation import PLACES, observation_slices, parts
+from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, OUTRANKING
+
+
+class TileSet:
+    """The tiles in play. Tables about two numbers are in the order of the actions: see `pair`."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.numbers, self.size = rules.max_pip + 1, rules.num_tiles
+        self.high, self.low = HIGH[: self.size], LOW[: self.size]
+        numbers, tiles = np.arange(self.numbers), np.arange(self.size)
+        self.each_number = numbers.astype(np.float32)
+        self.matched, self.opened = np.divmod(np.arange(self.numbers**2), self.numbers)
+        self.tile = INDEX[self.matched, self.opened]
+        self.doubles = INDEX[numbers, numbers]
+        self.suits = (self.high == numbers[:, None]) | (self.low == numbers[:, None])
+        self.fits = self.suits[self.matched] | self.suits[self.opened]
+        self.outranking = OUTRANKING[: self.size, None] >> tiles & 1 == 1
+
+    def pair(self, a: Tensor, b: Tensor | np.ndarray) -> Tensor:
+        return a * self.numbers + b
+
+    def entry(self, tiles: Tensor, a: Tensor, b: Tensor | np.ndarray) -> Tensor:
+        """The entry for the tile a-b: whether a set has it, or its chance."""
+        return tiles.at(look_up(self.tile, self.pair(a, b)))
+
+    def without(self, tiles: Tensor, action: Tensor) -> Tensor:
+        return tiles * look_up(self.tile[:, None] != np.arange(self.size), action)
+
+    def suit_sizes(self, tiles: Tensor) -> Tensor:
+        return tiles @ self.suits.T
+
+    def fitting(self, tiles: Tensor, a: Tensor, b: Tensor | np.ndarray) -> Tensor:
+        """How many of these tiles show a or b."""
+        return (tiles @ self.fits.T).at(self.pair(a, b))
+
+    def dots(self, tiles: Tensor) -> Tensor:
+        return tiles @ (self.high + self.low)[:, None].astype(np.float32)
+
+
+class Position:
+    """The parts of an observation. `position["opened", 1]` is that row for the seat one step on."""
+
+    def __init__(self, observation: Tensor, rules: Rules) -> None:
+        self.observation, self.rules, self.tiles = observation, rules, TileSet(rules)
+        self._slices, self._shapes = observation_slices(rules), {p.name: p.shape for p in parts(rules)}
+
+    def __getitem__(self, key: str | tuple[str, int]) -> Tensor:
+        if isinstance(key, str):
+            return self.observation[self._slices[key]]
+        name, row = key
+        width = int(np.prod(self._shapes[name][1:]))
+        start = self._slices[name].start + row * width
+        return self.observation[start : start + width]
+
+    def anyone(self, name: str) -> Tensor:
+        """The tiles that any seat has laid, or exposed."""
+        return self[name] @ np.tile(np.eye(self.tiles.size), (self.rules.players, 1))
+
+    def unseen(self) -> Tensor:
+        return ~(self["hand"] + self.anyone("laid"))
+
+    def to_go(self, step: int) -> Tensor:
+        return self["to_go", step] @ PLACES[:, None].astype(np.float32)
+
+
+class Reading(NamedTuple):
+    """What reading.py makes of another seat's hand."""
+
+    holds: Tensor  # the chance of each tile
+    stuck: Tensor  # the chance of no tile for each pair of ends
+    lacks: Tensor  # the chance of no tile with each number
+
+
+def read_hand(position: Position, step: int) -> Reading:
+    tiles, known, could_hold = position.tiles, position["exposed", step], position["could_hold", step]
+    hidden = position.unseen() * ~position.anyone("exposed")
+    could_be = could_hold.columns(tiles.high).at_most(could_hold.columns(tiles.low))
+    outranking = position["opening"] @ tiles.outranking
+    could_be = hidden * where(outranking, could_be.at_most(position["could_outrank", step]), could_be)
+
+    # From here, a position is a table with a row for each slot that a hand can have, newest first.
+    age = np.arange(1.0, tiles.size)[:, None]
+    older = (position["hand_sizes", step] - known.sum()).with_axis(1) - age
+    allowed = could_be.with_axis(1) > age - 1
+    per_tile = (older > -1) / (allowed @ np.ones((tiles.size, 1)) - older).at_least(1)
+    missed = (1 - allowed * per_tile).prod(keep=False)
+    stuck = (1 - allowed @ tiles.fits.T * per_tile).at_least(0).prod(keep=False) * (known @ tiles.fits.T == 0)
+    return Reading(known + 1 - missed, stuck, stuck.columns(np.flatnonzero(tiles.matched == tiles.opened)))
