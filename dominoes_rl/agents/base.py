@@ -45,13 +45,13 @@ class CompiledAgent:
             return {view.legal_actions[0]: 1.0}
         mind = self._think(view)
         scores = mind["scores"][: mind["choices"]]
-        if self.temperature > 0:
-            odds = np.exp((scores - scores.max()) / self.temperature)
-        elif mind["kind"] <= GREEDY:
-            odds = scores == scores.max()
-        else:
-            odds = np.arange(len(scores)) == scores.argmax()
+        ties_at_random = self.temperature == 0 and mind["kind"] <= GREEDY
+        odds = scores == scores.max() if ties_at_random else softmax(scores, self.temperature)
         return dict(zip(view.legal_actions, (odds / odds.sum()).tolist(), strict=True))
+
+    def _opinion(self, view: View) -> np.ndarray:
+        """Roughly what each legal move is worth, in points."""
+        return self._think(view)["scores"][: len(view.legal_actions)]
 
     def _think(self, view: View) -> np.void:
         """The mind after scoring the moves of a seat that can lay a tile."""
@@ -77,6 +77,14 @@ def checked_temperature(temperature: float) -> float:
     if not isinstance(temperature, int | float | np.number) or not 0 <= temperature < math.inf:
         raise InputError(f"temperature must be a number from 0 up, not {brief(temperature)}")
     return float(temperature)
+
+
+def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
+    """Chances that favour high scores. At temperature 0, the first of the best has them all."""
+    if temperature == 0:
+        return np.eye(len(scores))[scores.argmax()]
+    odds = np.exp((scores - scores.max()) / temperature)
+    return odds / odds.sum()
 
 
 def choices(view: View) -> tuple[int, ...]:

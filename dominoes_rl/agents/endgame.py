@@ -5,8 +5,12 @@ import math
 import numpy as np
 
 from dominoes_rl.agents.match_odds import match_gain
+from dominoes_rl.agents.slots import unseen_tiles
+from dominoes_rl.engine import View
 from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.play import legal_actions, play
+from dominoes_rl.engine.rebuild import table_from_view
+from dominoes_rl.engine.table import TABLE
 from dominoes_rl.engine.tiles import MAX_NUMBERS, MAX_TILES
 
 MAX_DEPTH = 2 * MAX_TILES + 2  # every tile, with a pass after each
@@ -15,8 +19,22 @@ MAX_POSITIONS = 300_000  # only large sets need more; they fall back on rollouts
 FRAME = np.dtype([("actions", "i8", (2 * MAX_NUMBERS,)), ("untried", "i8"), ("low", "f8"), ("high", "f8")])
 
 
+def solved_values(view: View, typical: float) -> np.ndarray | None:
+    """Each legal move's exact value, or None unless the position is one that can be solved."""
+    if view.rules.players > 2 or view.boneyard_size or not view.history:
+        return None
+    position = table_from_view(view)
+    position[0]["hands"][1 - view.seat] = unseen_tiles(view)
+    tables, frames = (
+        np.frombuffer(bytearray(position.tobytes()) * MAX_DEPTH, TABLE),
+        np.empty(MAX_DEPTH, FRAME),
+    )
+    values = np.array([_solve(tables, frames, action, typical) for action in view.legal_actions])
+    return None if np.isnan(values).any() else values
+
+
 @kernel
-def solve(tables: np.ndarray, frames: np.ndarray, action: int, typical: float) -> float:
+def _solve(tables: np.ndarray, frames: np.ndarray, action: int, typical: float) -> float:
     """The `match_gain` of an action at `tables[0]` under best play, or NaN if that takes too long to find.
 
     Alpha-beta with its own stack: `tables` and `frames` have an entry for each depth.

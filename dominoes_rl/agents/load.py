@@ -20,7 +20,6 @@ BUILT_IN = (*RULE_BOTS, "search", "expert", "master")
 POLICY_FILE = "policy.safetensors"
 SB3_PREFIX = "sb3:"
 WEIGHTS = Path(__file__).parent / "weights"
-SEARCH_SAMPLES, MASTER_SAMPLES = 1500, 1500  # the most hands played out for one decision
 
 AgentSpec = Agent | str | os.PathLike[str]
 
@@ -78,10 +77,10 @@ def _built_in(name: str, temperature: float) -> Agent:
     if name in RULE_BOTS:
         return RuleBot(name, temperature)
     if name == "search":
-        return Search(RuleBot("heuristic"), HEURISTIC_STYLE, SEARCH_SAMPLES, temperature)
+        return Search(RuleBot("heuristic"), HEURISTIC_STYLE, temperature)
     if name == "expert":
         return Policy(_shipped_networks(), temperature, name)
-    return Search(Policy(_shipped_networks(), name=name), NETWORK_STYLE, MASTER_SAMPLES, temperature)
+    return Search(Policy(_shipped_networks(), name=name), NETWORK_STYLE, temperature)
 
 
 @functools.cache
@@ -117,8 +116,7 @@ def _run_file(path: Path) -> ModuleType:
     source = path.read_bytes()
     name = f"_dominoes_agent_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
     if name not in sys.modules:
-        if str(path.parent) not in sys.path:  # so that it can import its neighbours
-            sys.path.append(str(path.parent))
+        _offer_neighbours(str(path.parent))
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
@@ -127,6 +125,23 @@ def _run_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+_folders: list[str] = []  # those that agents' files have added to the import path
+
+
+def _offer_neighbours(folder: str) -> None:
+    """Let a file import its own neighbours, even if another agent has some with the same names."""
+    if folder not in sys.path:
+        sys.path.append(folder)
+        _folders.append(folder)
+    for other in [each for each in _folders if each != folder and each in sys.path]:
+        sys.path.remove(other)
+        sys.path.append(other)
+        for name, module in list(sys.modules.items()):
+            file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
+            if str(file).startswith((os.path.join(other, top, ""), os.path.join(other, f"{top}.py"))):
+                del sys.modules[name]
 
 
 def _checked(agent: Any, name: str) -> Agent:

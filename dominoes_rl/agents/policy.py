@@ -6,8 +6,8 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.base import CompiledAgent, choices
+from dominoes_rl.agents.explanation import Explanation
 from dominoes_rl.agents.mind import FLAT, PER_MOVE, new_minds
-from dominoes_rl.agents.search import NETWORK_STYLE, SHOWN_SAMPLES, Explanation, Guesses
 from dominoes_rl.agents.weights_file import Network, Setting
 from dominoes_rl.engine import Rules, View
 
@@ -31,13 +31,15 @@ class Policy(CompiledAgent):
         if self._network_for(view.rules).architecture == "per-move" and view.rules.placement(
             choices(view)[0]
         ):
-            mind = self._think(view)
-            scores, points = (mind[name][: mind["choices"]] for name in ("scores", "values"))
-            # The scores rank close moves better than the values do, so they set the order.
-            points[np.argsort(-scores, kind="stable")] = np.sort(points)[::-1]
-            values = dict(zip(view.legal_actions, points.tolist(), strict=True))
-        beliefs = Guesses(view, self, NETWORK_STYLE, SHOWN_SAMPLES, rng).whereabouts()
-        return Explanation(self.act(view, rng), values, self.probabilities(view), beliefs)
+            values = dict(zip(view.legal_actions, self._opinion(view).tolist(), strict=True))
+        return Explanation(self.act(view, rng), values, self.probabilities(view), view, self)
+
+    def _opinion(self, view: View) -> np.ndarray:
+        mind = self._think(view)
+        scores, points = (mind[name][: mind["choices"]] for name in ("scores", "values"))
+        # The scores rank close moves better than the values do, so they set the order.
+        points[np.argsort(-scores, kind="stable")] = np.sort(points)[::-1]
+        return points
 
     def _network_for(self, rules: Rules) -> Network:
         if Setting.of(rules) not in self._networks:
@@ -49,7 +51,7 @@ class Policy(CompiledAgent):
             )
             raise InputError(
                 f"{self._name} doesn't suit the rules in play ({rules}): {known}. "
-                f"Train a policy for them with: {training_command(rules)}"
+                f"Train a policy for them with: {' '.join(['dominoes-rl', 'train', *table_flags(rules)])}"
             )
         return self._networks[Setting.of(rules)][0]
 
@@ -65,7 +67,8 @@ class Policy(CompiledAgent):
         return minds, self._networks[Setting.of(rules)][1]
 
 
-def training_command(rules: Rules) -> str:
+def table_flags(rules: Rules) -> list[str]:
+    """The command-line flags for those of the rules that a policy has to be trained on."""
     flags = {
         f"--players {rules.players}": rules.players != 2,
         "--block": not rules.draw,
@@ -73,6 +76,4 @@ def training_command(rules: Rules) -> str:
         f"--max-pip {rules.max_pip}": rules.max_pip != 6,
         f"--hand-size {rules.hand_size}": rules.hand_size is not None,
     }
-    return " ".join(
-        ["dominoes-rl train", *(flag for flag, needed in flags.items() if needed), "--out runs/mine"]
-    )
+    return [word for flag, needed in flags.items() if needed for word in flag.split()]

@@ -79,6 +79,7 @@ def _closing_evaluation(policy: Path, settings: Any) -> None:
     from rich.table import Table
 
     from dominoes_rl.agents.load import RULE_BOTS
+    from dominoes_rl.agents.policy import table_flags
     from dominoes_rl.engine.chance import AGENTS, stream
     from dominoes_rl.evaluate import evaluate
 
@@ -100,4 +101,4 @@ def _closing_evaluation(policy: Path, settings: Any) -> None:
             "{:+.1f} ({:+.1f} to {:+.1f})".format(mine.points_per_hand, *mine.points_per_hand_ci),
         )
     Console().print(table)
-    click.echo(f"Play it: dominoes-rl play --opponent {shlex.quote(str(policy))}")
+    click.echo(f"Play it: {shlex.join(['dominoes-rl', 'play', str(policy), *table_flags(rules)])}")

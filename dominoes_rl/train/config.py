@@ -78,7 +78,7 @@ RulesTable = Annotated[
 class PPO(Section):
     """The settings of `algorithm = "ppo"`."""
 
-    games: int = Field(2048, ge=8, le=65_536)  # played side by side; one turn of them all is a minibatch
+    games: int = Field(4096, ge=8, le=65_536)  # played side by side; one turn of them all is a minibatch
     turns: int = Field(16, ge=4, le=1024)  # decisions in each game between updates
     epochs: int = Field(1, ge=1, le=100)
     policy_layers: Widths = (64, 64)

@@ -23,7 +23,7 @@ FORMAT_VERSION = 1  # of run.json, metrics.csv and checkpoints
 CHECKPOINT_KEY = "dominoes-rl-checkpoint"
 CHECKPOINTS_KEPT = 2
 MAX_CHECKPOINT_SIZE = 2048 * MEGABYTE
-MAY_CHANGE = {"steps", "seconds", "device", "threads", "checkpoint_seconds"}  # when a run is resumed
+MAY_CHANGE = {"steps", "seconds", "device", "checkpoint_seconds"}  # when a run is resumed
 
 Row = dict[str, float]
 

@@ -5,7 +5,9 @@ sees the hidden tiles values each of those moves, so every decision teaches some
 weren't played too.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -33,39 +35,51 @@ class Turn:
 
 
 def learn(run: Run) -> None:
-    config, settings, ranks = run.config, run.config.ppo, run.ranks
+    config, settings = run.config, run.config.ppo
     model = Model(config).to(run.device)
-    optimizer = (
-        Soap(model.parameters())
-        if settings.optimizer == "soap"
-        else torch.optim.Adam(model.parameters(), fused=True)
-    )
-    games = settings.games // ranks.size
+    parameters = list(model.parameters())
+    optimizer = Soap(parameters) if settings.optimizer == "soap" else torch.optim.Adam(parameters)
 
-    # A few throwaway games first, so that compiling isn't on the clock.
-    play(model, Practice(config, 8, run.rng()), settings, run.rng(), run.device)
-    practice = Practice(config, games, run.rng(0))
-    run.start(model.export, model=model, optimizer=optimizer, practice=practice)
+    # Each thread plays and learns from its own games, which is faster than sharing such small products.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    games = settings.games // (threads * run.ranks.size)
+    practices = [Practice(config, games, rng) for rng in _one_each(run.rng(0), threads)]
 
-    while run.going():
-        rng = run.rng()
-        for group in optimizer.param_groups:
-            group["lr"] = settings.learning_rate * (1 - run.progress)
+    def play_on(practice: Practice, rng: np.random.Generator) -> list[Turn]:
+        return play(model, practice, settings, rng, run.device)
+
+    def learn_from(turn: Turn) -> tuple[tuple[Tensor, ...], dict[str, float]]:
         entropy_weight = np.interp(run.progress, [0, 1], [settings.entropy, settings.final_entropy])
+        loss, metrics = ppo_loss(model, turn, settings, float(entropy_weight))
+        return torch.autograd.grad(loss, parameters), {name: value.item() for name, value in metrics.items()}
 
-        turns = play(model, practice, settings, rng, run.device)
-        history = []
-        for _ in range(settings.epochs):
-            for index in rng.permutation(len(turns)):
-                loss, metrics = ppo_loss(model, turns[index], settings, float(entropy_weight))
-                optimizer.zero_grad()
-                loss.backward()
-                ranks.average_gradients(model)
-                optimizer.step()
-                history.append({name: value.item() for name, value in metrics.items()})
-        means = {name: float(np.mean([each[name] for each in history])) for name in history[0]}
-        run.advance(sum(len(turn.played) for turn in turns), means)
-        del turns  # before the next batch is played, not after
+    play_on(Practice(config, 8, run.rng()), run.rng())  # throwaway games, so compiling isn't on the clock
+    named = {f"practice{thread or ''}": practice for thread, practice in enumerate(practices)}
+    run.start(model.export, model=model, optimizer=optimizer, **named)
+
+    with ThreadPoolExecutor(threads) as pool:
+        while run.going():
+            rng, history = run.rng(), []
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - run.progress)
+            batches = list(pool.map(play_on, practices, _one_each(rng, threads)))
+            for _ in range(settings.epochs):
+                for t in rng.permutation(settings.turns):
+                    gradients, metrics = zip(
+                        *pool.map(learn_from, [turns[t] for turns in batches]), strict=True
+                    )
+                    for parameter, *parts in zip(parameters, *gradients, strict=True):
+                        parameter.grad = torch.stack(parts).mean(0)
+                    run.ranks.average_gradients(model)
+                    optimizer.step()
+                    history += metrics
+            decisions = sum(len(turn.played) for turns in batches for turn in turns)
+            run.advance(decisions, {name: fmean(each[name] for each in history) for name in history[0]})
+            batches.clear()  # before the next ones are played, not after
+
+
+def _one_each(rng: np.random.Generator, threads: int) -> list[np.random.Generator]:
+    return [rng, *rng.spawn(threads - 1)]
 
 
 @torch.no_grad()
