@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,7 +31,7 @@ class Reading(NamedTuple):
 
 def read_records(path: str | Path) -> Reading:
     """The whole records in a file, and what is wrong with each of the others."""
-    return parse_records(read_bytes(Path(path).expanduser(), MAX_FILE))
+    return parse_records(read_bytes(os.path.expanduser(path), MAX_FILE))
 
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
@@ -60,7 +61,7 @@ class RecordSaver:
 
 def _plain_file(path: str | Path) -> Path:
     """Saving replaces a file, which mustn't happen to a link, a folder or a device."""
-    target = Path(path).expanduser().resolve()
+    target = Path(os.path.realpath(os.path.expanduser(path)))
     if target.exists() and not target.is_file():
         raise InputError(f"{path} isn't an ordinary file; give a name such as games.jsonl")
     return target

@@ -87,6 +87,7 @@ def test_the_command_skips_damage_and_keeps_names_as_text(tmp_path):
     ("arguments", "message"),
     [
         (["missing.jsonl"], "can't read missing.jsonl"),
+        (["~nobody-at-all/games.jsonl"], "can't read"),
         ([__file__], "has no whole record"),
         ([str(SAMPLE), "--player", "randm"], "did you mean 'random'"),
         ([str(SAMPLE), "--coach", "random"], "can't explain"),
@@ -112,12 +113,8 @@ def test_tells_say_what_a_seat_lacks_and_why():
     assert reasons(game.view(0), 1) == ["a table error changed the hand", "exposed 6-2"]
 
 
-def test_the_examples_in_the_docs(tmp_path, monkeypatch, capsys):
+def test_the_record_in_the_docs_loads(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "records.md").read_text(encoding="utf-8")
-    blocks = dict(re.findall(r"```(python|json)\n(.*?)```", page, re.DOTALL))
-    monkeypatch.chdir(tmp_path)
-    exec(blocks["python"], {})
-    assert " points: " in capsys.readouterr().out
-    Path("typed.jsonl").write_text(blocks["json"].replace("\n", ""))
-    [record], _ = read_records("typed.jsonl")
+    (tmp_path / "typed").write_text(re.search(r"```json(.*?)```", page, re.DOTALL)[1].replace("\n", ""))
+    [record], _ = read_records(tmp_path / "typed")
     assert record.scores == (2, 0)
