@@ -207,7 +207,9 @@ def _play_run(stored: tuple[Parcel, bytes], start: int, stop: int) -> Played:
 @contextlib.contextmanager
 def laid_out(parcel: Parcel) -> Iterator[list[str]]:
     """A parcel's working directory on this node, and then its import paths."""
-    root = Path(tempfile.mkdtemp(prefix="dominoes-rl-parcel-"))
+    # Ray may kill this process before it tidies up, so the files go among Ray's own.
+    rays = getattr(need_extra("ray", "ray").get_runtime_context(), "get_temp_dir", lambda: None)()
+    root = Path(tempfile.mkdtemp(prefix="dominoes-rl-parcel-", dir=rays))
     try:
         parcel.lay_out(root)
         yield [str(under(root, path)) for path in (parcel.folder, *parcel.import_paths)]

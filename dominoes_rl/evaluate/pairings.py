@@ -74,7 +74,7 @@ def games_by_block(job: Job, matches: int) -> np.ndarray:
     return np.bincount(np.arange(matches) // job.rotations % BLOCKS)
 
 
-def file_name(job: Job, matches: int, hashes: list[str]) -> str:
+def file_name(job: Job, matches: int, hashes: list[str | None]) -> str:
     """Named after all that decides the games, so a changed agent or rule can't meet an old result."""
     return _digest([__version__, asdict(job.rules), job.seed, matches, hashes])[:32] + ".json"
 

@@ -114,7 +114,7 @@ class Referee:
             players = [self._player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
             game = self._play_game(number, players, played)
             if self.job.judge:
-                luck = self.job.judge.luck(game.results, agents, self.job.seed, number)
+                luck = self.job.judge.luck(game.results, agents, self.job.seed, number // self.job.rotations)
                 played.outcomes["luck"][number - start, : len(luck)] = luck
             if self.job.record:
                 names = [self.job.entrants[agent].name for agent in agents]

@@ -17,6 +17,7 @@ from dominoes_rl.evaluate.entrants import Agents, Entrant, entrants_of
 from dominoes_rl.evaluate.faults import TIME_LIMIT, AgentError
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit, open_pool
 from dominoes_rl.evaluate.pairings import Pairing, file_name, games_by_block
+from dominoes_rl.evaluate.pool import Pool
 from dominoes_rl.evaluate.ratings import ratings
 from dominoes_rl.evaluate.referee import Job
 from dominoes_rl.evaluate.scores import Score
@@ -63,16 +64,8 @@ def tournament(
                     progress(before + done, len(pairs) * matches)
 
             job = Job((field[a], field[b]), rules, seed, False, time_limit)
-            known = [found for name in (a, b) if (found := hashes[name])]
-            path = (
-                folder / "pairings" / file_name(job, matches, known) if folder and len(known) == 2 else None
-            )
             try:
-                if not (pairing := Pairing.load(path) if path else None):
-                    pairing = Pairing.play(job, matches, pool, advance)
-                    if path:
-                        pairing.save(path)
-                finished[a, b] = pairing
+                finished[a, b] = _saved_or_played(job, matches, [hashes[a], hashes[b]], folder, pool, advance)
             except AgentError as error:
                 culprit, other = (b, a) if error.agent else (a, b)
                 forfeits.setdefault((culprit, other), Forfeit(culprit, other, str(error)))
@@ -83,6 +76,22 @@ def tournament(
         if folder:
             _write_reports(standings, folder)
     return standings
+
+
+def _saved_or_played(
+    job: Job, matches: int, hashes: list[str | None], folder: Path | None, pool: Pool, progress: Progress
+) -> Pairing:
+    path = folder / "pairings" / file_name(job, matches, hashes) if folder and all(hashes) else None
+    if path and (saved := Pairing.load(path)):
+        return saved
+    pairing = Pairing.play(job, matches, pool, progress)
+    # If a file was edited meanwhile, some of these games may be the new version's, so they aren't kept.
+    files = [
+        (each, old) for each, old in zip(job.entrants, hashes, strict=True) if isinstance(each.agent, str)
+    ]
+    if path and all(fingerprint(entrant) == old for entrant, old in files):
+        pairing.save(path)
+    return pairing
 
 
 def _field(agents: Agents, rules: Rules) -> dict[str, Entrant]:

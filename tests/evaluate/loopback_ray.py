@@ -3,7 +3,7 @@
 import os
 from unittest import mock
 
-# With this off, Ray's processes take loopback for their address rather than look for a route to a public host.
+# With this off, Ray's processes use loopback rather than look for a route to a public host.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
@@ -14,7 +14,10 @@ if __name__ == "__main__":
         # The same switch forbids a second node, so this process alone gets the address another way.
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True),
         mock.patch("ray._private.services.get_node_ip_address", return_value="127.0.0.1"),
-        # Even when off, the dashboard asks cloud metadata addresses where it runs, and reports that it is off.
+        # Even when off, the dashboard probes cloud metadata addresses, and reports that it is off.
         mock.patch("ray._private.node.Node.start_api_server"),
+        # Nor are these needed, and on a busy machine they start too slowly for Ray's own deadline.
+        mock.patch("ray._private.node.Node.start_ray_client_server"),
+        mock.patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()),
     ):
         main()

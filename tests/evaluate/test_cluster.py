@@ -23,6 +23,10 @@ from tests.evaluate.bots import Chancer, named
 
 pytestmark = pytest.mark.slow
 
+START = """
+start --block --node-ip-address=127.0.0.1 --disable-usage-stats --num-cpus=1 --resources={"TPU":0}
+--object-store-memory=100000000 --dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0
+"""
 BOT = """
 import os, time
 from pathlib import Path
@@ -42,6 +46,8 @@ class Bot:
 
 
 def kill(process):
+    if process.poll() is not None:
+        return
     with contextlib.suppress(psutil.NoSuchProcess):
         for each in [*psutil.Process(process.pid).children(recursive=True), process]:
             with contextlib.suppress(psutil.NoSuchProcess):
@@ -49,50 +55,41 @@ def kill(process):
     process.wait()
 
 
+def start(options, stack, **surroundings):
+    command = [sys.executable, Path(__file__).with_name("loopback_ray.py"), *START.split(), *options]
+    for _ in range(4):  # a node gives its helpers 15 seconds to start, which a busy machine can miss
+        node = stack.enter_context(
+            subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **surroundings)
+        )
+        stack.callback(kill, node)
+        if any("Ray runtime started" in line for line in node.stdout):
+            return node
+    pytest.fail("a Ray node didn't start")
+
+
 @pytest.fixture(scope="module")
 def nodes():
     with contextlib.ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
-        folder = Path(
-            stack.enter_context(tempfile.TemporaryDirectory(prefix="ray"))
-        )  # socket paths must be short
-        for name in (
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER",
-            "RAY_USAGE_STATS_ENABLED",
-            "RAY_ENABLE_AUTO_CONNECT",
-        ):
-            patch.setenv(name, "0")
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # short enough for socket paths
+        for name in ("ENABLE_WINDOWS_OR_OSX_CLUSTER", "USAGE_STATS_ENABLED", "ENABLE_AUTO_CONNECT"):
+            patch.setenv(f"RAY_{name}", "0")
         patch.setenv("NOTES", str(folder / "notes"))
         (folder / "notes").mkdir()
         ray = pytest.importorskip("ray")
-        assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER, (
-            "Ray was imported too early; run this file alone"
-        )
+        assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER, "Ray was imported too early"
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        shared = ["--block", "--node-ip-address=127.0.0.1", "--num-cpus=1", '--resources={"TPU": 0}']
-        shared += [
-            "--object-store-memory=100000000",
-            "--disable-usage-stats",
-            "--dashboard-agent-listen-port=0",
+        head = [
+            "--head",
+            f"--port={port}",
+            "--include-dashboard=false",
+            "--no-monitor",
+            f"--temp-dir={folder}",
         ]
-        shared += ["--min-worker-port=0", "--max-worker-port=0"]
-        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"]
-        started = {}
-        for name, options in {"head": head, "second": [f"--address=127.0.0.1:{port}"]}.items():
-            command = [
-                sys.executable,
-                Path(__file__).with_name("loopback_ray.py"),
-                "start",
-                *shared,
-                *options,
-            ]
-            environment = os.environ | {"NODE": name, "PYTHONUNBUFFERED": "1"}
-            process = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
-            )
-            started[name] = stack.enter_context(process)
-            stack.callback(kill, process)
-            assert any("Ray runtime started" in line for line in process.stdout)
+        started = {
+            name: start(options, stack, cwd=folder, env=os.environ | {"NODE": name, "PYTHONUNBUFFERED": "1"})
+            for name, options in {"head": head, "second": [f"--address=127.0.0.1:{port}"]}.items()
+        }
         yield f"127.0.0.1:{port}", started, folder / "notes"
 
 

@@ -93,6 +93,22 @@ def test_an_object_that_cannot_be_pickled_still_plays():
         assert evaluate([agent, "greedy"], hands=10, workers=2) == evaluate([Chancer(), "greedy"], hands=10)
 
 
+def test_two_versions_of_a_bot_each_get_their_own_helper(tmp_path):
+    for version, place in {"old": 0, "new": -1}.items():
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "helper.py").write_text(f"PLACE = {place}\n")
+        (tmp_path / version / "bot.py").write_text(
+            "import helper\n"
+            "class Bot:\n"
+            "    def act(self, view, rng):\n"
+            "        return view.legal_actions[helper.PLACE]\n"
+        )
+    result = evaluate(
+        [f"{tmp_path / version}/bot.py:Bot" for version in ("old", "new")], hands=200, workers=1
+    )
+    assert result.agents[0].points_per_hand < 0  # one helper for both would give exactly 0
+
+
 def test_a_script_needs_no_main_guard_and_no_torch(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(

@@ -23,7 +23,7 @@ def test_clean_sweeps_have_finite_ratings_and_real_intervals(agents):
     rating, low, high = ratings(pairs, np.zeros((len(pairs), 50)), np.full(50, 2), rivals=1, anchor=0).T
     assert np.isfinite(high).all()
     assert (np.diff(rating) > 100).all()
-    assert ((0 < low) & (low < rating) & (rating < high))[1:].all()
+    assert ((low > 0) & (low < rating) & (rating < high))[1:].all()
 
 
 @pytest.mark.parametrize("rivals", [1, 3])

@@ -74,6 +74,15 @@ def test_nothing_stale_is_reused(tmp_path, played):
     assert len(played) == len(changes)
 
 
+def test_games_of_a_file_edited_meanwhile_are_not_kept(tmp_path):
+    bot = tmp_path / "bot.py"
+    source = "class Bot:\n    def act(self, view, rng):\n        return view.legal_actions[0]\n"
+    bot.write_text(source)
+    edited = source.replace("0", "-1")
+    tournament([f"{bot}:Bot"], matches=2, out=tmp_path, workers=1, progress=lambda *_: bot.write_text(edited))
+    assert not (tmp_path / "pairings").exists()
+
+
 def test_a_damaged_pairing_is_played_again(tmp_path, played):
     first = tournament(["greedy"], matches=10, out=tmp_path)
     [path] = (tmp_path / "pairings").iterdir()
