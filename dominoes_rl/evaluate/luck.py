@@ -20,12 +20,13 @@ from dominoes_rl.engine import HandResult, Rules
 from dominoes_rl.engine.chance import below, shuffle, stream, uniform
 from dominoes_rl.engine.deals import stock_of
 from dominoes_rl.engine.jit import inline, kernel
-from dominoes_rl.engine.play import MAX_CHOICES, deal, forced_action, play
+from dominoes_rl.engine.play import deal, forced_action, play
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table, new_tables, same_side
 from dominoes_rl.evaluate.luck_stand_in import STAND_IN, TRAITS, StandIn, pick, play_out, weigh_moves
 
 LUCK = 64  # the purpose of its random streams
-PLAY_OUTS = 200  # for each decision; they add about 0.02 of the raw variance
+PLAY_OUTS = 300  # for each decision
+TRUST = 0.9  # any multiple of luck averages zero; a judge that errs leaves least noise with a little under 1
 REAL, START, TRIAL = range(3)  # the tables at work
 
 Seated = tuple[Sequence[HandResult], Sequence[int]]  # a game's hands, and the agent in each of its seats
@@ -48,17 +49,20 @@ class Judge:
                 seen[seated[seat]].append((traits, chosen))
         return cls(rules, tuple(map(_fit_habits, seen)))
 
-    def luck(self, results: Sequence[HandResult], seated: Sequence[int], seed: int, game: int) -> np.ndarray:
+    def luck(
+        self, results: Sequence[HandResult], seated: Sequence[int], seed: int, number: int
+    ) -> np.ndarray:
         """Each seat's luck in net points, over all the hands of a game. Subtract it from the net points.
 
-        `seated` is the agent in each seat. `seed` and the number of the `game` pick the play-outs.
+        `seated` is the agent in each seat. `seed` and the deal's `number` pick the play-outs: sharing them
+        among the rotations of a deal cancels some of their noise.
         """
         stand_ins, luck = np.zeros(1, STAND_IN), np.zeros(self.rules.players)
         stand_ins[0]["habits"][: len(seated)] = [self.habits[agent] for agent in seated]
-        stand_ins[0]["rng"] = stream(seed, LUCK, game)
+        stand_ins[0]["rng"] = stream(seed, LUCK, number)
         for tables, actions in _hands(self.rules, results):
             _add_luck(tables, stand_ins, actions, self.play_outs, luck)
-        return luck
+        return TRUST * luck
 
 
 def _hands(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -165,8 +169,9 @@ def _fit_habits(decisions: list[tuple[np.ndarray, int]]) -> tuple[float, ...]:
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
-    gaps = np.zeros((len(decisions), MAX_CHOICES, TRAITS))  # from the chosen move, which so scores 0
-    barred = np.full((len(decisions), MAX_CHOICES), -np.inf)
+    most = max((len(traits) for traits, _ in decisions), default=1)
+    gaps = np.zeros((len(decisions), most, TRAITS))  # from the chosen move, which so scores 0
+    barred = np.full((len(decisions), most), -np.inf)
     for row, (traits, chosen) in enumerate(decisions):
         gaps[row, : len(traits)], barred[row, : len(traits)] = np.roll(traits, -chosen, 0) - traits[chosen], 0
 

@@ -7,7 +7,6 @@ from typing import Any
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl.agents.load import load_agent
 from dominoes_rl.agents.policy import Policy
-from dominoes_rl.agents.weights_file import Network
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import AGENTS, stream
 from dominoes_rl.evaluate import Evaluation, evaluate
@@ -18,7 +17,7 @@ from dominoes_rl.train.config import TrainConfig, load_config
 FORMAT_VERSION = 1
 SCRATCH = "scratch"
 MATCHES, HANDS = 10_000, 100_000  # played to measure the response
-FINE_TUNING = {"learning_rate": 0.003, "entropy": 0.005}  # the default steps would undo a strong start
+FINE_TUNING = {"learning_rate": 0.001, "entropy": 0.003}  # the default steps would undo a strong start
 
 
 @dataclass(frozen=True)
@@ -91,24 +90,25 @@ def _config(agent: str, settings: dict[str, Any]) -> TrainConfig:
         raise InputError("the agent is the only opponent of its response; leave out opponents")
     settings = {**settings, "opponents": [agent]}
     given = load_config(**settings)
-    if given.start_from and given.start_from.lower() != SCRATCH:
-        names = [given.start_from]
-    else:
-        names = [] if given.start_from else [agent, "expert"]
-        settings["start_from"] = None
-    for name in names:
-        if network := _network_of(name, given.rules):
-            widths = [len(bias) for _, bias in network.layers[:-1]]
+    if (given.start_from or "").lower() == SCRATCH:
+        return load_config(**settings | {"start_from": None})
+    for name in [given.start_from] if given.start_from else [agent, "expert"]:
+        try:
+            widths = _widths_of(name, given.rules)
+        except InputError:
+            if given.start_from:
+                raise
+        else:
             ppo = FINE_TUNING | {"policy_layers": widths} | given.ppo.model_dump(exclude_unset=True)
             return load_config(**settings | {"start_from": name, "ppo": ppo})
-    return load_config(**settings)
+    return given
 
 
-def _network_of(name: str, rules: Rules) -> Network | None:
-    """The agent's network, if training can go on from it."""
+def _widths_of(name: str, rules: Rules) -> list[int]:
+    """The hidden layers of a network that training can go on from."""
     agent = load_agent(name)
-    try:
-        network = agent._network_for(rules) if isinstance(agent, Policy) else None
-    except InputError:
-        return None
-    return network if network and network.architecture == "per-move" else None
+    if not isinstance(agent, Policy) or (network := agent._network_for(rules)).architecture != "per-move":
+        raise InputError(
+            f'start_from needs a policy that self-play trained, `expert` or "{SCRATCH}", not {name}'
+        )
+    return [len(bias) for _, bias in network.layers[:-1]]

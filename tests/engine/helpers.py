@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from dominoes_rl import Game, Rules
+from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.observation import decode_observation, observation_size, observe, write_mask
 from tests.engine.reference import all_tiles, marks_of, tile_of
@@ -75,6 +76,33 @@ def positions(game, rng, hands=2):
         game.play(rng.choice(game.legal_actions))
 
 
+def blunder(game, rng):
+    """Try one error or call. One that the position doesn't allow must change nothing."""
+    seat, before = rng.randrange(game.rules.players), game._tables.tobytes()
+    misplays = game._misplays(seat) or [0]
+    try:
+        match rng.randrange(7):
+            case 0:
+                game.expose(seat, rng.choice(game.hands[seat]))
+            case 1:
+                game.overdraw(seat, rng.randint(1, 3))
+            case 2:
+                game.underdraw(seat, rng.randint(1, 2))
+            case 3:
+                game.play_out_of_turn(seat, rng.choice(misplays))
+            case _ if game.uncalled:
+                assert game.call(rng.choice(game.uncalled))
+    except InputError:
+        assert game._tables.tobytes() == before
+
+
+def sloppy(game, rng, rate=0.4, hands=3):
+    """Yield the game after each error, call or random move."""
+    while game.winner is None and len(game.results) < hands:
+        blunder(game, rng) if rng.random() < rate else game.play(rng.choice(game.legal_actions))
+        yield game
+
+
 def finished_match(rules, seed):
     """A match in which every seat picks its action by the length of the history."""
     game = Game(rules, seed)
@@ -91,11 +119,11 @@ def state(game):
 
 def observed(tables, rules, seat):
     """The engine's own observation and mask, checking that it wrote all of each and nothing beyond."""
-    out, mask = (np.full(size + 32, GUARD, np.int8) for size in (observation_size(rules), rules.num_actions))
-    _observe(tables, seat, out[16:-16], mask[16:-16])
+    out, mask = (np.full(size + 128, GUARD, np.int8) for size in (observation_size(rules), rules.num_actions))
+    _observe(tables, seat, out[64:-64], mask[64:-64])
     for buffer in (out, mask):
-        assert (buffer[:16] == GUARD).all() and (buffer[-16:] == GUARD).all()
-    return out[16:-16], mask[16:-16]
+        assert (buffer[:64] == GUARD).all() and (buffer[-64:] == GUARD).all()
+    return out[64:-64], mask[64:-64]
 
 
 @kernel

@@ -19,6 +19,7 @@ from tests.engine.helpers import (
     examples,
     observed,
     play,
+    sloppy,
     state,
     tiles,
 )
@@ -31,33 +32,6 @@ RULES = Rules(hand_size=4)
 def game():
     """The 6-6 is down, and seat 1 is to move."""
     return Game(RULES, 0, deal_of(RULES, "6-6 6-3 3-1 1-0", "6-4 5-1 2-2 2-0", boneyard="5-5 4-4 4-3"))
-
-
-def blunder(game, rng):
-    """Try one error or call. One that the position doesn't allow must change nothing."""
-    seat, before = rng.randrange(game.rules.players), game._tables.tobytes()
-    misplays = game._misplays(seat) or [0]
-    try:
-        match rng.randrange(7):
-            case 0:
-                game.expose(seat, rng.choice(game.hands[seat]))
-            case 1:
-                game.overdraw(seat, rng.randint(1, 3))
-            case 2:
-                game.underdraw(seat, rng.randint(1, 2))
-            case 3:
-                game.play_out_of_turn(seat, rng.choice(misplays))
-            case _ if game.uncalled:
-                assert game.call(rng.choice(game.uncalled))
-    except InputError:
-        assert game._tables.tobytes() == before
-
-
-def sloppy(game, rng, rate=0.4, hands=3):
-    """Yield the game after each error, call or random move."""
-    while game.winner is None and len(game.results) < hands:
-        blunder(game, rng) if rng.random() < rate else game.play(rng.choice(game.legal_actions))
-        yield game
 
 
 def test_an_exposed_tile_shows_to_all_once_called_and_stays_in_the_hand(game):
