@@ -75,30 +75,21 @@ def train(
 
 
 def _closing_evaluation(policy: Path, settings: Any) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
     from dominoes_rl.agents.load import RULE_BOTS
     from dominoes_rl.agents.policy import table_flags
     from dominoes_rl.engine.chance import AGENTS, stream
     from dominoes_rl.evaluate import evaluate
+    from dominoes_rl.evaluate.tables import percent, signed, table
 
     rules, seed = settings.rules, stream(settings.seed, AGENTS, 1)
     matches = max(CLOSING_MATCHES * 100 // max(rules.target, 100), 100)
-    table = Table(
-        "Against",
-        "Matches won",
-        "Hands won",
-        "Net points a hand",
-        caption=f"{matches:,} matches each, with 95% intervals",
-    )
+    rows = []
     for bot in RULE_BOTS:
-        mine = evaluate([str(policy), bot], rules, matches=matches, seed=seed).agents[0]
-        table.add_row(
-            bot,
-            "{:.1%} ({:.1%} to {:.1%})".format(mine.match_win_rate, *mine.match_win_rate_ci),
-            f"{mine.hand_win_rate:.1%}",
-            "{:+.1f} ({:+.1f} to {:+.1f})".format(mine.points_per_hand, *mine.points_per_hand_ci),
+        mine = evaluate([policy, bot], rules, matches=matches, seed=seed).agents[0]
+        won = percent(mine.match_win_rate, mine.match_win_rate_ci)
+        rows.append(
+            [bot, won, f"{mine.hand_win_rate:.1%}", signed(mine.points_per_hand, mine.points_per_hand_ci)]
         )
-    Console().print(table)
+    click.echo(f"\nThe policy in {matches:,} matches against each bot. 95% intervals in brackets.\n")
+    click.echo(table(["Against", "Matches won", "Hands won", "Net points a hand"], rows) + "\n")
     click.echo(f"Play it: {shlex.join(['dominoes-rl', 'play', str(policy), *table_flags(rules)])}")

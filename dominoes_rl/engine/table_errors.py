@@ -38,7 +38,7 @@ class TableErrors(ABC):
     _incidents: tuple[Incident, ...] = ()
     _uncalled: tuple[int, ...] = ()  # indexes into _incidents
     _changed_hands: tuple[tuple[int, int], ...] = ()
-    _before_misplay: Self | None = None  # kept until the next play, to take the tile back
+    _before_misplay: "TableErrors | None" = None  # kept until the next play, to take the tile back
 
     @property
     def uncalled(self) -> tuple[Incident, ...]:

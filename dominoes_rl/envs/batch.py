@@ -114,7 +114,7 @@ class BatchEnv:
             minds["rng"] = rng.integers(2**63)
             choose_for(self._tables, games, minds, weights, actions)
             return actions
-        for i, game in enumerate(games):
+        for i, game in enumerate(games.tolist()):
             view = self.view(game)
             action = agent.act(view, rng)
             if as_action(action) not in view.legal_actions:

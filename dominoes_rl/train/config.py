@@ -47,7 +47,7 @@ def _choices(table: Any) -> Any:
     """TOML reads `ppo.entropy = [...]` as a table within the table; this joins such keys up again."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
     for key, values in flat.items():
@@ -57,7 +57,7 @@ def _choices(table: Any) -> Any:
             raise InputError(f"{key} needs a list of 1 to {MAX_SWEEP:,} values to try, not {brief(values)}")
         if any(value in values[:place] for place, value in enumerate(values)):
             raise InputError(f"{key} lists a value twice; a repeat would count as a second sample")
-    if math.prod(map(len, flat.values())) > MAX_SWEEP:
+    if math.prod([len(values) for values in flat.values()]) > MAX_SWEEP:
         raise InputError(f"these lists make more than the limit of {MAX_SWEEP:,} runs; shorten them")
     return flat
 

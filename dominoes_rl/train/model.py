@@ -37,7 +37,7 @@ class Model(nn.Module):
 
     def criticise(self, features: Tensor, hidden: Tensor) -> Tensor:
         """The value of each move to someone who sees every hand."""
-        first, seen = self.critic[0], features.shape[1]  # two products cost less than joining the inputs
+        first, seen = _linear(self.critic)[0], features.shape[1]  # two products are cheaper than a join
         mixed = torch.addmm(first.bias, features, first.weight[:, :seen].T).addmm_(
             hidden, first.weight[:, seen:].T
         )
@@ -47,7 +47,7 @@ class Model(nn.Module):
         """The policy alone, with its values in points."""
         layers = [
             (layer.weight.numpy(force=True).copy(), layer.bias.numpy(force=True).copy())
-            for layer in self.policy[::2]
+            for layer in _linear(self.policy)
         ]
         weight, bias = layers[-1] = layers[-1][0][:2], layers[-1][1][:2]
         weight[1] *= typical_points(self._config.rules)
@@ -66,7 +66,7 @@ class Model(nn.Module):
         widths = tuple(len(bias) for _, bias in network.layers[:-1])
         if widths != self._config.ppo.policy_layers:
             raise InputError(f"to start from {name}, set ppo.policy_layers = {list(widths)}")
-        for layer, (weight, bias) in zip(self.policy[::2], network.layers, strict=True):
+        for layer, (weight, bias) in zip(_linear(self.policy), network.layers, strict=True):
             layer.weight[: len(bias)], layer.bias[: len(bias)] = torch.tensor(weight), torch.tensor(bias)
         layer.weight[1] /= typical_points(rules)
         layer.bias[1] /= typical_points(rules)
@@ -75,4 +75,10 @@ class Model(nn.Module):
 def _perceptron(*widths: int) -> nn.Sequential:
     layers = [nn.Linear(inputs, outputs) for inputs, outputs in itertools.pairwise(widths)]
     layers[-1].weight.data *= 0.1
-    return nn.Sequential(*(part for layer in layers for part in (nn.ReLU(inplace=True), layer)))[1:]
+    return nn.Sequential(
+        layers[0], *(part for layer in layers[1:] for part in (nn.ReLU(inplace=True), layer))
+    )
+
+
+def _linear(perceptron: nn.Sequential) -> list[nn.Linear]:
+    return [layer for layer in perceptron if isinstance(layer, nn.Linear)]

@@ -50,14 +50,12 @@ class Practice:
             np.searchsorted(shares, (np.arange(self.games) + 0.5) / self.games * shares[-1])
         )
         self._rivals = [
-            (load_agent(name), kinds == kind)
-            for kind, name in enumerate(config.opponents)
-            if name != SELF
+            (load_agent(name), kinds == kind) for kind, name in enumerate(config.opponents) if name != SELF
         ]
         self._learner_holds = np.ones((self.games, self.players), bool)
         for _, where in self._rivals:
             for game in np.flatnonzero(where):
-                rules, seat = rule_sets[game // self._each], rng.integers(self.players)
+                rules, seat = rule_sets[game // self._each], int(rng.integers(self.players))
                 self._learner_holds[game] = [
                     rules.side(other) == rules.side(seat) for other in range(self.players)
                 ]

@@ -21,7 +21,8 @@ SPARRING_HANDS = 2000
 
 def measure(policy: Agent, config: TrainConfig) -> Row:
     """Net points a hand against each sparring bot, on the same deals every time."""
-    row, seed = {}, stream(config.seed, AGENTS, 0)
+    row: Row = {}
+    seed = stream(config.seed, AGENTS, 0)
     for bot in SPARRING_BOTS:
         result = evaluate(
             [policy, bot], config.rules, hands=SPARRING_HANDS, seed=seed, workers=config.threads

@@ -60,7 +60,8 @@ def learn(run: Run) -> None:
 
     with ThreadPoolExecutor(threads) as pool:
         while run.going():
-            rng, history = run.rng(), []
+            rng = run.rng()
+            history: list[dict[str, float]] = []
             optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - run.progress)
             batches = list(pool.map(play_on, practices, _one_each(rng, threads)))
             for _ in range(settings.epochs):

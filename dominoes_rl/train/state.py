@@ -14,7 +14,7 @@ from dominoes_rl.train.ranks import Ranks
 
 
 def state_of(parts: dict[str, Any], ranks: Ranks) -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, part in parts.items():
         if isinstance(part, torch.nn.Module):
             arrays |= {f"{name}/{key}": tensor.numpy(force=True) for key, tensor in part.state_dict().items()}
