@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dominoes_rl._support.checks import InputError
@@ -44,9 +44,17 @@ def read_toml(path: str | Path) -> dict:
         raise InputError(f"{path} nests its values too deeply") from error
 
 
+def ordinary_file(path: str | Path) -> Path:
+    """Where a path really leads. Saving replaces a file, which mustn't happen to a link or a device."""
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} isn't an ordinary file; give the name of one")
+    return target
+
+
 def write_atomically(path: str | Path, data: bytes | str) -> None:
     """Replace a file in one step: a crash or a full disk leaves the old one whole."""
-    path = Path(path)
+    path = ordinary_file(path)
     partial = path.with_name(f".{path.name}.partial")
     try:
         with open(partial, "wb") as file:
@@ -55,7 +63,7 @@ def write_atomically(path: str | Path, data: bytes | str) -> None:
             os.fsync(file.fileno())
         os.replace(partial, path)
     except OSError as error:
-        if partial.is_file():
+        with suppress(OSError):
             partial.unlink()
         raise InputError(f"can't write {path}: {error.strerror}") from error
 

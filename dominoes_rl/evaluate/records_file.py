@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
-from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
+from dominoes_rl._support.files import MEGABYTE, ordinary_file, read_bytes, write_atomically
 from dominoes_rl.engine import Game, Rules
 from dominoes_rl.engine.deals import checked_tile, stock_of
 from dominoes_rl.engine.table_errors import KINDS, Incident
@@ -36,14 +36,14 @@ def read_records(path: str | Path) -> Reading:
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
     """Write a file of records, replacing any old one in a single step."""
-    write_atomically(_plain_file(path), "".join(record.to_line() + "\n" for record in records))
+    write_atomically(path, "".join(record.to_line() + "\n" for record in records))
 
 
 class RecordSaver:
     """Keeps a growing game up to date in a file, after the games that are already there."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path, self.saved = _plain_file(path), b""
+        self.path, self.saved = ordinary_file(path), b""
         write_atomically(self.path, self._content())  # fail now, and not after a whole hand
 
     def save(self, record: Record) -> None:
@@ -57,14 +57,6 @@ class RecordSaver:
         if content.strip() and FORMAT.encode() not in content:
             raise InputError(f"{self.path} isn't a UTF-8 file of game records; choose another name")
         return content + b"\n" if content and not content.endswith(b"\n") else content
-
-
-def _plain_file(path: str | Path) -> Path:
-    """Saving replaces a file, which mustn't happen to a link, a folder or a device."""
-    target = Path(os.path.realpath(os.path.expanduser(path)))
-    if target.exists() and not target.is_file():
-        raise InputError(f"{path} isn't an ordinary file; give a name such as games.jsonl")
-    return target
 
 
 def parse_records(content: str | bytes) -> Reading:
