@@ -130,6 +130,18 @@ def test_a_pool_is_drawn_from_by_weight_once_an_episode():
     assert met[3,] / (met[3,] + met[1,]) == pytest.approx(0.75, abs=0.07)
 
 
+def test_a_network_among_other_agents_plays_as_it_does_alone():
+    expert = load_agent("expert")
+    through_views = type("ThroughViews", (), {"act": staticmethod(expert.act)})()
+    envs = (
+        single(opponent={load_agent("expert@1"): 0, "greedy": 0, expert: 1}),
+        single(opponent=through_views),
+    )
+    for env in envs:
+        env.reset(seed=0)
+    assert play_single(envs[0], np.random.default_rng(0)) == play_single(envs[1], np.random.default_rng(0))
+
+
 def test_opponents_can_change_in_mid_episode():
     env, newcomer = single(opponent={"greedy": 1, "random": 9}), Lowest()
     seat = env.reset(seed=0)[1]["seat"]

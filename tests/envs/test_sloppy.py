@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from dominoes_rl.agents import load_agent
+from dominoes_rl.agents.load import BUILT_IN
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.engine.table_errors import KINDS
 from dominoes_rl.engine.tiles import TILES
@@ -68,6 +69,19 @@ def test_a_sloppy_table_stays_truthful(rules, rate):
         assert all(env.terminations.values())
         assert earned == pytest.approx(payoffs(env.rules, game.scores))
     assert exposures
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_built_in_agent_finishes_a_match(name):
+    env, agent, rng = (
+        aec(target=30, table_errors=0.15, illegal="raise"),
+        load_agent(name),
+        np.random.default_rng(0),
+    )
+    env.reset(seed=2)
+    while env.game.winner is None:
+        env.step(agent.act(env.game.view(env.game.seat), rng))
+    assert all(env.terminations.values()) and any(hand.incidents for hand in env.game.results)
 
 
 @pytest.mark.parametrize(
