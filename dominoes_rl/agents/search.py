@@ -26,8 +26,8 @@ class Style:
     worthwhile: float  # a move is dropped when more samples are expected to gain less than this
 
 
-HEURISTIC_STYLE = Style(samples=1600, first_round=48, deals_a_sample=0.4, guide_error=0.2, worthwhile=0.001)
-NETWORK_STYLE = Style(samples=1200, first_round=24, deals_a_sample=0.15, guide_error=0.12, worthwhile=0.003)
+HEURISTIC_STYLE = Style(samples=2200, first_round=48, deals_a_sample=0.3, guide_error=0.13, worthwhile=0.003)
+NETWORK_STYLE = Style(samples=800, first_round=24, deals_a_sample=0.2, guide_error=0.13, worthwhile=0.004)
 
 
 class Search:
