@@ -60,7 +60,7 @@ class DominoesAEC(AECEnv):
         hidden = np.repeat(np.array([1] * rules.players + [rules.num_tiles], np.int8), rules.num_tiles)
         self.state_space = spaces.Box(0, np.concatenate([bounds, hidden]), dtype=np.int8)
 
-        self.agents = []
+        self.agents: list[str] = []
         self.agent_selection = self._names[0]
         self._game: Game | None = None
 
@@ -94,7 +94,7 @@ class DominoesAEC(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
         self.terminations = dict.fromkeys(self._names, False)
         self.truncations = dict.fromkeys(self._names, False)
-        self.infos = {name: {} for name in self._names}
+        self.infos: dict[str, dict] = {name: {} for name in self._names}
         self.agent_selection = self._names[game.seat]
         if self.render_mode == "human":
             self.render()

@@ -34,9 +34,9 @@ class SloppyTable:
         self._rng = np.random.default_rng([stream(seed, TABLE_ERRORS, 0), 1])
 
     def before_move(self, game: Game, may_end_hand: bool = True) -> None:
-        for error in game.uncalled:
+        for earlier in game.uncalled:
             if self._rng.random() < NOTICED:
-                game.call(error)
+                game.call(earlier)
         for kind, rate in self._rates.items():  # a play out of turn comes last: only a move may follow it
             if self._rng.random() < rate:
                 finished = len(game.results)
