@@ -33,7 +33,7 @@ else:
 __all__: list[str] = []
 
 # The `Rules` that matter within a hand. OpenSpiel has no None, so a hand_size of 0 means the default.
-PARAMETERS = {
+PARAMETERS: dict[str, Any] = {
     "players": 2,
     "draw": True,
     "reserve": 0,

@@ -55,7 +55,7 @@ def weigh_moves(table: Table, stand_in: StandIn) -> None:
         appeal = np.float32(0)
         for trait in range(TRAITS):
             appeal += stand_in.habits[table.seat, trait] * stand_in.traits[i, trait]
-        stand_in.odds[i], best = appeal, max(best, appeal)
+        stand_in.odds[i], best = appeal, max(best, float(appeal))
     total = np.float32(0)
     for i in range(stand_in.choices):
         total += math.exp(np.float32(stand_in.odds[i] - best))
@@ -74,8 +74,8 @@ def pick(stand_in: StandIn, roll: float) -> int:
 @inline
 def _describe(table: Table, action: int, out: np.ndarray) -> None:
     """Like an agent, it reads only the mover's hand and what is public."""
-    matched, opened = np.uint8(action) // np.uint8(table.numbers), np.uint8(action) % np.uint8(table.numbers)
-    other = np.int64(matched) if table.left == NOTHING else table.left + table.right - np.int64(matched)
+    matched, opened = action // table.numbers, action % table.numbers
+    other = matched if table.left == NOTHING else table.left + table.right - matched
     kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
     fits, rival = SUIT[opened] | SUIT[other], seat_after(table, table.seat, 1)
     replies, outs = count(kept & fits), count(unseen & fits)

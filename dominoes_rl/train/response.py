@@ -100,7 +100,7 @@ def _config(agent: str, settings: dict[str, Any]) -> TrainConfig:
                 raise
         else:
             ppo = FINE_TUNING | {"policy_layers": widths} | given.ppo.model_dump(exclude_unset=True)
-            return load_config(**settings | {"start_from": name, "ppo": ppo})
+            return load_config(None, **settings | {"start_from": name, "ppo": ppo})
     return given
 
 

@@ -132,7 +132,7 @@ class OurAgent(policy.Policy):
     ("options", "name"),
     [
         (TINY, "random"),
-        pytest.param({"max_pip": 3, "hand_size": 3, "draw": False}, "greedy", marks=pytest.mark.slow),
+        pytest.param({"max_pip": 3, "hand_size": 2, "reserve": 4}, "greedy", marks=pytest.mark.slow),
     ],
     ids=str,
 )
