@@ -1,5 +1,6 @@
 """Games in which a learner holds one seat and agents hold the rest: the core of the Gymnasium-style envs."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -128,6 +129,11 @@ class SeatedGames:
         """The bytes of all that changes in play. Writing an earlier copy back returns to that moment."""
         names = "_tables", "_held", "_logs", "_episodes", "observation", "mask", "rewards", "done"
         return {name.lstrip("_"): getattr(self, name).view(np.uint8) for name in names}
+
+    def layout(self) -> np.ndarray:
+        """A hash of what the bytes of `memory` mean."""
+        fields = str([array.dtype.descr for array in (self._tables, self._held, self._episodes)])
+        return np.frombuffer(hashlib.sha256(fields.encode()).digest(), np.uint8)
 
     def check_started(self) -> None:
         if not self.started:

@@ -124,7 +124,7 @@ class Practice(VecEnvWrapper):
             self._seat_opponents([*self._snapshots, snapshot][-self._config.maskable_ppo.snapshots :])
 
     def positions(self) -> dict[str, np.ndarray]:
-        arrays = self._native._games.memory()
+        arrays = {**self._native._games.memory(), "layout": self._native._games.layout()}
         for age, snapshot in enumerate(self._snapshots):
             for depth, (weight, bias) in enumerate(snapshot.layers):
                 arrays |= {f"weight {age} {depth}": weight, f"bias {age} {depth}": bias}
@@ -142,8 +142,10 @@ class Practice(VecEnvWrapper):
                     for a in ages
                 ]
             )
-        for name, array in self._native._games.memory().items():
-            array[...] = positions[name]
+        # Games saved by a release with another layout of the table give way to new ones.
+        if np.array_equal(positions["layout"], self._native._games.layout()):
+            for name, array in self._native._games.memory().items():
+                array[...] = positions[name]
 
     def _seat_opponents(self, snapshots: list[Network]) -> None:
         self._snapshots, share = snapshots, self._config.opponents[SELF] / len(snapshots)
