@@ -1,0 +1,54 @@
+"""Programs keep working, and stored data keeps opening. Add to samples and surface; never edit them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dominoes_rl import Game, Rules
+from dominoes_rl.agents import load_agent
+from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.train import load_config, train
+from tests.surface import surface
+
+HERE = Path(__file__).parent
+SAMPLES = HERE / "samples"
+
+
+def test_the_public_surface_is_the_recorded_one():
+    assert list(surface()) == (HERE / "surface.txt").read_text().splitlines()
+
+
+def chances_along_a_match(policy):
+    """These rest on every feature, or every observation slice, that the policy reads."""
+    agent, game, chances = (
+        load_agent(f"{policy}@1"),
+        Game(Rules(players=3, lead="winner", reserve=2), seed=1),
+        [],
+    )
+    while game.winner is None:
+        if len(game.legal_actions) > 1:
+            chances.append(agent.probabilities(game.view(game.seat))[game.legal_actions[0]])
+        game.play(game.legal_actions[-1])
+    return chances
+
+
+@pytest.mark.parametrize("run", ["run-v1", "run-maskable-ppo-v1"])
+def test_a_stored_policy_plays_as_it_did(run):
+    recorded = json.loads((SAMPLES / run / "chances.json").read_text())
+    assert chances_along_a_match(SAMPLES / run) == pytest.approx(recorded, abs=1e-4)
+
+
+@pytest.mark.parametrize("run", ["run-v1", "run-maskable-ppo-v1"])
+def test_a_stored_run_resumes(run, tmp_path):
+    folder = Path(shutil.copytree(SAMPLES / run, tmp_path / "run"))
+    rows, before = (
+        (folder / "metrics.csv").read_text(),
+        Network.load(folder / "policy.safetensors").layers[0][0],
+    )
+    one_more = int(rows.splitlines()[-1].partition(",")[0]) + 1
+    after = Network.load(train(load_config(folder / "config.toml", steps=one_more), folder, resume=True))
+    assert (folder / "metrics.csv").read_text().startswith(rows)
+    assert 0 < np.abs(after.layers[0][0] - before).max() < 0.01
