@@ -4,7 +4,7 @@ import random
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -183,7 +183,7 @@ class Referee:
 class _Player:
     def __init__(self, index: int, entrant: Entrant, rules: Rules) -> None:
         self.index, self.is_ours, self.warm = index, entrant.is_ours, False
-        self.agent: Any = load_agent(entrant.agent)
+        self.agent = cast(Any, load_agent(entrant.agent))
         # A compiled agent reads the table itself, with the random numbers that it gets in `play_games`.
         self.brain: tuple[np.ndarray, ...] = line_up([self.agent], rules) if is_compiled(self.agent) else ()
 

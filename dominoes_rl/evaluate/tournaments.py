@@ -142,7 +142,7 @@ def _rate(
     rated = []
     for name, sha256 in hashes.items():
         clocks = [pairing.clock[pair.index(name)] for pair, pairing in finished.items() if name in pair]
-        seconds, decisions = np.sum([[0, 0], *clocks], axis=0).tolist()
+        seconds, decisions = np.reshape(clocks, (-1, 2)).sum(0).tolist()
         found = figures.get(name)
         rating, interval = (found[0], (found[1], found[2])) if found else (None, None)
         rated.append(Rating(name, rating, interval, seconds / decisions if decisions else None, sha256))

@@ -13,7 +13,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.evaluate.faults import Trail
@@ -43,7 +43,7 @@ class Worker:
         self._trail = Trail(mmap.mmap(handle, Trail.SIZE))
         os.close(handle)
         paths = os.pathsep.join(os.path.abspath(path) for path in [*sys.path, *place[1:]])
-        self._process: Any = subprocess.Popen(
+        self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", self._trail_file],
             cwd=place[0] if place else None,
             stdin=subprocess.PIPE,
@@ -51,7 +51,8 @@ class Worker:
             env={"OMP_NUM_THREADS": "1", **os.environ, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
             start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers
         )
-        self._replies = _listen(self._process.stdout, lambda: None)
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies = _listen(cast(IO[bytes], self._process.stdout), lambda: None)
         self._packed = b""
 
     @property
@@ -60,7 +61,7 @@ class Worker:
 
     def play(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
         with contextlib.suppress(OSError):  # a dead worker is reported below
-            _send(self._process.stdin, (None if packed is self._packed else packed, start, stop))
+            _send(self._requests, (None if packed is self._packed else packed, start, stop))
         self._packed = packed
         while True:
             was_alive = self.alive
@@ -85,7 +86,7 @@ class Worker:
         self._process.kill()
         self._process.wait()
         with contextlib.suppress(OSError):
-            self._process.stdin.close()
+            self._requests.close()
         with contextlib.suppress(OSError):
             os.unlink(self._trail_file)
 
