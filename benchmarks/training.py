@@ -57,7 +57,7 @@ def start(folder: Path) -> None:
         times = [seconds(*arguments) for _ in range(5)]
         print(f"{' '.join(arguments)}: {statistics.median(times):.2f} s (up to {max(times):.2f})")
     print(
-        f"then a first train of one update: {seconds('train', '--steps', '1', '--out', str(folder / 'run')):.1f} s"
+        f"first train, one update: {seconds('train', '--steps', '1', '--out', str(folder)):.1f} s"
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
@@ -93,7 +93,7 @@ def choices(view: View) -> tuple[int, ...]:
     return view.legal_actions
 
 
-def is_compiled(agent: object) -> bool:
+def is_compiled(agent: object) -> TypeGuard[CompiledAgent]:
     """A subclass with its own `act` is Python code like any other."""
     return isinstance(agent, CompiledAgent) and getattr(agent.act, "__func__", None) is CompiledAgent.act
 

@@ -13,7 +13,7 @@ from dominoes_rl.engine.chance import below, uniform
 from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.observation import observe
 from dominoes_rl.engine.play import forced_action, legal_actions
-from dominoes_rl.engine.table import NOTHING, Table
+from dominoes_rl.engine.table import NOTHING, Table, placement
 
 
 @kernel
@@ -46,7 +46,7 @@ def score_moves(table: Table, mind: Mind, weights: np.ndarray) -> None:
         _score_by_observation(table, mind, weights)
     else:
         for i in range(mind.choices):
-            matched, opened = mind.actions[i] // table.numbers, mind.actions[i] % table.numbers
+            matched, opened = placement(table, mind.actions[i])
             if mind.kind == HEURISTIC:
                 mind.scores[i] = worth(table, matched, opened)
             else:

@@ -12,7 +12,7 @@ from dominoes_rl.agents.mind import Mind
 from dominoes_rl.agents.outlook import SCARCE, num_outlook_features, outlook, scarcest, soft_step
 from dominoes_rl.engine.bits import count, write_floats
 from dominoes_rl.engine.jit import inline, kernel
-from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
+from dominoes_rl.engine.table import NOTHING, Table, drawable, placement, seat_after, unseen_by
 from dominoes_rl.engine.tiles import DOUBLES, SUIT, bit, dots
 
 FAR = 250  # points from the target beyond which the distance stops mattering
@@ -27,7 +27,7 @@ def num_features(players: int) -> int:
 @kernel
 def describe_move(table: Table, mind: Mind, action: int, out: np.ndarray) -> None:
     """Write `num_features` numbers. `read_hands` has been called for this position."""
-    covered, opened = action // table.numbers, action % table.numbers
+    covered, opened = placement(table, action)
     other = other_end(table, covered)
     kept, unseen = table.hands[table.seat] ^ bit(covered, opened), unseen_by(table, table.seat)
     at = _own(table, kept, unseen, covered, opened, other, out)

@@ -65,9 +65,6 @@ class Network:
         if not all(np.isfinite(array).all() for layer in self.layers for array in layer):
             raise InputError("its weights hold NaN or infinity; use an earlier checkpoint")
 
-    def suits(self, rules: Rules) -> bool:
-        return Setting.of(rules) in map(Setting.of, self.rules)
-
     def to_bytes(self) -> bytes:
         header = {
             "format_version": FORMAT_VERSION,

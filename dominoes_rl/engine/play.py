@@ -4,7 +4,7 @@ import numpy as np
 
 from dominoes_rl.engine.bits import count, lowest
 from dominoes_rl.engine.chance import DEALS, shuffle, stream
-from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl.engine.jit import inline, kernel, vector_kernel
 from dominoes_rl.engine.public import note_deal, note_draw, note_pass, note_tile
 from dominoes_rl.engine.table import (
     NOBODY,
@@ -13,6 +13,7 @@ from dominoes_rl.engine.table import (
     draw_action,
     drawable,
     fitting,
+    placement,
     same_side,
     seat_after,
 )
@@ -118,7 +119,7 @@ def is_legal(table: Table, action: int) -> bool:
         return False
     if action >= draw_action(table):
         return action == stuck_action(table) and table.hands[table.seat] & fitting(table) == 0
-    return can_lay(table, table.seat, action // table.numbers, action % table.numbers)
+    return can_lay(table, table.seat, *placement(table, action))
 
 
 @inline
@@ -127,7 +128,7 @@ def can_lay(table: Table, seat: int, matched: int, opened: int) -> bool:
     return fits & (table.hands[seat] & bit(matched, opened) != 0)
 
 
-@kernel
+@vector_kernel
 def play(table: Table, action: int) -> None:
     """Make the mover's action. If that ends the hand, the table stays as it is until `next_hand`."""
     seat = table.seat
@@ -137,7 +138,7 @@ def play(table: Table, action: int) -> None:
         return
     table.seat = seat_after(table, seat, 1)
     if action < draw_action(table):
-        lay(table, seat, action // table.numbers, action % table.numbers)
+        lay(table, seat, *placement(table, action))
     else:
         note_pass(table, seat)
         if table.passes_in_a_row == table.players:

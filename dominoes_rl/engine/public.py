@@ -9,14 +9,14 @@ drawn later may have them. So `could_hold[seat, n]` counts tiles, newest first, 
     could show a 1                          could_hold[1] = 0
 """
 
-from dominoes_rl.engine.jit import inline, kernel
-from dominoes_rl.engine.table import NOBODY, NOTHING, Table, draw_action
+from dominoes_rl.engine.jit import inline, vector_kernel
+from dominoes_rl.engine.table import NOBODY, NOTHING, Table, draw_action, placement
 from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, MAX_NUMBERS, OUTRANKING
 
 LAID, DREW, PASSED = range(3)
 
 
-@kernel
+@vector_kernel
 def note_deal(table: Table, opening_forced: bool) -> None:
     table.left = table.right = table.opening = NOTHING
     table.opener = table.hand_winner = NOBODY
@@ -39,7 +39,7 @@ def note_deal(table: Table, opening_forced: bool) -> None:
 @inline
 def note_action(table: Table, seat: int, action: int) -> None:
     if action < draw_action(table):
-        note_tile(table, seat, action // table.numbers, action % table.numbers)
+        note_tile(table, seat, *placement(table, action))
     elif action == draw_action(table):
         note_draw(table, seat)
     else:

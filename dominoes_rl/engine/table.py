@@ -15,6 +15,7 @@ from dominoes_rl.engine.tiles import MAX_NUMBERS, MAX_TILES, SUIT
 Table = Any  # one TABLE record
 NOBODY = NOTHING = -1
 
+_RECIPROCALS = np.array([2**16 // max(numbers, 1) + 1 for numbers in range(MAX_NUMBERS + 1)])
 _SEATS = (MAX_PLAYERS,)
 _SEATS_BY_NUMBERS = (MAX_PLAYERS, MAX_NUMBERS)
 
@@ -116,6 +117,13 @@ def same_side(table: Table, a: int, b: int) -> bool:
 def draw_action(table: Table) -> int:
     """The draw action. Lower ones lay tiles, and the next one passes."""
     return table.numbers * table.numbers
+
+
+@inline
+def placement(table: Table, action: int) -> tuple[int, int]:
+    """An action's matched and opened numbers."""
+    matched = action * _RECIPROCALS[table.numbers] >> 16  # exact, and several times faster than dividing
+    return matched, action - matched * table.numbers
 
 
 @inline

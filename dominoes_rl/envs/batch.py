@@ -110,7 +110,7 @@ class BatchEnv:
         games = np.arange(self.num_games) if where is None else np.flatnonzero(where)
         actions = np.empty(len(games), np.int64)
         if is_compiled(agent):
-            minds, weights = agent._brain(self.rules)  # type: ignore[attr-defined]
+            minds, weights = agent._brain(self.rules)
             minds["rng"] = rng.integers(2**63)
             choose_for(self._tables, games, minds, weights, actions)
             return actions

@@ -54,7 +54,7 @@ class Entrant:
     def check(self, rules: Rules) -> None:
         """Raise `InputError` if one of our agents can't play these rules."""
         if is_compiled(self.agent):
-            self.agent._brain(rules)  # type: ignore[union-attr]
+            self.agent._brain(rules)
         elif self.is_ours:  # asking it also compiles it once, rather than in every worker
             game = Game(rules, seed=0)
             while game.winner is None and len(game.legal_actions) == 1:

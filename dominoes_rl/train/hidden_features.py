@@ -8,7 +8,7 @@ from dominoes_rl.agents.mind import Mind
 from dominoes_rl.agents.outlook import num_outlook_features, outlook
 from dominoes_rl.engine.bits import count, lowest, scratch_words, write_floats
 from dominoes_rl.engine.jit import inline, kernel
-from dominoes_rl.engine.table import Table, drawable, seat_after, unseen_by
+from dominoes_rl.engine.table import Table, drawable, placement, seat_after, unseen_by
 from dominoes_rl.engine.tiles import DOTS, SUIT, bit, dots
 
 SHALLOW, DEEP = 2, 4  # tiles laid in a skirmish
@@ -22,7 +22,7 @@ def num_hidden_features(players: int) -> int:
 @kernel
 def describe_hidden(table: Table, mind: Mind, action: int, out: np.ndarray) -> None:
     """Write `num_hidden_features` numbers. `peek_at_hands` has been called for this position."""
-    covered, opened = action // table.numbers, action % table.numbers
+    covered, opened = placement(table, action)
     other = other_end(table, covered)
     kept, fits = table.hands[table.seat] ^ bit(covered, opened), SUIT[opened] | SUIT[other]
     at = outlook(table, mind, kept, (covered, opened, other), out, 0)

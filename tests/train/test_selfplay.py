@@ -176,7 +176,7 @@ def test_the_command_trains_and_reports(tiny_file, tmp_path):
 
 def test_cuda_trains_or_says_why_not(tiny, tmp_path):
     if torch.cuda.is_available():
-        assert Network.load(train(tiny(device="cuda"), tmp_path)).suits(Rules())
+        assert Network.load(train(tiny(device="cuda"), tmp_path)).rules == [Rules()]
     else:
         with pytest.raises(ValueError, match="--device cpu"):
             train(tiny(device="cuda"), tmp_path)
