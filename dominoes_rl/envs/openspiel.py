@@ -63,7 +63,7 @@ GAME_TYPE = pyspiel.GameType(
 class SpielGame(pyspiel.Game):
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
         given = PARAMETERS | (parameters or {})
-        self.rules = rules = Rules(**given | {"hand_size": given["hand_size"] or None})
+        self.rules = rules = Rules._from_keywords(given | {"hand_size": given["hand_size"] or None})
         all_dots = float(rules.num_tiles * rules.max_pip)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
