@@ -35,10 +35,9 @@ def ladder(*only: str) -> None:
     rungs = [
         ("greedy", "random", 20_000),
         ("heuristic", "greedy", 20_000),
-        ("search", "heuristic", 600),
+        ("search", "heuristic", 300),
         ("expert", "heuristic", 20_000),
-        ("expert", "search", 1000),
-        ("master", "expert", 1000),
+        ("master", "expert", 700),
     ]
     for agent, rival, matches in rungs:
         if not only or agent in only:
@@ -82,13 +81,13 @@ def ingredients() -> None:
     }
     heading("Change from the default", "Matches won against the default", "Net points a hand")
     with tempfile.TemporaryDirectory() as folder:
-        default = train(load_config(steps=2_000_000), Path(folder, "default"))
+        default = train(load_config(steps=1_000_000, threads=1), Path(folder, "default"))
         for number, (name, change) in enumerate(changes.items()):
-            changed = train(load_config(steps=2_000_000, **change), Path(folder, str(number)))
-            score = evaluate([changed, default], matches=20_000, seed=SEED).agents[0]
+            changed = train(load_config(steps=1_000_000, threads=1, **change), Path(folder, str(number)))
+            score = evaluate([changed, default], matches=10_000, seed=SEED).agents[0]
             row(name, won(score), points(score))
-        score = evaluate([load_agent("expert"), default], matches=20_000, seed=SEED).agents[0]
-        row("`expert`: larger networks, 32 times the decisions", won(score), points(score))
+        score = evaluate([load_agent("expert"), default], matches=10_000, seed=SEED).agents[0]
+        row("`expert`: larger networks, 64 times the decisions", won(score), points(score))
 
 
 if __name__ == "__main__":
