@@ -20,6 +20,8 @@ from dominoes_rl.train.practice import Moves, Practice
 from dominoes_rl.train.returns import seat_returns
 from dominoes_rl.train.run import Run
 
+WARM_UP, WARM_UP_RATE = 0.4, 0.01  # the share of the budget, and the learning rate
+
 
 @dataclass
 class Turn:
@@ -62,7 +64,10 @@ def learn(run: Run) -> None:
         while run.going():
             rng = run.rng()
             history: list[dict[str, float]] = []
-            optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - run.progress)
+            # A new critic would mislead a policy that can already play, so at first it learns alone.
+            critic_alone = config.start_from is not None and run.progress < WARM_UP
+            rate = WARM_UP_RATE if critic_alone else settings.learning_rate
+            optimizer.param_groups[0]["lr"] = rate * (1 - run.progress)
             batches = list(pool.map(play_on, practices, _one_each(rng, threads)))
             for _ in range(settings.epochs):
                 for t in rng.permutation(settings.turns):
@@ -72,6 +77,8 @@ def learn(run: Run) -> None:
                     for parameter, *parts in zip(parameters, *gradients, strict=True):
                         parameter.grad = torch.stack(parts).mean(0)
                     run.ranks.average_gradients(model)
+                    if critic_alone:
+                        model.policy.zero_grad(set_to_none=False)
                     optimizer.step()
                     history += metrics
             decisions = sum(len(turn.played) for turns in batches for turn in turns)
