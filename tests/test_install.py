@@ -70,7 +70,7 @@ class Install:
             *self.command, "benchmark", "greedy", "--fraction", "0.01", **self.options
         )
         run(*self.command, "tournament", "greedy", "heuristic", "--matches", "20", **self.options)
-        assert "<svg" in (self.work / "runs/tournament/report.html").read_text()
+        assert "heuristic" in (self.work / "runs/tournament/report.html").read_text()
         assert b"<html" in self.front_page()
 
     def front_page(self):
