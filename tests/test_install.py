@@ -128,7 +128,7 @@ def test_the_lowest_versions_declared(built, tmp_path):
         "tests/train/test_config.py",
         "tests/train/test_sb3.py",
     ]
-    shutil.copytree(ROOT / "tests", install.work / "tests")
-    shutil.copytree(ROOT / "configs", install.work / "configs")
+    for folder in ("tests", "configs", "docs"):
+        shutil.copytree(ROOT / folder, install.work / folder)
     shutil.copy(ROOT / "pyproject.toml", install.work)
     run(install.venv / "bin" / "python", "-m", "pytest", "-q", *tests, **install.options)
