@@ -37,7 +37,7 @@ def ladder(*only: str) -> None:
         ("heuristic", "greedy", 20_000),
         ("search", "heuristic", 300),
         ("expert", "heuristic", 20_000),
-        ("master", "expert", 600),
+        ("master", "expert", 400),
     ]
     for agent, rival, matches in rungs:
         if not only or agent in only:

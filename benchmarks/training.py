@@ -56,9 +56,7 @@ def start(folder: Path) -> None:
     for arguments in (short, ("--help",)):
         times = [seconds(*arguments) for _ in range(5)]
         print(f"{' '.join(arguments)}: {statistics.median(times):.2f} s (up to {max(times):.2f})")
-    print(
-        f"first train, one update: {seconds('train', '--steps', '1', '--out', str(folder)):.1f} s"
-    )
+    print(f"first train, one update: {seconds('train', '--steps', '1', '--out', str(folder)):.1f} s")
 
 
 def ranks(folder: Path) -> None:
