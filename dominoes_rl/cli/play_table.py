@@ -44,7 +44,7 @@ class Table:
         for seat in range(1, self.rules.players) if self.rules.players > 2 else ():
             self.names[seat] += " (partner)" if self.rules.side(seat) == YOU else f" (seat {seat})"
         for agent in filter(is_compiled, agents):
-            agent._brain(self.rules)  # type: ignore[attr-defined]  # refuse the rules now, not mid-hand
+            agent._brain(self.rules)  # refuse the rules now, not mid-hand
 
     def play_match(self) -> None:
         click.echo(f"{self.rules}. Seed {self.seed}.\n{HELP}")
