@@ -61,7 +61,7 @@ def start(folder: Path) -> None:
 
 def ranks(folder: Path) -> None:
     """Two ranks against one, with a thread each and the same games in all."""
-    (folder / "one.toml").write_text("threads = 1\nsteps = 1_000_000\n")
+    (folder / "one.toml").write_text("threads = 1\nsteps = 600_000\n")
     speeds = []
     for count in (1, 2):
         torchrun(count, "train", folder / "one.toml", "--out", folder / str(count))
