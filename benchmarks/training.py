@@ -35,7 +35,7 @@ def default(folder: Path, *rivals: str) -> None:
     quarters = ", ".join(f"{max(megabytes[i * size : (i + 1) * size]):.0f}" for i in range(4))
     print(f"{decisions_a_second(folder):,.0f} decisions a second; peak MB in each quarter: {quarters}\n")
     heading("Against", "Won, of 10,000 matches", "Net points in 40,000 single hands")
-    for rival in rivals or ("random", "greedy", "heuristic", "expert"):
+    for rival in rivals or ("greedy", "heuristic", "expert"):
         matches, hands = (
             evaluate([folder, rival], seed=SEED, **size).agents[0]
             for size in ({"matches": 10_000}, {"hands": 40_000})
