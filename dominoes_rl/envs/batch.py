@@ -1,9 +1,8 @@
 """`BatchEnv`: thousands of games a call."""
 
 import functools
-import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -24,6 +23,7 @@ from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
 
 MAX_GAMES = 2**21
 MAX_THREADS = 256
+SLICE = 2048  # games that a thread takes at once
 
 
 class BatchEnv:
@@ -81,12 +81,7 @@ class BatchEnv:
         run = functools.partial(
             step_games, self._tables, self._logs, actions, self._terms, self._skip_forced, arrays
         )
-        if self._threads == 1:
-            forfeits = run(0, self.num_games)
-        else:
-            cuts = [self.num_games * part // self._threads for part in range(self._threads + 1)]
-            others = [_pool(os.getpid()).submit(run, *span) for span in itertools.pairwise(cuts[1:])]
-            forfeits = run(0, cuts[1]) + sum(other.result() for other in others)
+        forfeits = run(0, self.num_games) if self._threads == 1 else self._share(run)
         if forfeits:
             warn_of_forfeit("An action in the batch is illegal", "step.action_mask")
         return self._steps.finish(arrays)
@@ -121,6 +116,17 @@ class BatchEnv:
                 raise IllegalActionError(f"{type(agent).__name__}: {self._why_illegal(game, action)}")
             actions[i] = action
         return actions
+
+    def _share(self, run: Callable[[int, int], int]) -> int:
+        """Threads take the games a slice at a time, so that a slow core holds nobody up."""
+        size = min(SLICE, -(-self.num_games // self._threads))
+        starts = iter(range(0, self.num_games, size))
+
+        def work() -> int:
+            return sum(run(start, min(start + size, self.num_games)) for start in starts)
+
+        others = [_pool(os.getpid()).submit(work) for _ in range(self._threads - 1)]
+        return work() + sum(other.result() for other in others)
 
     def _check_started(self) -> None:
         if not self._started:

@@ -1,6 +1,6 @@
 """Stable-Baselines3's `VecEnv`, natively. It needs torch, so the package loads it only on request."""
 
-import operator
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,7 +59,7 @@ class SB3VecEnv(VecEnv):
     def action_masks(self) -> np.ndarray:
         """A row a game, true for each legal action."""
         self._games.check_started()
-        return self._games.mask.astype(bool)
+        return self._games.mask.view(bool).copy()
 
     def set_opponent(self, opponent: OpponentSpec) -> None:
         """Change the opponents of every game, from their next move on."""
@@ -114,12 +114,9 @@ class _FirstRow(np.ndarray):
     others: Sequence[np.ndarray] = ()
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function is np.stack and self.whole is not None and len(args) == 1 and not kwargs:
-            first, *others = args[0]
-            if (
-                first is self
-                and len(others) == len(self.others)
-                and all(map(operator.is_, others, self.others))
-            ):
-                return self.whole.copy()
+        if function is np.stack and self.whole is not None and [*map(type, args)] == [list] and not kwargs:
+            # Lists compare by identity first; rows that aren't the same objects raise, and stack as usual.
+            with contextlib.suppress(ValueError):
+                if args[0][0] is self and args[0][1:] == self.others:
+                    return self.whole.copy()
         return super().__array_function__(function, types, args, kwargs)
