@@ -15,8 +15,13 @@ from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.sights import past_sights
 from dominoes_rl.web.sitting import Match
 
-# Between them these reach every kernel: `expert` coaches the first two, and `search` the last.
-WARM_UP = (Rules(), Rules(players=4, teams=True, lead="winner"), Rules(max_pip=5))
+# Between them these reach every kernel that a game needs.
+WARM_UP = (
+    Rules(),
+    Rules(players=4, teams=True, lead="winner"),
+    Rules(max_pip=5),  # `expert` doesn't know this set, so `search` coaches
+    Rules(max_pip=3, hand_size=5),  # with no boneyard, the hand is solved exactly
+)
 
 
 def run(host: str, port: int, extras: Sequence[str], ready: Callable[[str, bool], None]) -> None:
@@ -73,7 +78,7 @@ def first_opponent(roster: Roster) -> str:
 def warm_up(roster: Roster) -> None:
     """Compile now, so that no player waits for it."""
     for rules in WARM_UP:
-        record = Match(Game(rules, seed=0), ["heuristic"] * rules.players, roster).state.record
+        record = Match(Game(rules, seed=0), ["heuristic"] * rules.players, roster, seed=0).state.record
         views = [sight.view for sight in past_sights(record, 0)]
         view = max(views, key=lambda view: len(view.legal_actions))
         hint_json(view)

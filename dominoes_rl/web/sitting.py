@@ -56,7 +56,7 @@ class Sitting:
 class Match(Sitting):
     """A game in play. With an agent for every seat it is watched, a whole hand at a time."""
 
-    def __init__(self, game: Game, agents: Sequence[str], roster: Roster) -> None:
+    def __init__(self, game: Game, agents: Sequence[str], roster: Roster, seed: int | None = None) -> None:
         players = game.rules.players
         if len(agents) not in (players - 1, players):
             raise InputError(f"name {players - 1} agents to play against, or {players} to watch")
@@ -66,7 +66,7 @@ class Match(Sitting):
         self._agents = [None, *agents][-players:]
         super().__init__(Record.of(game, [name or "You" for name in self._agents]))
         self._game, self._roster = game, roster
-        self._rng = np.random.default_rng()  # unrelated to the deals
+        self._rng = np.random.default_rng(seed)  # for the agents, and unrelated to the deals
         self._lock = threading.Lock()
         self._go_on(game.copy())
 

@@ -69,6 +69,7 @@ def test_options_methods_and_pictures_reach_the_games():
     while not game.results:
         game.play(game.legal_actions[0])
     env = SB3VecEnv(2, seat=Game(seed=4).seat, skip_forced=False, render_mode="rgb_array")
+    env.seed(0)
     env.set_options([{}, {"deal": game.results[0].deal}])
     env.reset()
     (view,) = env.env_method("view", indices=1)

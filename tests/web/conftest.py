@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import itertools
 import json
 import shutil
@@ -10,9 +11,11 @@ import uvicorn
 
 from dominoes_rl import Game
 from dominoes_rl.engine.tiles import TILES
+from dominoes_rl.web import routes
 from dominoes_rl.web.app import create_app
 from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.server import listen, warm_up
+from dominoes_rl.web.sitting import Match
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -47,8 +50,9 @@ def roster():
 
 
 @pytest.fixture
-def client_of(dealer):
-    """Starts a real server on a free loopback port, and returns a client of it."""
+def client_of(dealer, monkeypatch):
+    """Starts a real server on a free loopback port, and returns a client of it. Its agents are seeded."""
+    monkeypatch.setattr(routes, "Match", functools.partial(Match, seed=0))
     with contextlib.ExitStack() as cleanup:
 
         def client_of(roster):
