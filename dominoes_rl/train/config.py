@@ -11,9 +11,8 @@ from dominoes_rl._support.checks import InputError, brief, one_of
 from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.load import BUILT_IN
-from dominoes_rl.agents.mind import MAX_LAYERS, MAX_WIDTH
 from dominoes_rl.engine import Rules
-from dominoes_rl.train.sb3_config import MaskablePPOSettings
+from dominoes_rl.train.sb3_config import Layers, MaskablePPOSettings
 
 FORMAT_VERSION = 1
 DEFAULT_SECONDS = 120.0
@@ -63,9 +62,6 @@ def _choices(table: Any) -> Any:
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Widths = Annotated[
-    tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...], Field(min_length=1, max_length=MAX_LAYERS - 1)
-]
 RulesTable = Annotated[
     Rules,
     PlainValidator(_rules),
@@ -81,8 +77,8 @@ class PPO(Section):
     games: int = Field(4096, ge=8, le=65_536)  # played side by side; one turn of them all is a minibatch
     turns: int = Field(16, ge=4, le=1024)  # decisions in each game between updates
     epochs: int = Field(1, ge=1, le=100)
-    policy_layers: Widths = (64, 64)
-    critic_layers: Widths = (64, 64)
+    policy_layers: Layers = (64, 64)
+    critic_layers: Layers = (64, 64)
     learning_rate: float = Field(0.015, gt=0, le=1e6)  # falls to 0 over the run
     entropy: float = Field(0.05, ge=0, le=10)
     final_entropy: float = Field(0.015, ge=0, le=10)
@@ -113,7 +109,7 @@ class TrainConfig(Section):
         {SELF: 1.0}, min_length=1, max_length=64
     )
     start_from: str | None = None  # a policy whose weights the run begins with
-    device: Annotated[str, AnyCase] = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: Annotated[str, AnyCase] = Field("cpu", pattern=r"^(cpu|cuda(:\d{1,3})?)$")
     threads: int = Field(2, ge=1, le=256)
     checkpoint_seconds: float = Field(30.0, ge=0)
     rules: RulesTable = Rules()

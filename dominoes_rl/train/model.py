@@ -24,7 +24,7 @@ class Model(nn.Module):
         self._config = config
         seen, hidden = num_features(config.rules.players), num_hidden_features(config.rules.players)
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(config.seed)
+            torch.default_generator.manual_seed(config.seed)  # torch.manual_seed would reseed GPUs too
             self.policy = _perceptron(seen, *config.ppo.policy_layers, 2 + len(GUESSED))
             self.critic = _perceptron(seen + hidden, *config.ppo.critic_layers, 1)
         if config.start_from:

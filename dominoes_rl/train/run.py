@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import signal
 import threading
 import time
@@ -18,6 +17,7 @@ from dominoes_rl._support.files import claim_folder
 from dominoes_rl.agents.policy import Policy
 from dominoes_rl.agents.weights_file import Network
 from dominoes_rl.train.config import TrainConfig
+from dominoes_rl.train.device import find_device, repeatable_sums
 from dominoes_rl.train.folder import Checkpoint, Row, RunFolder
 from dominoes_rl.train.ranks import Ranks
 from dominoes_rl.train.report import Report, measure
@@ -31,7 +31,7 @@ class Run:
 
     def __init__(self, config: TrainConfig, folder: RunFolder, ranks: Ranks, report: Report) -> None:
         self.config, self.folder, self.ranks, self._report = config, folder, ranks, report
-        self.device = _device(config.device)
+        self.device = find_device(config.device)
         self.updates, self.steps, self.seconds = 0, 0, 0.0
         self.checkpoint: Checkpoint | None = None
         self.interrupted = self._stopping = False
@@ -140,6 +140,7 @@ def open_run(config: TrainConfig, out: Path, resume: bool, progress: bool) -> It
             raise found
         run.checkpoint = found
         stack.callback(report.close)
+        stack.enter_context(repeatable_sums(run.device))
         stack.enter_context(_deferred_interrupt(run))
         yield run
         if ranks.leads:
@@ -164,14 +165,3 @@ def _deferred_interrupt(run: Run) -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _device(name: str) -> torch.device:
-    if name == "cuda":  # under torchrun, a GPU for each process
-        name = f"cuda:{os.environ.get('LOCAL_RANK', '0')}"
-    device = torch.device(name)
-    if device.type == "cuda" and device.index >= torch.cuda.device_count():
-        raise InputError(
-            f"this torch finds no GPU {name}; install a CUDA build of torch, or use --device cpu"
-        )
-    return device

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import random
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,8 +29,9 @@ def learn(run: Run) -> None:
     config, settings = run.config, run.config.maskable_ppo
     if config.variants or config.start_from or run.ranks.size > 1:
         raise InputError('variants, start_from and torchrun need algorithm = "ppo"')
-    with _private_global_state():
+    with _private_global_state(run.device):
         env = Practice(config)
+        _seed_globals(run.rng(0), run.device)
         model = MaskablePPO(
             "MlpPolicy",
             env,
@@ -40,7 +40,6 @@ def learn(run: Run) -> None:
                 "net_arch": {"pi": list(settings.policy_layers), "vf": list(settings.critic_layers)},
                 "activation_fn": torch.nn.ReLU,
             },
-            seed=int(run.rng(0).integers(2**32)),
             device=run.device,
             **settings.model_dump(
                 include={"n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range"}
@@ -55,9 +54,7 @@ def learn(run: Run) -> None:
         model._last_obs, model._last_episode_starts = env.observation(), np.zeros(env.num_envs, bool)
 
         while run.going():
-            seed = int(run.rng().integers(2**32))  # each update seeds itself, so a resumed run repeats it
-            torch.manual_seed(seed)
-            np.random.seed(seed)
+            _seed_globals(run.rng(), run.device)  # each update seeds itself, so a resumed run repeats it
             model.ent_coef = settings.ent_coef * (1 - run.progress)
             metrics = _update(model)
             if math.isfinite(metrics["loss"]) and (run.updates + 1) % settings.updates_per_snapshot == 0:
@@ -168,12 +165,20 @@ def _input_scale(config: TrainConfig) -> np.ndarray:
     return scale
 
 
+def _seed_globals(rng: np.random.Generator, device: torch.device) -> None:
+    """Stable-Baselines3's own `seed` option would also reseed GPUs that the run doesn't use."""
+    seed = int(rng.integers(2**32))
+    np.random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
+
+
 @contextlib.contextmanager
-def _private_global_state() -> Iterator[None]:
-    """Stable-Baselines3 seeds and uses the global generators. Leave them as they were found."""
+def _private_global_state(device: torch.device) -> Iterator[None]:
+    """Stable-Baselines3 draws from the global generators. Leave them as they were found."""
     with contextlib.ExitStack() as stack:
-        stack.enter_context(torch.random.fork_rng(devices=[]))
-        stack.callback(random.setstate, random.getstate())
+        stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
         stack.callback(np.random.set_state, np.random.get_state())
         distribution = torch.distributions.Distribution
         stack.callback(distribution.set_default_validate_args, distribution._validate_args)

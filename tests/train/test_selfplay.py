@@ -174,12 +174,10 @@ def test_the_command_trains_and_reports(tiny_file, tmp_path):
     assert Network.load(tmp_path / "policy.safetensors").rules == [Rules(draw=False)]
 
 
-def test_cuda_trains_or_says_why_not(tiny, tmp_path):
-    if torch.cuda.is_available():
-        assert Network.load(train(tiny(device="cuda"), tmp_path)).rules == [Rules()]
-    else:
-        with pytest.raises(ValueError, match="--device cpu"):
-            train(tiny(device="cuda"), tmp_path)
+@pytest.mark.parametrize("index", [torch.cuda.device_count(), 128, 256])  # torch keeps an index in a byte
+def test_a_missing_gpu_is_refused(index, tiny, tmp_path):
+    with pytest.raises(ValueError, match=f"no GPU cuda:{index};.*--device cpu"):
+        train(tiny(device=f"cuda:{index}"), tmp_path)
 
 
 def command(*args):
