@@ -10,7 +10,7 @@ from dominoes_rl.engine import View
 from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.play import legal_actions, play
 from dominoes_rl.engine.rebuild import table_from_view
-from dominoes_rl.engine.table import TABLE
+from dominoes_rl.engine.table import copy_tables
 from dominoes_rl.engine.tiles import MAX_NUMBERS, MAX_TILES
 
 MAX_DEPTH = 2 * MAX_TILES + 2  # every tile, with a pass after each
@@ -25,10 +25,7 @@ def solved_values(view: View, typical: float) -> np.ndarray | None:
         return None
     position = table_from_view(view)
     position[0]["hands"][1 - view.seat] = unseen_tiles(view)
-    tables, frames = (
-        np.frombuffer(bytearray(position.tobytes()) * MAX_DEPTH, TABLE),
-        np.empty(MAX_DEPTH, FRAME),
-    )
+    tables, frames = copy_tables(position, MAX_DEPTH), np.empty(MAX_DEPTH, FRAME)
     values = np.array([_solve(tables, frames, action, typical) for action in view.legal_actions])
     return None if np.isnan(values).any() else values
 

@@ -8,7 +8,7 @@ from dominoes_rl.agents.mind import HEURISTIC
 from dominoes_rl.agents.rollouts import roll_out, weigh
 from dominoes_rl.engine import View
 from dominoes_rl.engine.rebuild import history_array
-from dominoes_rl.engine.table import TABLE
+from dominoes_rl.engine.table import copy_tables
 
 # The other seats are taken to play like the guide at a temperature, and a share of the time at random.
 LIKE_THE_HEURISTIC, LIKE_A_NETWORK = (1.0, 0.2), (5.0, 0.1)
@@ -19,7 +19,7 @@ class Guesses:
         self._beliefs, self._rng = Beliefs(view), rng
         minds, network = guide._brain(view.rules)
         minds["rng"], minds["temperature"] = rng.integers(2**63), 0
-        self._workshop = np.frombuffer(bytearray(self._beliefs._tables.tobytes()) * 3, TABLE), minds, network
+        self._workshop = copy_tables(self._beliefs._tables, 3), minds, network
         self._shuffles, self._weights = self._beliefs._shuffles(how_many, rng), np.ones(how_many)
         if not view.changed_hands:  # after an overdraw or underdraw, nobody knows what a seat held before
             since = np.array([slot.since for slot in self._beliefs._slots], np.int64)

@@ -10,7 +10,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.observation import observation_size, observe
 from dominoes_rl.engine.public import note_action, note_changed_hand, note_deal
-from dominoes_rl.engine.table import NOTHING, draw_action, new_tables
+from dominoes_rl.engine.table import NOTHING, draw_action, new_tables, placement
 from dominoes_rl.engine.tiles import bit, mask_of
 from dominoes_rl.engine.view import View
 
@@ -73,9 +73,7 @@ def _replay(tables: np.ndarray, history: np.ndarray, changes: np.ndarray, openin
             highest = draw_action(table) + 1 if turn else draw_action(table) - 1
             if not (0 <= seat < table.players and 0 <= action <= highest):
                 return False
-            if action < draw_action(table) and table.line & bit(
-                action // table.numbers, action % table.numbers
-            ):
+            if action < draw_action(table) and table.line & bit(*placement(table, action)):
                 return False
             note_action(table, seat, action)
     return table.boneyard >= 0

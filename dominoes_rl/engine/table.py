@@ -81,9 +81,9 @@ def new_tables(rules: Rules, how_many: int = 1) -> np.ndarray:
     return np.frombuffer(bytearray(_blank(rules)) * how_many, TABLE)
 
 
-def copy_tables(tables: np.ndarray) -> np.ndarray:
-    """A copy by bytes, many times faster than NumPy's field by field."""
-    return np.frombuffer(bytearray(tables.tobytes()), TABLE)
+def copy_tables(tables: np.ndarray, how_many: int = 1) -> np.ndarray:
+    """Copies end to end. They go by bytes, which is many times faster than NumPy's field by field."""
+    return np.frombuffer(bytearray(tables.tobytes() * how_many), TABLE)
 
 
 @functools.lru_cache(maxsize=256)

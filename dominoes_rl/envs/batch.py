@@ -155,9 +155,12 @@ def new_logs(rules: Rules, games: int) -> np.ndarray:
     return np.zeros((games, rules.num_tiles * (rules.players + 1) + rules.players, 2), np.int8)
 
 
-def logged_view(rules: Rules, tables: np.ndarray, logs: np.ndarray, game: int) -> View:
+def logged_view(
+    rules: Rules, tables: np.ndarray, logs: np.ndarray, game: int, seat: int | None = None
+) -> View:
+    """A seat's view of one game: by default, the mover's."""
     history = map(tuple, logs[game, : tables[game]["turns"]].tolist())
-    return view_of(rules, tables, game, int(tables[game]["seat"]), list(history))
+    return view_of(rules, tables, game, int(tables[game]["seat"] if seat is None else seat), list(history))
 
 
 def slot_seeds(seed: int, games: int) -> np.ndarray:

@@ -13,7 +13,6 @@ from dominoes_rl.engine.deals import stock_of
 from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
 from dominoes_rl.engine.observation import upper_bounds
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
-from dominoes_rl.engine.view import view_of
 from dominoes_rl.envs.batch import MAX_GAMES, logged_view, new_logs
 from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
 from dominoes_rl.envs.opponents import Opponents, OpponentSpec
@@ -122,8 +121,7 @@ class SeatedGames:
         """What the learner knows in one game."""
         self.check_started()
         tables = self._held if self._episodes[game]["phase"] == FOREGONE else self._tables
-        history = map(tuple, self._logs[game, : tables[game]["turns"]].tolist())
-        return view_of(self.rules, tables, game, int(self.seats[game]), list(history))
+        return logged_view(self.rules, tables, self._logs, game, self.seats[game])
 
     def memory(self) -> dict[str, np.ndarray]:
         """The bytes of all that changes in play. Writing an earlier copy back returns to that moment."""

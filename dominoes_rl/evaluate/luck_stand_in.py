@@ -14,7 +14,7 @@ from dominoes_rl.engine.chance import uniform
 from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.play import MAX_CHOICES, forced_action, legal_actions, play
 from dominoes_rl.engine.rules import MAX_PLAYERS
-from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
+from dominoes_rl.engine.table import NOTHING, Table, drawable, placement, seat_after, unseen_by
 from dominoes_rl.engine.tiles import SUIT, bit, dots
 
 TRAITS = 24
@@ -74,7 +74,7 @@ def pick(stand_in: StandIn, roll: float) -> int:
 @inline
 def _describe(table: Table, action: int, out: np.ndarray) -> None:
     """Like an agent, it reads only the mover's hand and what is public."""
-    matched, opened = action // table.numbers, action % table.numbers
+    matched, opened = placement(table, action)
     other = matched if table.left == NOTHING else table.left + table.right - matched
     kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
     fits, rival = SUIT[opened] | SUIT[other], seat_after(table, table.seat, 1)
