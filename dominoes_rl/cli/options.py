@@ -2,12 +2,14 @@
 
 import functools
 import re
+import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
-from dominoes_rl._support.checks import brief, whole_number
+from dominoes_rl._support.checks import brief, printable, whole_number
 
 _RULES: dict[str, tuple[str, dict[str, Any]]] = {
     "players": ("--players", {"type": int, "help": "2, 3 or 4."}),
@@ -39,6 +41,15 @@ class Count(click.ParamType):
 
 
 SEED = Count(0, 2**63 - 1)
+
+
+def run_folder(out: Path | None, resume: bool, prefix: str = "") -> Path:
+    """What --out and --resume point to. Scripts may always pass --resume, so a new folder is allowed."""
+    if resume and out is None:
+        raise click.UsageError("--resume needs the run folder, as --out DIR")
+    if resume and out and not out.exists():
+        click.echo(printable(f"There is no {out} yet, so this run starts from the beginning."), err=True)
+    return out or Path("runs", time.strftime(f"{prefix}%Y%m%d-%H%M%S"))
 
 
 def rule_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl.agents.load import load_agent
 from dominoes_rl.agents.policy import Policy
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import AGENTS, stream
 from dominoes_rl.evaluate import Evaluation, evaluate
-from dominoes_rl.evaluate.matches import MAX_GAMES
+from dominoes_rl.evaluate.matches import checked_games
 from dominoes_rl.evaluate.seating import sides
 from dominoes_rl.train.config import TrainConfig, load_config
 
@@ -56,14 +56,15 @@ def exploit(
     agent: str | Path,
     out: str | Path,
     *,
-    games: int | None = None,
+    matches: int | None = None,
+    hands: int | None = None,
     resume: bool = False,
     progress: bool = False,
     **settings: Any,
 ) -> Exploit:
     """Train a response to a named agent into the folder `out`, and measure it on deals that it never saw.
 
-    `settings` are those of `TrainConfig`. The `games` are matches, or single hands if `objective="points"`.
+    `settings` are those of `TrainConfig`. It is measured on matches, or hands if `objective="points"`.
     The response starts from the agent's own network, or else from `expert`'s, where one suits the rules;
     `start_from` names another, or is "scratch".
     """
@@ -73,13 +74,14 @@ def exploit(
         raise InputError(
             f'name the agent, as in "my_bot.py:MyBot", so the run can record it; not {brief(agent)}'
         )
-    agent, games = str(agent), None if games is None else whole_number("games", games, 1, MAX_GAMES)
+    agent = str(agent)
     config = _config(agent, settings)
-    evaluate(
-        [agent, agent], config.rules, hands=2
-    )  # an agent that can't play fails before any folder is made
+    single_hands = hands is not None or (matches is None and config.objective == "points")
+    games = checked_games(matches, hands, HANDS if single_hands else MATCHES)
+    # An agent that can't play fails here, before any folder is made.
+    evaluate([agent, agent], config.rules, hands=2)
     policy = train(config, out, resume=resume, progress=progress)
-    length: Any = {"matches": games or MATCHES} if config.objective == "match" else {"hands": games or HANDS}
+    length: Any = {"hands" if single_hands else "matches": games}
     pair = {"response": policy, "target" if agent == "response" else agent: agent}
     evaluation = evaluate(pair, config.rules, seed=stream(config.seed, AGENTS, 2), **length)
     return Exploit(agent, policy, config.start_from, evaluation)

@@ -24,7 +24,7 @@ def test_the_response_finds_most_of_what_there_is_and_claims_no_more(tmp_path):
 
 
 def test_the_command_reports_a_lower_bound_and_keeps_its_folder(tmp_path):
-    command = ["exploit", "Expert", "--steps", "1", "--games", "20", "--out", str(tmp_path)]
+    command = ["exploit", "Expert", "--steps", "1", "--matches", "20", "--out", str(tmp_path)]
     found = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)
     response, target = found["evaluation"]["agents"]
     assert (found["format_version"], found["start_from"], target["name"]) == (1, "Expert", "Expert")
