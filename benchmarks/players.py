@@ -1,4 +1,4 @@
-"""The tables in docs/players.md: python benchmarks/players.py ladder|tables|ingredients"""
+"""The tables in docs/players.md: python benchmarks/players.py ladder|temperatures|tables|ingredients"""
 
 import sys
 import tempfile
@@ -52,6 +52,14 @@ def ladder(*only: str) -> None:
             )
 
 
+def temperatures() -> None:
+    rivals = "heuristic", "greedy"
+    heading("Agent", *(f"Won against `{rival}`" for rival in rivals))
+    for agent in ("expert@1", "expert@5", "expert@10", "expert@30", "expert@100"):
+        scores = (evaluate([agent, rival], matches=4000, seed=SEED).agents[0] for rival in rivals)
+        row(f"`{agent}`", *map(won, scores))
+
+
 def tables() -> None:
     heading("Table", "Fair share", "Standard rules", "Reserve 2, winner leads, total scoring, to 250")
     options = {"reserve": 2, "lead": "winner", "blocked_scoring": "total", "target": 250}
@@ -91,4 +99,5 @@ def ingredients() -> None:
 
 
 if __name__ == "__main__":
-    {"ladder": ladder, "tables": tables, "ingredients": ingredients}[sys.argv[1]](*sys.argv[2:])
+    commands = {"ladder": ladder, "temperatures": temperatures, "tables": tables, "ingredients": ingredients}
+    commands[sys.argv[1]](*sys.argv[2:])
