@@ -6,9 +6,11 @@ import reprlib
 from collections.abc import Iterable
 from numbers import Integral
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+
+Kind = TypeVar("Kind")
 
 
 class InputError(ValueError):
@@ -37,6 +39,13 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be true or false, not {brief(value)}")
     return bool(value)
+
+
+def of_kind(kind: type[Kind], value: Any, example: str) -> Kind:
+    """For the slip of passing a `Game` for a `View`, a path for a config, and the like."""
+    if not isinstance(value, kind):
+        raise InputError(f"this takes a {kind.__name__}, as from {example}, not {brief(value)}")
+    return value
 
 
 def one_of(name: str, value: Any, choices: Iterable[str]) -> str:

@@ -22,10 +22,20 @@ class Section(pydantic.BaseModel):
     def _known_keys(cls, values: Any) -> Any:
         for key, value in values.items() if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                raise _UnknownKeyError(key, f"unknown key {brief(key)}; {suggest(key, cls.model_fields)}")
+                fix = _home_of(key, cls) or suggest(key, cls.model_fields)
+                raise _UnknownKeyError(key, f"unknown key {brief(key)}; {fix}")
             if isinstance(value, bool) and "bool" not in str(cls.model_fields[key].annotation):
                 raise _UnknownKeyError(key, f"{key} can't be true or false")
         return values
+
+
+def _home_of(key: str, model: type[pydantic.BaseModel]) -> str | None:
+    """Where a key belongs, if one of the model's tables has it."""
+    for name, field in model.model_fields.items():
+        table = field.annotation
+        if key in getattr(table, "model_fields", getattr(table, "__dataclass_fields__", ())):
+            return f"put it under [{name}]"
+    return None
 
 
 class _UnknownKeyError(ValueError):
@@ -48,6 +58,8 @@ def validate(model: type[Model], values: dict[str, Any], source: str | Path | No
         cause = error.get("ctx", {}).get("error")
         keys = [str(part) for part in error["loc"] if isinstance(part, str)]
         message = str(cause) if cause else f"{error['msg'].lower()}, not {brief(error['input'])}"
+        if isinstance(cause, _UnknownKeyError) and keys and cause.key in model.model_fields:
+            message = f"unknown key {brief(cause.key)}; put it above the first [table]"
         if error["type"] == "missing":
             message = "this key is required"
         named = [cause.key] if isinstance(cause, _UnknownKeyError) else re.findall(r"\w+", str(cause or ""))

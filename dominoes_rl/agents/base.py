@@ -12,6 +12,7 @@ from dominoes_rl.agents.mind import GREEDY, HEURISTIC, MIND, RANDOM, new_minds
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.rebuild import table_from_view
+from dominoes_rl.engine.view import checked_view
 
 NO_WEIGHTS = np.zeros(0, np.float32)
 
@@ -33,7 +34,7 @@ class CompiledAgent:
         raise NotImplementedError
 
     def act(self, view: View, rng: np.random.Generator) -> int:
-        minds, weights = self._brain(view.rules)
+        minds, weights = self._brain(checked_view(view).rules)
         if len(choices(view)) == 1:
             return view.legal_actions[0]
         minds[0]["rng"] = rng.integers(2**63)
@@ -88,7 +89,7 @@ def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
 
 
 def choices(view: View) -> tuple[int, ...]:
-    if not view.legal_actions:
+    if not checked_view(view).legal_actions:
         raise InputError(f"seat {view.seat} isn't to move; ask the agent with game.view(game.seat)")
     return view.legal_actions
 

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import importlib
+import inspect
 import os
 import sys
 from pathlib import Path
@@ -27,7 +28,7 @@ AgentSpec = Agent | str | os.PathLike[str]
 def load_agent(spec: AgentSpec) -> Agent:
     """An agent from a built-in name, weights file, run folder, "my_bot.py:MyBot" or "package.module:MyBot".
 
-    "NAME@1.5" plays a built-in or a network at that temperature. "sb3:model.zip" opens a Stable-Baselines3
+    "NAME@30" plays a built-in or a network at that temperature. "sb3:model.zip" opens a Stable-Baselines3
     file, which can run code. An object with an `act` method is returned as it is.
     """
     if not isinstance(spec, str | os.PathLike):
@@ -43,6 +44,8 @@ def load_agent(spec: AgentSpec) -> Agent:
         raise InputError(
             f"opening a Stable-Baselines3 zip can run code; if you trust it, write {SB3_PREFIX}{text}"
         )
+    if text.lower().endswith(".onnx"):
+        raise InputError(f"{text} is for other programs; name the policy that it was exported from")
     if path := weights_path(text):
         return Policy(Network.load(path), temperature, text)
     source, _, name = text.rpartition(":")
@@ -50,6 +53,8 @@ def load_agent(spec: AgentSpec) -> Agent:
         if temperature:
             raise InputError(f"{text} is your own code, so it has no temperature; leave out the @")
         return _user_class(source, name)
+    if text.lower().partition("@")[0] in BUILT_IN:
+        raise InputError(f"a temperature is a number, as in expert@30, not {brief(text.partition('@')[2])}")
     if text.endswith(".py"):
         raise InputError(f"name the class too, as in {text}:MyBot")
     raise InputError(
@@ -95,6 +100,8 @@ def _user_class(source: str, name: str) -> Agent:
             classes = [key for key, value in vars(module).items() if hasattr(value, "act")]
             fix = suggest(name, classes) if classes else "it needs a class with an act(view, rng) method"
             raise InputError(f"{source} has no {name}; {fix}")
+        if not _takes(getattr(module, name)):
+            raise InputError(f"{source}:{name} must be a class that takes no arguments, with act(view, rng)")
         agent = getattr(module, name)()
     except InputError:
         raise
@@ -145,6 +152,16 @@ def _offer_neighbours(folder: str) -> None:
 
 
 def _checked(agent: Any, name: str) -> Agent:
-    if not callable(getattr(agent, "act", None)):
+    if not _takes(getattr(agent, "act", None), "view", "rng"):
         raise InputError(f"{name} isn't an agent: it needs an act(view, rng) method")
     return agent
+
+
+def _takes(function: Any, *arguments: str) -> bool:
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # compiled code may have no signature to read
+        pass
+    return True

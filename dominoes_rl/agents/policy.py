@@ -27,10 +27,8 @@ class Policy(CompiledAgent):
 
     def explain(self, view: View, rng: np.random.Generator | None = None) -> Explanation:
         """The value of each legal move, and where the hidden tiles probably are."""
-        rng, values = rng or np.random.default_rng(0), {}
-        if self._network_for(view.rules).architecture == "per-move" and view.rules.placement(
-            choices(view)[0]
-        ):
+        rng, first, values = rng or np.random.default_rng(0), choices(view)[0], {}
+        if self._network_for(view.rules).architecture == "per-move" and view.rules.placement(first):
             values = dict(zip(view.legal_actions, self._opinion(view).tolist(), strict=True))
         return Explanation(self.act(view, rng), values, self.probabilities(view), view, self)
 

@@ -37,8 +37,9 @@ class Search:
         self.samples, self.temperature = style.samples, checked_temperature(temperature)
 
     def act(self, view: View, rng: np.random.Generator) -> int:
+        actions = choices(view)
         self._guide._brain(view.rules)  # refuses rules that it can't play, even when the move is forced
-        return view.legal_actions[0] if len(choices(view)) == 1 else self.explain(view, rng).action
+        return actions[0] if len(actions) == 1 else self.explain(view, rng).action
 
     def explain(self, view: View, rng: np.random.Generator | None = None) -> Explanation:
         """The value of each legal move, and where the hidden tiles probably are."""

@@ -114,7 +114,10 @@ def read_tensors(path: str | Path, key: str, version: int, limit: int) -> tuple[
         header = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"][key])
         newer = header["format_version"] > version
     except (KeyError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(f"{path} isn't a dominoes-rl {kind}; `dominoes-rl train` writes those") from error
+        raise InputError(
+            f"{path} isn't a dominoes-rl {kind}; in a folder from `dominoes-rl train`, "
+            "policy.safetensors plays and the checkpoints are for --resume"
+        ) from error
     if newer:
         raise InputError(
             f"{path} is in {kind} format {header['format_version']}, newer than the {version} "

@@ -22,7 +22,11 @@ from dominoes_rl.cli.options import SEED, Count, rule_options
 @click.option(
     "--record", type=click.Path(dir_okay=False, path_type=Path), help="Write the games to a new file."
 )
-@click.option("--sequential", is_flag=True, help='Stop once "the first agent is better" is settled.')
+@click.option(
+    "--sequential",
+    is_flag=True,
+    help='Stop once "the first agent is better" is settled. The next three imply it.',
+)
 @click.option(
     "--margin", type=float, help="The least lead that matters (0.02 of matches; 0.5 points a hand)."
 )

@@ -15,7 +15,7 @@ from dominoes_rl.cli.options import rule_options
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 @rule_options
 def export(agent: str, out: Path, overwrite: bool, rules: dict[str, Any]) -> None:
-    """Write a network as an ONNX model, for use from other languages.
+    """Write a network as ONNX, for other languages.
 
     AGENT is expert, a policy.safetensors or a run folder. The rule flags pick the table. Those left out are
     the standard ones for expert, and for any other policy those that it was trained on.

@@ -23,9 +23,10 @@ def play(
     seed: int | None,
     rules: dict[str, Any],
 ) -> None:
-    """Play a match in the terminal, against expert unless you name others.
+    """Play a match in the terminal.
 
-    Name one AGENT for all the other seats, or one for each in playing order.
+    You play expert, unless you name one AGENT for all the other seats or one for each in playing order.
+    A temperature makes an agent easier: try expert@30.
     """
     import secrets
 
@@ -41,7 +42,9 @@ def play(
     others = played.players - 1
     names = list(opponents or [default_coach(played)])
     if len(names) not in (1, others):
-        raise InputError(f"{played.players} players need one agent for all, or {others}, not {len(names)}")
+        raise InputError(
+            f"{len(names)} opponents don't fit a table of {played.players}; name one, or one a seat"
+        )
     names *= others // len(names)
     agents = [load_agent(name) for name in names]
     saver = None if record is None else RecordSaver(record)

@@ -12,6 +12,7 @@ from dominoes_rl.agents import Agent
 from dominoes_rl.agents.base import is_compiled
 from dominoes_rl.cli.play_typing import actions_meant, on_end, tidy
 from dominoes_rl.engine import Game, HandResult, View
+from dominoes_rl.evaluate.faults import what_it_raised
 from dominoes_rl.evaluate.records import Record
 from dominoes_rl.evaluate.records_file import RecordSaver
 from dominoes_rl.evaluate.review import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
@@ -85,8 +86,10 @@ class Table:
             try:
                 action = self.agents[seat - 1].act(self.game.view(seat), self.rng)
                 self.game.play(action)
+            except InputError as error:
+                raise InputError(f"{self.names[seat]} failed: {error}") from error
             except Exception as error:
-                raise InputError(f"{self.names[seat]} failed: {type(error).__name__}: {error}") from error
+                raise InputError(f"{self.names[seat]} {what_it_raised(error)}") from error
             actions.append(int(action))
         return actions
 

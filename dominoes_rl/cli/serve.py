@@ -13,7 +13,8 @@ from dominoes_rl._support.checks import need_extra
 def serve(agents: tuple[str, ...], port: int, host: str, opens: bool) -> None:
     """Play against the computer in a browser.
 
-    AGENTS are offered beside the built-in ones: weights files, run folders or my_bot.py:MyBot.
+    AGENTS are offered beside the built-in ones: weights files, run folders, my_bot.py:MyBot, or an easier
+    version of one, such as expert@30.
     """
     for module in ("fastapi", "uvicorn"):
         need_extra(module, "web")

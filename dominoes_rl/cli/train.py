@@ -2,14 +2,14 @@
 
 import os
 import shlex
-import time
 from pathlib import Path
 from typing import Any
 
 import click
 
+from dominoes_rl._support.checks import InputError
 from dominoes_rl.cli.measuring import RAY
-from dominoes_rl.cli.options import SEED, Count, rule_options
+from dominoes_rl.cli.options import SEED, Count, rule_options, run_folder
 
 CLOSING_MATCHES = 2000
 
@@ -44,11 +44,11 @@ def train(
     from dominoes_rl import train as training
     from dominoes_rl.train.folder import RunFolder
 
-    if resume and out is None:
-        raise click.UsageError("--resume needs the run folder, as --out DIR")
-    out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
-    if resume and config is None and RunFolder(out).config.exists():
+    if resume and out and config is None:
         config = RunFolder(out).config
+        if not config.exists():
+            raise InputError(f"{out} holds no run to resume; check the name, or leave out --resume")
+    out = run_folder(out, resume)
     overrides = {key: value for key, value in options.items() if value not in (None, {})}
     settings = training.load_config(
         config, **overrides, **({"opponents": list(opponents)} if opponents else {})

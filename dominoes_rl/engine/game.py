@@ -17,7 +17,7 @@ from dominoes_rl.engine.rules import Rules
 from dominoes_rl.engine.table import NOBODY, copy_tables, new_tables
 from dominoes_rl.engine.table_errors import Incident, TableErrors
 from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
-from dominoes_rl.engine.view import History, View, actions_at, view_of
+from dominoes_rl.engine.view import History, View, actions_at, checked_view, view_of
 
 REFUSED, HAND_OVER = -2, -1
 
@@ -76,7 +76,7 @@ class Game(TableErrors):
     @classmethod
     def from_view(cls, view: View, guess: Deal, seed: int | None = None) -> Self:
         """The game that a view shows, if every hand and the boneyard are now as in `guess`."""
-        if view.to_move is None:
+        if checked_view(view).to_move is None:
             raise InputError("this view's hand is over, so there is no game to go on with")
         rules, tables = view.rules, table_from_view(view)
         table = tables[0]
@@ -225,7 +225,8 @@ def why_illegal(action: Any, seat: int, legal: Iterable[int], rules: Rules) -> s
     number = as_action(action)
     shown = f"{number} ({rules.describe(number)})" if 0 <= number < rules.num_actions else brief(action)
     choices = ", ".join(f"{choice} ({rules.describe(choice)})" for choice in legal)
-    return f"action {shown} is illegal for seat {seat}; the legal actions are {choices}"
+    kind = "" if isinstance(action, int | np.integer) else "; an action is a single integer"
+    return f"action {shown} is illegal for seat {seat}; the legal actions are {choices}{kind}"
 
 
 @kernel

@@ -12,12 +12,12 @@ from dominoes_rl.engine.observation import observation_size, observe
 from dominoes_rl.engine.public import note_action, note_changed_hand, note_deal
 from dominoes_rl.engine.table import NOTHING, draw_action, new_tables, placement
 from dominoes_rl.engine.tiles import bit, mask_of
-from dominoes_rl.engine.view import View
+from dominoes_rl.engine.view import View, checked_view
 
 
 def table_from_view(view: View) -> np.ndarray:
     """One table with everything public, the seat's own hand, and the other hands left empty."""
-    rules, seats = view.rules, view.rules.players
+    rules, seats = checked_view(view).rules, view.rules.players
     tables = new_tables(rules)
     table = tables[0]
     changes = np.full((seats, 2), NOTHING)  # the turn at which a hand changed, and its size then
@@ -43,8 +43,8 @@ def table_from_view(view: View) -> np.ndarray:
 
 def observation_of(view: View) -> np.ndarray:
     """The observation that the environments give this seat."""
-    observation = np.empty(observation_size(view.rules), np.int8)
-    _observe_first(table_from_view(view), view.seat, observation)
+    tables, observation = table_from_view(view), np.empty(observation_size(view.rules), np.int8)
+    _observe_first(tables, view.seat, observation)
     return observation
 
 

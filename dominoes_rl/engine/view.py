@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dominoes_rl._support.checks import of_kind
 from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
 from dominoes_rl.engine.rules import Rules
@@ -43,6 +44,10 @@ class View:
         from dominoes_rl import render
 
         return render.svg(self)
+
+
+def checked_view(view: object) -> View:
+    return of_kind(View, view, "game.view(seat) or env.view()")
 
 
 def view_of(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_rl._support.checks import InputError, flag, whole_number
+from dominoes_rl._support.checks import InputError, brief, flag, whole_number
 from dominoes_rl.agents import Agent
 from dominoes_rl.agents.base import is_compiled
 from dominoes_rl.engine import IllegalActionError, Rules, View
@@ -100,6 +100,8 @@ class BatchEnv:
     def ask(self, agent: Agent, rng: np.random.Generator, where: Any = None) -> np.ndarray:
         """An agent's actions in every game, or in those where the boolean array `where` is true."""
         self._check_started()
+        if not hasattr(agent, "act"):
+            raise InputError(f'ask takes an agent, as from load_agent("greedy"), not {brief(agent)}')
         if where is not None and (np.shape(where) != (self.num_games,) or np.asarray(where).dtype != bool):
             raise InputError(f"where must be {self.num_games} booleans, one a game")
         games = np.arange(self.num_games) if where is None else np.flatnonzero(where)

@@ -3,20 +3,24 @@
 import inspect
 import warnings
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any, TypeVar
 
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.game import checked_rules
 
 Env = TypeVar("Env")
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 
 def from_keywords(kind: Callable[..., Env], draw: bool, keywords: dict[str, Any], *inner: Any) -> Env:
-    """An environment from the keywords of `make`: its own options, those of `inner`, and `Rules` fields."""
+    """An environment from the keywords of `make`: its own options, those of `inner`, and the rules."""
+    keywords = dict(keywords)
+    if (whole := keywords.pop("rules", None)) is not None:
+        keywords = asdict(checked_rules(whole)) | keywords
     given = known_keywords(keywords, kind, Rules, *inner)
     if given.setdefault("draw", draw) != draw:
         other = "Block" if draw else "Draw"

@@ -2,10 +2,10 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
-from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl._support.checks import InputError, brief, of_kind
 from dominoes_rl.engine import Game, HandResult, Rules, View
 from dominoes_rl.engine.table_errors import Incident
 from dominoes_rl.engine.view import History
@@ -133,3 +133,13 @@ def replay_hand(game: Game, history: History, incidents: Sequence[Incident]) -> 
     yield from play_until(len(history))
     if len(game.results) == finished:
         raise InputError("the history stops before the hand is over")
+
+
+def checked_record(record: object) -> Record:
+    return of_kind(Record, record, "Record.of(game) or read_records(path).records[0]")
+
+
+def checked_records(records: object) -> list[Record]:
+    if isinstance(records, str) or not isinstance(records, Iterable):
+        raise InputError(f"give a list of records, as in read_records(path).records, not {brief(records)}")
+    return list(map(checked_record, records))

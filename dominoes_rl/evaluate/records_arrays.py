@@ -10,7 +10,7 @@ from dominoes_rl._support.checks import InputError, brief, suggest
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.records import Record
+from dominoes_rl.evaluate.records import Record, checked_records
 
 
 def record_arrays(
@@ -21,9 +21,8 @@ def record_arrays(
     Rows follow one seat through one hand, so until `last` the next row is that seat's next decision.
     `forced=True` adds draws, passes and only-moves.
     """
-    records = list(records)
-    if not records or not all(isinstance(record, Record) for record in records):
-        raise InputError(f"give one or more records, as in read_records(path).records, not {brief(records)}")
+    if not (records := checked_records(records)):
+        raise InputError("give one or more records, as in read_records(path).records")
     names = sorted({name for record in records for name in record.agents})
     if agent is not None and agent not in names:
         raise InputError(f"no agent in these records is called {brief(agent)}; {suggest(agent, names)}")

@@ -15,7 +15,15 @@ from dominoes_rl.engine import Game, Rules
 from dominoes_rl.engine.deals import checked_tile, stock_of
 from dominoes_rl.engine.table_errors import KINDS, Incident
 from dominoes_rl.engine.tiles import TILES
-from dominoes_rl.evaluate.records import FORMAT, VERSION, Record, checked_names, game_dealing, replay_hand
+from dominoes_rl.evaluate.records import (
+    FORMAT,
+    VERSION,
+    Record,
+    checked_names,
+    checked_records,
+    game_dealing,
+    replay_hand,
+)
 
 MAX_FILE = 100 * MEGABYTE
 MAX_LINE = 8 * MEGABYTE
@@ -36,7 +44,7 @@ def read_records(path: str | Path) -> Reading:
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
     """Write a file of records, replacing any old one in a single step."""
-    write_atomically(path, "".join(record.to_line() + "\n" for record in records))
+    write_atomically(path, "".join(record.to_line() + "\n" for record in checked_records(records)))
 
 
 class RecordSaver:

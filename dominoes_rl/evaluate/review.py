@@ -10,7 +10,7 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.evaluate.records import Record
+from dominoes_rl.evaluate.records import Record, checked_record
 
 NEGLIGIBLE = 0.05  # points; such a cost would print as 0.0
 
@@ -59,7 +59,7 @@ def review_record(
     seed: int = 0,
 ) -> list[Verdict]:
     """A verdict on every real choice, the costliest first. `seats` and `hand` narrow it down."""
-    judge, seed = load_coach(record.rules, coach), checked_seed(seed)
+    judge, seed = load_coach(checked_record(record).rules, coach), checked_seed(seed)
     if hand is not None:
         hand = whole_number("hand", hand, 0, len(record.results) - 1)
     if seats is not None:

@@ -51,15 +51,17 @@ class Evaluation:
         return {"format_version": FORMAT_VERSION, **asdict(self), "agents": list(map(asdict, self.agents))}
 
     def __str__(self) -> str:
-        games = (
-            f"{self.matches:,} matches ({self.hands:,} hands)" if self.matches else f"{self.hands:,} hands"
-        )
+        games = f"{self.hands:,} hand{'s' * (self.hands != 1)}"
+        if self.matches:
+            games = f"{self.matches:,} match{'es' * (self.matches != 1)} ({games})"
         lines = [f"{self.rules}: {games}, seed {self.seed}. 95% intervals in brackets.", ""]
         lines.append(table(["Agent", *_COLUMNS], [[score.name, *_cells(score)] for score in self.agents]))
         if len(self.agents) < sides(self.rules):
             lines.append(
                 f"\nThe second agent holds {self.rules.players - 1} seats; its figures are a seat's."
             )
+        if len(self.agents) > sides(self.rules):
+            lines.append("\nThe first and third agents are partners, and share their figures.")
         if self.sequential:
             lines.append(f"\n{self._verdict_in_words(self.sequential)}")
         return "\n".join(lines)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl.engine import View
+from dominoes_rl.engine.view import checked_view
 from dominoes_rl.render.scene import HEIGHT, WIDTH, Label, Shape, scene
 from dominoes_rl.render.words import seat_names, text
 
@@ -16,7 +17,7 @@ OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
 
 def svg(view: View, names: Sequence[str] | None = None) -> str:
     """The position as an SVG document. `names` has one for each seat."""
-    names = seat_names(view.rules, names)
+    names = seat_names(checked_view(view).rules, names)
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" '
@@ -48,7 +49,7 @@ def pixels(view: View) -> np.ndarray:
 
     image = Image.new("RGB", (WIDTH * OVERSAMPLE, HEIGHT * OVERSAMPLE))
     pen = ImageDraw.Draw(image)
-    for shape in scene(view, seat_names(view.rules)):
+    for shape in scene(view, seat_names(checked_view(view).rules)):
         if isinstance(shape, Label):
             anchor = {"start": "ls", "middle": "ms", "end": "rs"}[shape.anchor]
             pen.text(_point(shape.at), shape.words, shape.colour, _font(shape.size), anchor)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dominoes_rl._support.checks import InputError, brief, printable
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.tiles import Tile
+from dominoes_rl.engine.view import checked_view
 from dominoes_rl.render.line import line_of
 
 WIDTH = 79
@@ -14,7 +15,7 @@ WIDTH = 79
 
 def text(view: View, names: Sequence[str] | None = None) -> str:
     """The position as a few lines of text. `names` has one for each seat."""
-    names = seat_names(view.rules, names)
+    names = seat_names(checked_view(view).rules, names)
     rows = [f"{view.rules}. Boneyard: {view.boneyard_size}. {status(view, names)}"]
     for seat, name in enumerate(names):
         shown = f", exposed {bracketed(view.exposed[seat])}" if view.exposed[seat] else ""

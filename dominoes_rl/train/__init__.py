@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.checks import InputError, of_kind
 from dominoes_rl.train.config import TrainConfig, load_config
 from dominoes_rl.train.response import Exploit, exploit
 
@@ -14,7 +14,7 @@ def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progres
 
     Ctrl-C saves a checkpoint and the policy before it raises `KeyboardInterrupt`.
     """
-    if config.sweep:
+    if _checked(config).sweep:
         raise InputError("this config has a sweep table, so it is many runs; call train_sweep")
     from dominoes_rl.train.run import open_run
 
@@ -42,4 +42,8 @@ def train_sweep(
     """
     from dominoes_rl.train.sweep import run_sweep
 
-    return run_sweep(config, Path(out), resume, progress, ray)
+    return run_sweep(_checked(config), Path(out), resume, progress, ray)
+
+
+def _checked(config: TrainConfig) -> TrainConfig:
+    return of_kind(TrainConfig, config, "load_config(path)")

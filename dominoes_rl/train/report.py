@@ -61,11 +61,16 @@ class Report:
 
     def show(self, progress: float, steps: int, seconds: float, row: Row) -> None:
         points = ", ".join(f"{bot} {row[f'points_vs_{bot}']:+.1f}" for bot in SPARRING_BOTS)
-        text = f"{seconds:3.0f} s, {steps / 1e6:.1f}M decisions; a hand vs {points}"
+        decisions = f"{steps / 1e6:.1f}M" if steps >= 1e6 else f"{steps // 1000}k"
+        text = f"{seconds:3.0f} s, {decisions} decisions; points vs {points}"
         self._bar.update(self._task, completed=progress, description=text)
         if self._live and self._bar.disable and row is not self._shown:
             self._console.print(f"{progress:4.0%} {text}", soft_wrap=True)
         self._shown = row
+
+    def say(self, text: str) -> None:
+        if self._live:
+            self._console.print(text, markup=False, soft_wrap=True)
 
     def finish(self, rows: Sequence[Row]) -> None:
         write_atomically(self._folder.curve, _learning_curve(rows))

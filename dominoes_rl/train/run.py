@@ -64,6 +64,8 @@ class Run:
             strength = measure(Policy(export()), self.config)
             self._rows = self._rows or [{"steps": 0, "seconds": 0.0, **strength}]
             self.folder.describe(self.config)
+            if self.progress == 1:
+                self._report.say("This run has spent its budget. To train it further, raise the budget.")
             self._report.start(self._rows)
         self._saved_at, self._saved_steps, self._measured_at = self.seconds, -1, self.progress
         self._origin = time.perf_counter() - self.seconds

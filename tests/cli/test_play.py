@@ -148,7 +148,7 @@ def test_the_end_of_the_input_stops_the_game():
     ("arguments", "message"),
     [
         (["gredy"], "did you mean 'greedy'"),
-        (["greedy", "random", "--players", "4"], "one agent for all, or 3"),
+        (["greedy", "random", "--players", "4"], "name one, or one a seat"),
         (["--coach", "greedy"], "can't explain"),
         (["--record", "notes.txt"], "isn't a UTF-8 file of game records"),
         (["--record", "."], "isn't an ordinary file"),
