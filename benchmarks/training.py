@@ -1,10 +1,6 @@
-"""The figures in docs/training.md.
-
-python -m benchmarks.training default [RIVAL ...] | start | torchrun | cuda
-"""
+"""The figures in docs/training.md: python -m benchmarks.training default [RIVAL ...] | start | torchrun"""
 
 import csv
-import itertools
 import os
 import statistics
 import subprocess
@@ -73,24 +69,6 @@ def ranks(folder: Path) -> None:
     print(f"decisions a second: {speeds[0]:,.0f} and {speeds[1]:,.0f}; {speeds[1] / speeds[0]:.2f} times")
 
 
-def cuda(folder: Path) -> None:
-    """A GPU against two of the same machine's cores, as the networks grow. They take turns, three times."""
-    from dominoes_rl.train import load_config, train
-
-    heading("Layers", "Games", "Decisions a second, CPU", "GPU", "Ratio (range of rounds)")
-    for width, games in ((64, 4096), (64, 32_768), (256, 4096), (1024, 4096)):
-        ppo = {"games": games, "policy_layers": [width] * 2, "critic_layers": [width] * 2}
-        speeds: dict[str, list[float]] = {"cpu": [], "cuda": []}
-        for seed, device in itertools.product(range(3), speeds):
-            run = folder / f"{width}-{games}-{seed}-{device}"
-            train(load_config(seconds=10, seed=seed, device=device, ppo=ppo), run)
-            speeds[device].append(decisions_a_second(run))
-        low, middle, high = sorted(gpu / cpu for cpu, gpu in zip(*speeds.values(), strict=True))
-        medians = (f"{statistics.median(each):,.0f}" for each in speeds.values())
-        row([width] * 2, f"{games:,}", *medians, f"{middle:.3g} ({low:.3g} to {high:.3g})")
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        commands = {"default": default, "start": start, "torchrun": ranks, "cuda": cuda}
-        commands[sys.argv[1]](Path(scratch), *sys.argv[2:])
+        {"default": default, "start": start, "torchrun": ranks}[sys.argv[1]](Path(scratch), *sys.argv[2:])
