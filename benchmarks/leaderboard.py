@@ -18,8 +18,8 @@ STRONG_OPPONENTS = ("heuristic", "expert")
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--search", default=0.01, help="The share of its two rounds that `search` plays.")
-@click.option("--master", default=0.004, help="The same for `master`.")
+@click.option("--search", default=0.04, help="The share of its two rounds that `search` plays.")
+@click.option("--master", default=0.02, help="The same for `master`.")
 @click.option("--fraction", default=1.0, help="The share of every round that the other agents play.")
 @click.option("--write", is_flag=True, help="Put the table in the docs.")
 @click.option(
