@@ -34,9 +34,10 @@ class CompiledAgent:
         raise NotImplementedError
 
     def act(self, view: View, rng: np.random.Generator) -> int:
-        minds, weights = self._brain(checked_view(view).rules)
-        if len(choices(view)) == 1:
-            return view.legal_actions[0]
+        actions = choices(view)
+        minds, weights = self._brain(view.rules)
+        if len(actions) == 1:
+            return actions[0]
         minds[0]["rng"] = rng.integers(2**63)
         return _choose_first(table_from_view(view), minds, weights)
 

@@ -27,9 +27,10 @@ class Policy(CompiledAgent):
 
     def explain(self, view: View, rng: np.random.Generator | None = None) -> Explanation:
         """The value of each legal move, and where the hidden tiles probably are."""
-        rng, first, values = rng or np.random.default_rng(0), choices(view)[0], {}
-        if self._network_for(view.rules).architecture == "per-move" and view.rules.placement(first):
-            values = dict(zip(view.legal_actions, self._opinion(view).tolist(), strict=True))
+        actions = choices(view)
+        rng, values = rng or np.random.default_rng(0), {}
+        if self._network_for(view.rules).architecture == "per-move" and view.rules.placement(actions[0]):
+            values = dict(zip(actions, self._opinion(view).tolist(), strict=True))
         return Explanation(self.act(view, rng), values, self.probabilities(view), view, self)
 
     def _opinion(self, view: View) -> np.ndarray:

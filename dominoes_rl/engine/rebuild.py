@@ -17,8 +17,8 @@ from dominoes_rl.engine.view import View, checked_view
 
 def table_from_view(view: View) -> np.ndarray:
     """One table with everything public, the seat's own hand, and the other hands left empty."""
-    rules, seats = checked_view(view).rules, view.rules.players
-    tables = new_tables(rules)
+    rules = checked_view(view).rules
+    seats, tables = rules.players, new_tables(rules)
     table = tables[0]
     changes = np.full((seats, 2), NOTHING)  # the turn at which a hand changed, and its size then
     for seat, turn in view.changed_hands:
@@ -43,7 +43,8 @@ def table_from_view(view: View) -> np.ndarray:
 
 def observation_of(view: View) -> np.ndarray:
     """The observation that the environments give this seat."""
-    tables, observation = table_from_view(view), np.empty(observation_size(view.rules), np.int8)
+    tables = table_from_view(view)
+    observation = np.empty(observation_size(view.rules), np.int8)
     _observe_first(tables, view.seat, observation)
     return observation
 
