@@ -9,7 +9,7 @@ from dominoes_rl import Rules
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.train import load_config, report, train
 from tests.train.loopback_torchrun import torchrun
-from tests.train.test_selfplay import after_update
+from tests.train.test_selfplay import after_update, command
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU and a CUDA build of torch")
 
@@ -82,18 +82,8 @@ def test_a_diverging_run_says_so(algorithm, tmp_path):
     wild = f"learning_rate = 1e6\npolicy_layers = {[64] * 4}\ncritic_layers = {[64] * 4}"
     config = tmp_path / "wild.toml"
     config.write_text(f'algorithm = "{algorithm}"\nsteps = 1e6\n[{algorithm.replace("-", "_")}]\n{wild}')
-    command = [
-        sys.executable,
-        "-m",
-        "dominoes_rl.cli",
-        "train",
-        config,
-        "--device",
-        "cuda",
-        "--out",
-        tmp_path,
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    training = command(config, "--device", "cuda", "--out", tmp_path)
+    done = subprocess.run(training, capture_output=True, text=True, check=False)
     assert "lower learning_rate" in done.stderr and "Traceback" not in done.stderr
 
 

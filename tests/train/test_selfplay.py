@@ -180,6 +180,12 @@ def test_a_missing_gpu_is_refused(index, tiny, tmp_path):
         train(tiny(device=f"cuda:{index}"), tmp_path)
 
 
+def test_plain_cuda_is_refused_without_a_gpu(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    with pytest.raises(ValueError, match="install a CUDA build of torch, or use --device cpu"):
+        train(tiny(device="cuda"), tmp_path)
+
+
 def command(*args):
     return [sys.executable, "-m", "dominoes_rl.cli", "train", *map(str, args)]
 
