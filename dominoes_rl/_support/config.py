@@ -30,7 +30,9 @@ class Section(pydantic.BaseModel):
 
 
 def _home_of(key: str, model: type[pydantic.BaseModel]) -> str | None:
-    """Where a key belongs, if one of the model's tables has it."""
+    """Where a key belongs, if the model or one of its tables has it."""
+    if key in model.model_fields:
+        return "put it above the first [table]"
     for name, field in model.model_fields.items():
         table = field.annotation
         if key in getattr(table, "model_fields", getattr(table, "__dataclass_fields__", ())):
@@ -58,8 +60,12 @@ def validate(model: type[Model], values: dict[str, Any], source: str | Path | No
         cause = error.get("ctx", {}).get("error")
         keys = [str(part) for part in error["loc"] if isinstance(part, str)]
         message = str(cause) if cause else f"{error['msg'].lower()}, not {brief(error['input'])}"
-        if isinstance(cause, _UnknownKeyError) and keys and cause.key in model.model_fields:
-            message = f"unknown key {brief(cause.key)}; put it above the first [table]"
+        table = values.get(keys[0]) if keys else None
+        unknown = re.match(r"unknown \w+ '(\w+)';", message)
+        # TOML files every key below a [table] under it, so a setting added at the end lands in the last one.
+        if unknown and isinstance(table, dict) and unknown[1] in table:
+            home = _home_of(unknown[1], model)
+            message = f"unknown key {brief(unknown[1])}; {home}" if home else message
         if error["type"] == "missing":
             message = "this key is required"
         named = [cause.key] if isinstance(cause, _UnknownKeyError) else re.findall(r"\w+", str(cause or ""))

@@ -44,6 +44,9 @@ def test_a_config_saved_on_windows_reads_like_the_clean_one(tmp_path):
         ("agents = 'greedy'", "line 2: agents"),
         ("agents = ['gredy']", "did you mean 'greedy'"),
         ("rules.player = 3", "did you mean 'players'"),
+        ("[rules]\nmatches = 5", "line 3: rules: unknown key 'matches'; put it above the first"),
+        ("[agents]\nmatches = 5", "line 3: agents: unknown key 'matches'; put it above the first"),
+        ("[agents]\nmine = 5", 'like this: mine = "greedy"'),
         ("format_version = 2", "format 2 is newer"),
     ],
 )
