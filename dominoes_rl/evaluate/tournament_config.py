@@ -32,11 +32,12 @@ class TournamentConfig(Section):
     @field_validator("agents")
     @classmethod
     def _all_text(cls, agents: Any) -> Any:
-        for name, spec in agents.items() if isinstance(agents, dict) else ():
-            if not isinstance(spec, str):
-                raise InputError(f'unknown key {brief(name)}; an agent is named like this: mine = "greedy"')
-        specs = list(agents.values()) if isinstance(agents, dict) else agents
-        if not isinstance(specs, list) or not all(isinstance(spec, str) for spec in specs):
+        if isinstance(agents, dict):
+            for name, spec in agents.items():
+                if not isinstance(spec, str):
+                    fix = 'an agent is named like this: mine = "greedy"'
+                    raise InputError(f"unknown key {brief(name)}; {fix}")
+        elif not isinstance(agents, list) or not all(isinstance(spec, str) for spec in agents):
             raise InputError(f'write a list such as ["greedy", "heuristic"], not {brief(agents)}')
         return agents
 
