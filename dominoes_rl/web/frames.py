@@ -1,123 +1,49 @@
-"""Games and positions as the page draws them."""
+"""`Sight`: what a visitor may be shown of one position. Everything that is sent is made from one."""
 
-import dataclasses
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
-from dominoes_rl.engine import HandResult, Rules, View
-from dominoes_rl.render.line import line_of
-from dominoes_rl.render.words import seat_names
-from dominoes_rl.web.sights import Sight
-from dominoes_rl.web.sitting import Sitting, State
+from dominoes_rl._support.checks import whole_number
+from dominoes_rl.engine import Game, HandResult, View
+from dominoes_rl.engine.tiles import Tile
+from dominoes_rl.engine.view import view_of
+from dominoes_rl.evaluate.records import Record, game_dealing, replay_hand
 
-Json = dict[str, Any]
+VISITOR = 0  # the seat at the near side of the table
 
 
-def game_json(sitting: Sitting, state: State, sights: Sequence[Sight]) -> Json:
-    record = state.record
-    return {
-        "id": sitting.id,
-        "mode": sitting.mode,
-        "turn": state.turn,
-        "title": str(record.rules),
-        "rules": dataclasses.asdict(record.rules),
-        "names": _told_apart(seat_names(record.rules, record.agents)),
-        "finished": len(record.results),
-        "over": record.winner is not None,
-        "frames": [frame_json(sight) for sight in sights],
-    }
+class Sight(NamedTuple):
+    hand: int
+    step: int  # how many actions this hand has had, not counting an automatic opening
+    view: View
+    face_up: tuple[tuple[Tile, ...], ...]  # for each seat
+    result: HandResult | None = None  # on the last step
 
 
-def frame_json(sight: Sight) -> Json:
-    view = sight.view
-    line = line_of(view.history, view.rules)
-    seats = zip(view.hand_sizes, sight.face_up, view.scores, strict=True)
-    return {
-        "hand": sight.hand,
-        "step": sight.step,
-        "seats": [{"size": size, "tiles": tiles, "score": score} for size, tiles, score in seats],
-        "boneyard": view.boneyard_size,
-        "line": [(tile.left, tile.right) for tile in line],
-        "opening": next((index for index, tile in enumerate(line) if tile.turn == 0), None),
-        "ends": view.ends,
-        "to_move": view.to_move,
-        "moves": [move_json(action, view) for action in view.legal_actions],
-        "events": _events(view),
-        "result": sight.result and _result_json(sight.result, view),
-    }
+def live_sight(game: Game) -> Sight:
+    """The hand in play, built from the visitor's `View` alone."""
+    view = game.view(VISITOR)
+    face_up = tuple(view.hand if seat == VISITOR else tiles for seat, tiles in enumerate(view.exposed))
+    return Sight(len(game.results), len(view.history) - view.opening_forced, view, face_up)
 
 
-def move_json(action: int, view: View) -> Json:
-    """A move in this position. Its tile is written with the matched number first."""
-    tile = view.rules.placement(action)
-    if tile is None:
-        return {"action": action, "kind": view.rules.describe(action)}
-    if not view.ends:
-        return {"action": action, "kind": "open", "tile": tile}
-    return {
-        "action": action,
-        "kind": "lay",
-        "tile": tile,
-        "end": "right" if tile[0] == view.ends[1] else "left",
-    }
+def final_sight(game: Game) -> Sight:
+    """The latest finished hand as it ended, with nothing of the one that the game has dealt since."""
+    result = game.results[-1]
+    view = view_of(game.rules, game._ended, 0, VISITOR, result.history)
+    return Sight(len(game.results) - 1, len(view.history) - view.opening_forced, view, result.hands, result)
 
 
-def _events(view: View) -> list[Json]:
-    events: list[Json] = []
-    for turn, (seat, action) in enumerate(view.history):
-        if tile := view.rules.placement(action):
-            events.append({"seat": seat, "kind": "lay" if turn else "open", "tile": tile})
-        else:
-            line = line_of(view.history[:turn], view.rules)
-            ends = sorted((line[0].left, line[-1].right))
-            events.append({"seat": seat, "kind": view.rules.describe(action), "ends": ends})
-    return events
+def past_sights(record: Record, hand: int) -> list[Sight]:
+    """Every step of a finished hand with all tiles face up, and the view of whoever was to move."""
+    results = record.results[: hand + 1]
+    game, sights = game_dealing(record.rules, [result.deal for result in results]), []
+    for number, result in enumerate(results):
+        for step, _ in enumerate(replay_hand(game, result.history, result.incidents)):
+            if number == hand:
+                sights.append(Sight(hand, step, game.view(game.seat), game.hands))
+    return [*sights, final_sight(game)._replace(step=len(sights))]
 
 
-def _result_json(result: HandResult, view: View) -> Json:
-    rules, winner = view.rules, result.winner
-    dots = [sum(map(sum, hand)) for hand in result.hands]
-    won = [winner is not None and rules.side(seat) == rules.side(winner) for seat in range(rules.players)]
-    own, others = (
-        [each for each, wins in zip(dots, won, strict=True) if wins == side] for side in (True, False)
-    )
-    rule, working = _scoring(result, rules, own, others)
-    return {
-        "winner": winner,
-        "points": result.points,
-        "blocked": result.blocked,
-        "dots": dots,
-        "gains": [result.points if wins else None for wins in won],
-        "rule": rule,
-        "sum": working,
-        "champion": winner if max(view.scores) >= rules.target else None,
-    }
-
-
-def _scoring(result: HandResult, rules: Rules, own: list[int], others: list[int]) -> tuple[str, str]:
-    """The rule that scored a hand, and its sum written out. The points themselves come from the engine."""
-    theirs = " + ".join(map(str, others))
-    if result.winner is None:
-        return "The fewest dots are shared, so nobody scores.", ""
-    if not result.blocked:
-        if len(others) == 1:
-            tiles = [str(sum(tile)) for hand in result.hands for tile in hand]
-            return "That scores the dots in the other hand.", " + ".join(tiles) if len(tiles) > 1 else ""
-        return f"That scores the dots in the {'opposing' if rules.teams else 'other'} hands.", theirs
-    minus = "\N{MINUS SIGN}"
-    if rules.teams:
-        return "The team with fewer dots scores the difference.", f"({theirs}) {minus} ({own[0]} + {own[1]})"
-    if len(others) == 1:
-        return "The hand with fewer dots scores the difference.", f"{theirs} {minus} {own[0]}"
-    if rules.blocked_scoring == "total":
-        return "The fewest dots score all other hands, less their own.", f"{theirs} {minus} {own[0]}"
-    differences = " + ".join(f"({dots} {minus} {own[0]})" for dots in others)
-    return "The fewest dots score the difference to each other hand.", differences
-
-
-def _told_apart(names: list[str]) -> list[str]:
-    """Numbers the namesakes: "expert 1", "expert 2"."""
-    return [
-        f"{name} {names[: seat + 1].count(name)}" if names.count(name) > 1 else name
-        for seat, name in enumerate(names)
-    ]
+def past_sight(record: Record, hand: int, step: int) -> Sight:
+    sights = past_sights(record, hand)
+    return sights[whole_number("step", step, 0, len(sights) - 1)]
