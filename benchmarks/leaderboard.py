@@ -8,10 +8,10 @@ import click
 
 from dominoes_rl import Rules
 from dominoes_rl.agents.load import BUILT_IN
-from dominoes_rl.evaluate.entrants import Entrant
-from dominoes_rl.evaluate.pool import Pool
+from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.stats.formatting import duration, table
 from dominoes_rl.evaluate.suite import STANDARD, SUITES, Round, game_name, play_hash, play_rounds, rounds_of
-from dominoes_rl.evaluate.tables import duration, table
 
 PAGE = Path(__file__).parent.parent / "docs" / "evaluation.md"
 STRONG_OPPONENTS = ("heuristic", "expert")

@@ -9,13 +9,13 @@ import numpy as np
 from scipy.stats import bootstrap
 
 from dominoes_rl import Rules
-from dominoes_rl.evaluate.entrants import entrants_of
-from dominoes_rl.evaluate.luck_warm_up import judge_for
 from dominoes_rl.evaluate.matches import play_job
-from dominoes_rl.evaluate.pool import Pool
-from dominoes_rl.evaluate.referee import Job, Played
-from dominoes_rl.evaluate.scores import Tally
-from dominoes_rl.evaluate.tables import signed, table
+from dominoes_rl.evaluate.running.entrants import entrants_of
+from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.referee import Job, Played
+from dominoes_rl.evaluate.running.warm_up import judge_for
+from dominoes_rl.evaluate.stats.formatting import signed, table
+from dominoes_rl.evaluate.stats.scores import Tally
 
 SEED = 5060
 ROWS = {

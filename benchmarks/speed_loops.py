@@ -18,8 +18,8 @@ import numpy as np
 import pettingzoo
 
 from dominoes_rl._support.checks import need_extra
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import load_agent
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.observation import observe, write_mask
 from dominoes_rl.envs import BatchEnv
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.loopback_torchrun import torchrun
 from benchmarks.players import SEED, heading, points, row, won
 from dominoes_rl.evaluate import evaluate
-from tests.train.loopback_torchrun import torchrun
 
 COMMAND = [sys.executable, "-m", "dominoes_rl.cli"]
 

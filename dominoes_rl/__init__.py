@@ -24,8 +24,8 @@ for _game in ("draw", "block"):
     pettingzoo.register("aec", f"dominoes/{_game}-v0", f"dominoes_rl.envs.aec:{_game}_env")
     gymnasium.register(
         f"dominoes/{_game.title()}-v0",
-        f"dominoes_rl.envs.single:{_game}_env",
-        vector_entry_point=f"dominoes_rl.envs.vector:{_game}_env",
+        f"dominoes_rl.envs.single_seat.gymnasium:{_game}_env",
+        vector_entry_point=f"dominoes_rl.envs.single_seat.vector:{_game}_env",
         # The environment makes its own checks, and a wrapper would hide its action_masks().
         order_enforce=False,
         disable_env_checker=True,

@@ -21,9 +21,9 @@ RETURNED = [
     "engine.game:HandResult",
     "engine.table_errors:Incident",
     "agents.explanation:Explanation",
-    "agents.search:Search",
-    "agents.policy:Policy",
-    "envs.batch_step:Step",
+    "agents.search.searcher:Search",
+    "agents.networks.policy:Policy",
+    "envs.batch.step:Step",
     "envs.aec:DominoesAEC",
 ]
 

@@ -124,9 +124,9 @@ def test_the_lowest_versions_declared(built, tmp_path):
     install.exercise()
     tests = [
         "tests/envs",
-        "tests/agents/test_onnx.py",
+        "tests/export/test_onnx.py",
         "tests/train/test_config.py",
-        "tests/train/test_sb3.py",
+        "tests/train/algorithms/test_maskable_ppo.py",
     ]
     for folder in ("tests", "configs", "docs"):
         shutil.copytree(ROOT / folder, install.work / folder)

@@ -9,7 +9,7 @@ import pytest
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.train import load_config, train
 from tests.surface import surface
 

@@ -1,7 +1,7 @@
 """The `heuristic` bot: a club player's advice, each piece worth some points."""
 
-from dominoes_rl.engine.bits import count
-from dominoes_rl.engine.jit import inline
+from dominoes_rl._support.compiler.bits import count
+from dominoes_rl._support.compiler.jit import inline
 from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
 from dominoes_rl.engine.tiles import DOUBLES, SUIT, bit, dots
 

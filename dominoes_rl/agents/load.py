@@ -11,10 +11,10 @@ from types import ModuleType
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief, suggest
-from dominoes_rl.agents.base import Agent, RuleBot
-from dominoes_rl.agents.policy import Policy
-from dominoes_rl.agents.search import HEURISTIC_STYLE, NETWORK_STYLE, Search
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.compiled.agent import Agent, RuleBot
+from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.weights_file import Network
+from dominoes_rl.agents.search.searcher import HEURISTIC_STYLE, NETWORK_STYLE, Search
 
 RULE_BOTS = ("random", "greedy", "heuristic")
 BUILT_IN = (*RULE_BOTS, "search", "expert", "master")
@@ -37,7 +37,7 @@ def load_agent(spec: AgentSpec) -> Agent:
     if text.lower() in BUILT_IN:
         return _built_in(text.lower(), temperature)
     if text.startswith(SB3_PREFIX):
-        from dominoes_rl.agents.sb3_zip import SB3Agent
+        from dominoes_rl.agents.networks.sb3 import SB3Agent
 
         return SB3Agent(text.removeprefix(SB3_PREFIX), temperature)
     if text.lower().endswith(".zip"):

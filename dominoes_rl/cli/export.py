@@ -20,7 +20,7 @@ def export(agent: str, out: Path, overwrite: bool, rules: dict[str, Any]) -> Non
     AGENT is expert, a policy.safetensors or a run folder. The rule flags pick the table. Those left out are
     the standard ones for expert, and for any other policy those that it was trained on.
     """
-    from dominoes_rl.agents.onnx_export import export
+    from dominoes_rl.export import export
 
     if out.suffix.lower() != ".onnx" or out.is_dir():
         raise InputError(f"--out must name a file that ends in .onnx, as in --out model.onnx, not {out}")

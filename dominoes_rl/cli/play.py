@@ -31,10 +31,10 @@ def play(
     import secrets
 
     from dominoes_rl.agents import load_agent
-    from dominoes_rl.cli.play_table import Table
+    from dominoes_rl.cli.terminal.match import Table
     from dominoes_rl.engine import Game, Rules
-    from dominoes_rl.evaluate.records_file import RecordSaver
-    from dominoes_rl.evaluate.review import default_coach, load_coach
+    from dominoes_rl.evaluate.review.coach import default_coach, load_coach
+    from dominoes_rl.records.file import RecordSaver
 
     if len(opponents) > 3:
         raise InputError(f"a table seats up to 3 opponents, not {len(opponents)}")

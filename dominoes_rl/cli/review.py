@@ -20,8 +20,8 @@ def review(file: str, top: int, player: str | None, coach: str | None, seed: int
     from rich.console import Console
     from rich.progress import track
 
-    from dominoes_rl.evaluate.records_file import read_records
-    from dominoes_rl.evaluate.review import NEGLIGIBLE, load_coach, review_record, verdict_in_words
+    from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, load_coach, review_record, verdict_in_words
+    from dominoes_rl.records.file import read_records
     from dominoes_rl.render.words import bracketed, counted, seat_names
 
     records, damaged = read_records(file)

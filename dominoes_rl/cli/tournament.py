@@ -36,7 +36,7 @@ def tournament(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **
     if agents[0].lower().endswith(".toml"):
         from dominoes_rl._support.config import validate
         from dominoes_rl._support.files import read_toml
-        from dominoes_rl.evaluate.tournament_config import TournamentConfig
+        from dominoes_rl.evaluate.tournaments.config import TournamentConfig
 
         config = validate(TournamentConfig, read_toml(agents[0]), agents[0])
         named = isinstance(config.agents, dict)

@@ -42,7 +42,7 @@ def train(
     CONFIG is a TOML file; options given here override it. With a [sweep] table, it is many runs.
     """
     from dominoes_rl import train as training
-    from dominoes_rl.train.folder import RunFolder
+    from dominoes_rl.train.runs.folder import RunFolder
 
     if resume and out and config is None:
         config = RunFolder(out).config
@@ -76,10 +76,10 @@ def train(
 
 def _closing_evaluation(policy: Path, settings: Any) -> None:
     from dominoes_rl.agents.load import RULE_BOTS
-    from dominoes_rl.agents.policy import table_flags
+    from dominoes_rl.agents.networks.policy import table_flags
     from dominoes_rl.engine.chance import AGENTS, stream
     from dominoes_rl.evaluate import evaluate
-    from dominoes_rl.evaluate.tables import percent, signed, table
+    from dominoes_rl.evaluate.stats.formatting import percent, signed, table
 
     rules, seed = settings.rules, stream(settings.seed, AGENTS, 1)
     matches = max(CLOSING_MATCHES * 100 // max(rules.target, 100), 100)

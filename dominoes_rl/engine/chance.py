@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl._support.compiler.jit import inline, kernel
 
 SEED_LIMIT = 2**63
 _LOW_63 = np.uint64(SEED_LIMIT - 1)

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.deals import Deal, deal_of, stock_of
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.play import deal, is_legal, play, shuffle_stock
 from dominoes_rl.engine.rebuild import table_from_view
 from dominoes_rl.engine.rules import Rules

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.engine.bits import count, read_eight, scratch_words, write_bits, write_eight
-from dominoes_rl.engine.jit import inline, kernel, vector_kernel
+from dominoes_rl._support.compiler.bits import count, read_eight, scratch_words, write_bits, write_eight
+from dominoes_rl._support.compiler.jit import inline, kernel, vector_kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
 from dominoes_rl.engine.rules import MAX_TARGET, Rules
 from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by

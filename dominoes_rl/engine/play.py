@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dominoes_rl.engine.bits import count, lowest
+from dominoes_rl._support.compiler.bits import count, lowest
+from dominoes_rl._support.compiler.jit import inline, kernel, vector_kernel
 from dominoes_rl.engine.chance import DEALS, shuffle, stream
-from dominoes_rl.engine.jit import inline, kernel, vector_kernel
 from dominoes_rl.engine.public import note_deal, note_draw, note_pass, note_tile
 from dominoes_rl.engine.table import (
     NOBODY,

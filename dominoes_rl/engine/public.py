@@ -9,7 +9,7 @@ drawn later may have them. So `could_hold[seat, n]` counts tiles, newest first, 
     could show a 1                          could_hold[1] = 0
 """
 
-from dominoes_rl.engine.jit import inline, vector_kernel
+from dominoes_rl._support.compiler.jit import inline, vector_kernel
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table, draw_action, placement
 from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, MAX_NUMBERS, OUTRANKING
 

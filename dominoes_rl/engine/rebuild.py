@@ -7,7 +7,7 @@ import operator
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.engine.jit import kernel
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.observation import observation_size, observe
 from dominoes_rl.engine.public import note_action, note_changed_hand, note_deal
 from dominoes_rl.engine.table import NOTHING, draw_action, new_tables, placement

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_rl.engine.jit import inline
+from dominoes_rl._support.compiler.jit import inline
 from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
 from dominoes_rl.engine.tiles import MAX_NUMBERS, MAX_TILES, SUIT
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.chance import TABLE_ERRORS, stream
 from dominoes_rl.engine.deals import checked_tile
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.play import can_lay, lay
 from dominoes_rl.engine.public import note_changed_hand
 from dominoes_rl.engine.rules import Rules

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dominoes_rl.engine.bits import count
-from dominoes_rl.engine.jit import inline
+from dominoes_rl._support.compiler.bits import count
+from dominoes_rl._support.compiler.jit import inline
 
 Tile = tuple[int, int]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dominoes_rl._support.checks import of_kind
-from dominoes_rl.engine.jit import kernel
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
 from dominoes_rl.engine.rules import Rules
 from dominoes_rl.engine.table import NOTHING

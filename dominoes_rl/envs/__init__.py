@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 from dominoes_rl.engine.observation import decode_observation, observation_slices
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.envs.batch import BatchEnv
+from dominoes_rl.envs.batch.env import BatchEnv
 
 if TYPE_CHECKING:
-    from dominoes_rl.envs.sb3 import SB3VecEnv
+    from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv
 
 __all__ = ["BatchEnv", "SB3VecEnv", "decode_observation", "observation_of", "observation_slices"]
 
 
 def __getattr__(name: str) -> Any:
     if name == "SB3VecEnv":  # on first use, because it imports torch
-        from dominoes_rl.envs.sb3 import SB3VecEnv
+        from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv
 
         return SB3VecEnv
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

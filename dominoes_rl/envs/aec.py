@@ -8,16 +8,16 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from dominoes_rl._support.checks import InputError, one_of
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine import Game, IllegalActionError, Rules
 from dominoes_rl.engine.chance import EPISODES, checked_seed, stream
 from dominoes_rl.engine.game import checked_rules
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.observation import observe, upper_bounds, write_mask
 from dominoes_rl.engine.table import copy_tables
 from dominoes_rl.engine.view import History, view_of
 from dominoes_rl.envs.episodes import Terms, settle_forfeit, settle_hand, warn_of_forfeit
 from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
-from dominoes_rl.envs.sloppy import SloppyTable, checked_rates
+from dominoes_rl.envs.random_errors import SloppyTable, checked_rates
 
 
 class DominoesAEC(AECEnv):

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from dominoes_rl._support.checks import one_of
-from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.engine.table import NOBODY, Table, same_side
 
 

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, need_extra
-from dominoes_rl.agents.beliefs import Beliefs
-from dominoes_rl.agents.slots import DEALT
+from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl.agents.beliefs.posterior import Beliefs
+from dominoes_rl.agents.beliefs.slots import DEALT
 from dominoes_rl.engine import Game, Rules, View
 from dominoes_rl.engine.deals import deal_of
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.engine.tiles import TILES, index_of

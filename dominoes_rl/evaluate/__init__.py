@@ -1,17 +1,17 @@
 """Measuring agents: matches, statistics and tournaments."""
 
-from dominoes_rl.evaluate.exact import SmallGame
-from dominoes_rl.evaluate.faults import AgentError
+from dominoes_rl.evaluate.exact.small_game import SmallGame
 from dominoes_rl.evaluate.matches import evaluate
-from dominoes_rl.evaluate.records import Record
-from dominoes_rl.evaluate.records_arrays import record_arrays
-from dominoes_rl.evaluate.records_file import read_records, write_records
-from dominoes_rl.evaluate.review import review_record
-from dominoes_rl.evaluate.scores import Evaluation, Score
-from dominoes_rl.evaluate.sequential import SequentialTest
-from dominoes_rl.evaluate.standings import Standings
+from dominoes_rl.evaluate.review.coach import review_record
+from dominoes_rl.evaluate.running.faults import AgentError
+from dominoes_rl.evaluate.stats.scores import Evaluation, Score
+from dominoes_rl.evaluate.stats.sequential import SequentialTest
 from dominoes_rl.evaluate.suite import Scorecard, benchmark
-from dominoes_rl.evaluate.tournaments import tournament
+from dominoes_rl.evaluate.tournaments.round_robin import tournament
+from dominoes_rl.evaluate.tournaments.standings import Standings
+from dominoes_rl.records.arrays import record_arrays
+from dominoes_rl.records.file import read_records, write_records
+from dominoes_rl.records.record import Record
 
 __all__ = [
     "AgentError",

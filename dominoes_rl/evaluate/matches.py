@@ -13,14 +13,14 @@ from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.game import checked_rules
 from dominoes_rl.engine.rules import MAX_PLAYERS
-from dominoes_rl.evaluate.entrants import Agents, entrants_of
-from dominoes_rl.evaluate.faults import TIME_LIMIT, Trail
-from dominoes_rl.evaluate.luck_warm_up import judge_for
-from dominoes_rl.evaluate.pool import Pool
-from dominoes_rl.evaluate.referee import Job, Played, Referee
-from dominoes_rl.evaluate.scores import Evaluation, Tally
-from dominoes_rl.evaluate.seating import seatings
-from dominoes_rl.evaluate.sequential import DEFAULT_MARGINS, SequentialTest
+from dominoes_rl.evaluate.running.entrants import Agents, entrants_of
+from dominoes_rl.evaluate.running.faults import TIME_LIMIT, Trail
+from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.referee import Job, Played, Referee
+from dominoes_rl.evaluate.running.seating import seatings
+from dominoes_rl.evaluate.running.warm_up import judge_for
+from dominoes_rl.evaluate.stats.scores import Evaluation, Tally
+from dominoes_rl.evaluate.stats.sequential import DEFAULT_MARGINS, SequentialTest
 
 DEFAULT_MATCHES = 1000
 SEQUENTIAL_MATCHES = 100_000
@@ -97,7 +97,7 @@ def play_job(
 def open_pool(workers: int | None, ray: str | None) -> Pool:
     if ray is None:
         return Pool(workers)
-    from dominoes_rl.evaluate.cluster import RayPool
+    from dominoes_rl.evaluate.running.cluster import RayPool
 
     return RayPool(ray, workers)
 

@@ -12,14 +12,14 @@ from typing import Any
 from dominoes_rl._support.checks import InputError, brief, one_of, printable
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.engine import Rules
-from dominoes_rl.evaluate.entrants import Entrant
-from dominoes_rl.evaluate.faults import TIME_LIMIT, AgentError
 from dominoes_rl.evaluate.matches import Progress, checked_time_limit, open_pool, play_job
-from dominoes_rl.evaluate.pool import Pool
-from dominoes_rl.evaluate.referee import Job, play_compiled
-from dominoes_rl.evaluate.scores import Score
-from dominoes_rl.evaluate.sources import fingerprint, versions
-from dominoes_rl.evaluate.tables import duration, percent, signed, table
+from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.faults import TIME_LIMIT, AgentError
+from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.referee import Job, play_compiled
+from dominoes_rl.evaluate.running.sources import fingerprint, versions
+from dominoes_rl.evaluate.stats.formatting import duration, percent, signed, table
+from dominoes_rl.evaluate.stats.scores import Score
 
 FORMAT_VERSION = 1
 SUITES = Path(__file__).parent / "suites"  # a released suite never changes; a new one gets a new file

@@ -7,8 +7,8 @@ from typing import Any
 from dominoes_rl._support.checks import InputError, brief, need_extra
 from dominoes_rl._support.files import write_atomically
 from dominoes_rl.agents.load import BUILT_IN, SB3_PREFIX, load_agent, split_temperature, weights_path
-from dominoes_rl.agents.policy import Policy
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine import Rules
 
 __all__: list[str] = []
@@ -17,7 +17,7 @@ __all__: list[str] = []
 def export(agent: str, out: Path, changes: dict[str, Any]) -> Rules:
     """Write a model, and return its rules: the standard ones or a policy's own, with these changes."""
     need_extra("onnx", "onnx")
-    from dominoes_rl.agents.onnx_export.model import policy_model
+    from dominoes_rl.export.model import policy_model
 
     policy, rules = _policy_named(agent)
     rules = replace(rules, **changes)

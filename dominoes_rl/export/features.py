@@ -1,14 +1,14 @@
-"""The per-move features of agents/features.py and outlook.py as tensors, in the same order.
+"""The per-move features of agents/compiled/features.py and outlook.py as tensors, in the same order.
 
-Those files say what each feature means, and tests/agents/test_onnx.py holds the two versions equal.
+Those files say what each feature means, and tests/export/test_onnx.py holds the two versions equal.
 """
 
-from dominoes_rl.agents.features import FAR
-from dominoes_rl.agents.onnx_export.lookahead import Line, follow_up, replies
-from dominoes_rl.agents.onnx_export.position import Position, Reading, read_hand
-from dominoes_rl.agents.onnx_export.tensor import Loop, Tensor, interleave, join, look_up, where
-from dominoes_rl.agents.outlook import NEXT, SCARCE
+from dominoes_rl.agents.compiled.features import FAR
+from dominoes_rl.agents.compiled.outlook import NEXT, SCARCE
 from dominoes_rl.engine import Rules
+from dominoes_rl.export.outlook import Line, follow_up, replies
+from dominoes_rl.export.position import Position, Reading, read_hand
+from dominoes_rl.export.tensor import Loop, Tensor, interleave, join, look_up, where
 
 
 def describe_moves(observation: Tensor, moves: Loop, rules: Rules) -> Tensor:

@@ -8,11 +8,11 @@ import onnx
 from onnx import TensorProto, helper
 
 from dominoes_rl import __version__
-from dominoes_rl.agents.onnx_export.features import describe_moves
-from dominoes_rl.agents.onnx_export.tensor import Loop, Tensor, graph_of, join, where
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size, observation_slices
+from dominoes_rl.export.features import describe_moves
+from dominoes_rl.export.tensor import Loop, Tensor, graph_of, join, where
 
 FORMAT_VERSION = 1
 OPSET, IR_VERSION = 17, 8  # old ones, which more runtimes can open

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dominoes_rl.agents.onnx_export.position import Reading, TileSet
-from dominoes_rl.agents.onnx_export.tensor import Loop, Tensor, look_up, where
-from dominoes_rl.agents.outlook import MOST_DRAWN
+from dominoes_rl.agents.compiled.outlook import MOST_DRAWN
+from dominoes_rl.export.position import Reading, TileSet
+from dominoes_rl.export.tensor import Loop, Tensor, look_up, where
 
 
 class Line(NamedTuple):

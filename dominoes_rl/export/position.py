@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dominoes_rl.agents.onnx_export.tensor import Tensor, look_up, where
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import PLACES, observation_slices, parts
 from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, OUTRANKING
+from dominoes_rl.export.tensor import Tensor, look_up, where
 
 
 class TileSet:

@@ -10,7 +10,7 @@ from dominoes_rl._support.checks import InputError, brief, suggest
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.records import Record, checked_records
+from dominoes_rl.records.record import Record, checked_records
 
 
 def record_arrays(

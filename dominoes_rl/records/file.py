@@ -15,7 +15,7 @@ from dominoes_rl.engine import Game, Rules
 from dominoes_rl.engine.deals import checked_tile, stock_of
 from dominoes_rl.engine.table_errors import KINDS, Incident
 from dominoes_rl.engine.tiles import TILES
-from dominoes_rl.evaluate.records import (
+from dominoes_rl.records.record import (
     FORMAT,
     VERSION,
     Record,

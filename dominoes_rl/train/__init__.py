@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dominoes_rl._support.checks import InputError, of_kind
+from dominoes_rl.train.best_response import Exploit, exploit
 from dominoes_rl.train.config import TrainConfig, load_config
-from dominoes_rl.train.response import Exploit, exploit
 
 __all__ = ["Exploit", "TrainConfig", "exploit", "load_config", "train", "train_sweep"]
 
@@ -16,13 +16,13 @@ def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progres
     """
     if _checked(config).sweep:
         raise InputError("this config has a sweep table, so it is many runs; call train_sweep")
-    from dominoes_rl.train.run import open_run
+    from dominoes_rl.train.runs.run import open_run
 
     with open_run(config, Path(out), resume, progress) as run:
         if config.algorithm == "ppo":
-            from dominoes_rl.train.selfplay import learn
+            from dominoes_rl.train.algorithms.ppo import learn
         else:
-            from dominoes_rl.train.sb3 import learn
+            from dominoes_rl.train.algorithms.maskable_ppo import learn
 
         learn(run)
     return run.folder.policy

@@ -6,12 +6,12 @@ from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl.agents.load import load_agent
-from dominoes_rl.agents.policy import Policy
+from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import AGENTS, stream
 from dominoes_rl.evaluate import Evaluation, evaluate
 from dominoes_rl.evaluate.matches import checked_games
-from dominoes_rl.evaluate.seating import sides
+from dominoes_rl.evaluate.running.seating import sides
 from dominoes_rl.train.config import TrainConfig, load_config
 
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.load import BUILT_IN
 from dominoes_rl.engine import Rules
-from dominoes_rl.train.sb3_config import Layers, MaskablePPOSettings
+from dominoes_rl.train.settings import Layers, MaskablePPOSettings
 
 FORMAT_VERSION = 1
 DEFAULT_SECONDS = 120.0

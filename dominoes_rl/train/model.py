@@ -1,4 +1,4 @@
-"""The networks that self-play trains. Both judge one move at a time, from agents/features.py."""
+"""The networks that self-play trains. Both judge one move at a time, from agents/compiled/features.py."""
 
 import itertools
 
@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.features import num_features
-from dominoes_rl.agents.match_odds import typical_points
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.compiled.features import num_features
+from dominoes_rl.agents.networks.weights_file import Network
+from dominoes_rl.agents.search.match_odds import typical_points
 from dominoes_rl.train.config import TrainConfig
-from dominoes_rl.train.hidden_features import num_hidden_features
+from dominoes_rl.train.experience.critic_features import num_hidden_features
 
 # The policy also learns to guess these hidden features: the next seat's tiles in the covered, opened and
 # other number, and whether it is stuck. The guesses are thrown away; what it learns by making them stays.

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import Section
-from dominoes_rl.agents.mind import MAX_LAYERS, MAX_WIDTH
+from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 
 MAX_ROLLOUT = 2**18  # decisions held in memory at once
 Layers = Annotated[

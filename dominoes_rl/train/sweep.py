@@ -17,13 +17,13 @@ import tomli_w
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
 from dominoes_rl._support.files import MEGABYTE, claim_folder, read_text, write_atomically
-from dominoes_rl.evaluate.cluster import Cluster, Parcel, anchored, laid_out
-from dominoes_rl.evaluate.entrants import Entrant
-from dominoes_rl.evaluate.intervals import Ratio, mean_interval, moments
-from dominoes_rl.evaluate.tables import csv_text, signed, table
+from dominoes_rl.evaluate.running.cluster import Cluster, Parcel, anchored, laid_out
+from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.stats.formatting import csv_text, signed, table
+from dominoes_rl.evaluate.stats.intervals import Ratio, mean_interval, moments
 from dominoes_rl.train.config import SELF, TrainConfig, load_config
-from dominoes_rl.train.folder import RunFolder, _without_none
-from dominoes_rl.train.report import SPARRING_BOTS
+from dominoes_rl.train.runs.folder import RunFolder, _without_none
+from dominoes_rl.train.runs.reports import SPARRING_BOTS
 
 GRID = 30  # points along a mean curve
 

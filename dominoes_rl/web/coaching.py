@@ -8,12 +8,12 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import View
 from dominoes_rl.engine.observation import decode_observation, observation_slices, parts
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.records import Record
-from dominoes_rl.evaluate.review import NEGLIGIBLE, review_record
-from dominoes_rl.evaluate.review_tells import Tell, tells
-from dominoes_rl.web.frames import Json, move_json
+from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, review_record
+from dominoes_rl.evaluate.review.tells import Tell, tells
+from dominoes_rl.records.record import Record
+from dominoes_rl.web.frames import past_sights
+from dominoes_rl.web.responses import Json, move_json
 from dominoes_rl.web.roster import Roster, coach_for
-from dominoes_rl.web.sights import past_sights
 
 LIKELIEST_TILES = 7
 COSTLIEST_MOVES = 4

@@ -6,7 +6,7 @@ from dominoes_rl._support.checks import whole_number
 from dominoes_rl.engine import Game, HandResult, View
 from dominoes_rl.engine.tiles import Tile
 from dominoes_rl.engine.view import view_of
-from dominoes_rl.evaluate.records import Record, game_dealing, replay_hand
+from dominoes_rl.records.record import Record, game_dealing, replay_hand
 
 VISITOR = 0  # the seat at the near side of the table
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import Game
-from dominoes_rl.evaluate.records import Record
+from dominoes_rl.records.record import Record
+from dominoes_rl.web.frames import Sight, final_sight, live_sight
 from dominoes_rl.web.refusals import MissingError, StaleError
 from dominoes_rl.web.roster import Roster
-from dominoes_rl.web.sights import Sight, final_sight, live_sight
 
 MAX_HANDS = 200  # in a saved game
 

@@ -4,8 +4,8 @@ import threading
 import time
 from collections import OrderedDict
 
+from dominoes_rl.web.hosted_games import Sitting
 from dominoes_rl.web.refusals import MissingError, UnavailableError
-from dominoes_rl.web.sitting import Sitting
 
 MAX_GAMES = 500
 IDLE_MINUTES = 30  # when the lobby is full, a game left alone this long makes way for a new one

@@ -7,8 +7,8 @@ from typing import Any
 from dominoes_rl.engine import HandResult, Rules, View
 from dominoes_rl.render.line import line_of
 from dominoes_rl.render.words import seat_names
-from dominoes_rl.web.sights import Sight
-from dominoes_rl.web.sitting import Sitting, State
+from dominoes_rl.web.frames import Sight
+from dominoes_rl.web.hosted_games import Sitting, State
 
 Json = dict[str, Any]
 

@@ -12,11 +12,11 @@ import numpy as np
 from dominoes_rl._support.checks import InputError, brief, printable, suggest
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.load import BUILT_IN
-from dominoes_rl.agents.policy import Policy
+from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.game import as_action
-from dominoes_rl.evaluate.entrants import Entrant
-from dominoes_rl.evaluate.review import load_coach
+from dominoes_rl.evaluate.review.coach import load_coach
+from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.web.refusals import UnavailableError
 
 PATIENCE = 10  # seconds to wait for a user's agent that is busy with another game

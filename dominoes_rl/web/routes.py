@@ -12,13 +12,13 @@ from dominoes_rl._support.checks import InputError, whole_number
 from dominoes_rl._support.config import Section
 from dominoes_rl._support.files import MEGABYTE
 from dominoes_rl.engine import Game, Rules, View
-from dominoes_rl.evaluate.records_file import parse_records
+from dominoes_rl.records.file import parse_records
 from dominoes_rl.web.coaching import hint_json, review_json, teaching_json
-from dominoes_rl.web.frames import Json, frame_json, game_json
+from dominoes_rl.web.frames import VISITOR, past_sight, past_sights
+from dominoes_rl.web.hosted_games import Match, Sitting, State
 from dominoes_rl.web.lobby import Lobby
+from dominoes_rl.web.responses import Json, frame_json, game_json
 from dominoes_rl.web.roster import Roster
-from dominoes_rl.web.sights import VISITOR, past_sight, past_sights
-from dominoes_rl.web.sitting import Match, Sitting, State
 
 MAX_REQUEST = MEGABYTE
 PROBLEMS_SHOWN = 3

@@ -11,9 +11,9 @@ from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl.engine import Game, Rules
 from dominoes_rl.web.app import LOOPBACK, create_app
 from dominoes_rl.web.coaching import hint_json, teaching_json
+from dominoes_rl.web.frames import past_sights
+from dominoes_rl.web.hosted_games import Match
 from dominoes_rl.web.roster import Roster
-from dominoes_rl.web.sights import past_sights
-from dominoes_rl.web.sitting import Match
 
 # Between them these reach every kernel that a game needs.
 WARM_UP = (

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from dominoes_rl import Game, Rules
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.features import num_features
-from dominoes_rl.agents.weights_file import HEADER_KEY, MAX_FILE_SIZE, Network
+from dominoes_rl.agents.compiled.features import num_features
+from dominoes_rl.agents.networks.weights_file import HEADER_KEY, MAX_FILE_SIZE, Network
 
 BOT = "class First:\n    def act(self, view, rng):\n        return view.legal_actions[0]\n"
 GOOD = Network("per-move", "relu", [(np.ones((2, num_features(2))), np.zeros(2))], [Rules()]).to_bytes()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
 from dominoes_rl.cli import main
-from dominoes_rl.evaluate.tournament_config import TournamentConfig
+from dominoes_rl.evaluate.tournaments.config import TournamentConfig
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "tournament-v1.toml"
 SHIPPED = Path(__file__).parents[2] / "configs" / "tournaments" / "ladder.toml"

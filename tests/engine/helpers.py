@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dominoes_rl import Game, Rules
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.engine.jit import kernel
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.observation import decode_observation, observation_size, observe, write_mask
 from tests.engine.reference import all_tiles, marks_of, tile_of
 

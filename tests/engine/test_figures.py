@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import chisquare
 
 from dominoes_rl import Rules
-from dominoes_rl.engine.bits import scratch_words
+from dominoes_rl._support.compiler.bits import scratch_words
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.chance import below
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.play import MAX_CHOICES, forced_action, legal_actions, play, start_match
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables, same_side
 from dominoes_rl.engine.tiles import DOUBLES

@@ -10,8 +10,9 @@ import pytest
 
 from dominoes_rl import Rules
 from dominoes_rl.agents import load_agent
-from dominoes_rl.evaluate import evaluate, pool, read_records
-from dominoes_rl.evaluate.seating import seatings
+from dominoes_rl.evaluate import evaluate, read_records
+from dominoes_rl.evaluate.running import pool
+from dominoes_rl.evaluate.running.seating import seatings
 from tests.evaluate.bots import Chancer, named
 
 TABLES = [

@@ -12,14 +12,14 @@ import pytest
 from click.testing import CliRunner
 
 from dominoes_rl import Rules
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.features import describe_move, num_features
-from dominoes_rl.agents.mind import new_minds
-from dominoes_rl.agents.policy import Policy
-from dominoes_rl.agents.reading import read_hands
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.compiled.features import describe_move, num_features
+from dominoes_rl.agents.compiled.hand_estimates import read_hands
+from dominoes_rl.agents.compiled.state import new_minds
+from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.cli import main
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.observation import observation_size, observation_slices
 from dominoes_rl.engine.rebuild import table_from_view
 
@@ -27,8 +27,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # official builds report to Microsoft
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 onnxruntime.disable_telemetry_events()
 
-from dominoes_rl.agents.onnx_export import model as models  # noqa: E402
-from dominoes_rl.agents.onnx_export.features import describe_moves  # noqa: E402
+from dominoes_rl.export import model as models  # noqa: E402
+from dominoes_rl.export.features import describe_moves  # noqa: E402
 
 TABLES = {
     "standard": {},

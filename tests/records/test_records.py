@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.envs import BatchEnv
-from dominoes_rl.evaluate import records_file
-from dominoes_rl.evaluate.records import Record
-from dominoes_rl.evaluate.records_arrays import record_arrays
-from dominoes_rl.evaluate.records_file import parse_records, read_records, write_records
+from dominoes_rl.records import file as records_file
+from dominoes_rl.records.arrays import record_arrays
+from dominoes_rl.records.file import parse_records, read_records, write_records
+from dominoes_rl.records.record import Record
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
 TABLES = [

@@ -10,7 +10,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import SmallGame
 from dominoes_rl.train import exploit
-from dominoes_rl.train.response import _config
+from dominoes_rl.train.best_response import _config
 
 BLOCK = Rules(max_pip=3, hand_size=3, draw=False)
 QUICK = {"threads": 1, "ppo": {"games": 256}}

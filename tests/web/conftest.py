@@ -13,9 +13,9 @@ from dominoes_rl import Game
 from dominoes_rl.engine.tiles import TILES
 from dominoes_rl.web import routes
 from dominoes_rl.web.app import create_app
+from dominoes_rl.web.hosted_games import Match
 from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.server import listen, warm_up
-from dominoes_rl.web.sitting import Match
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from dominoes_rl import Game, Rules
-from dominoes_rl.evaluate.records import Record
-from dominoes_rl.evaluate.records_file import read_records
+from dominoes_rl.records.file import read_records
+from dominoes_rl.records.record import Record
 from dominoes_rl.render.line import line_of
 
 PHONE = {"width": 360, "height": 700, "touch": True}

@@ -8,11 +8,11 @@ import pytest
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents.load import BUILT_IN
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.records import Record
-from dominoes_rl.evaluate.records_file import parse_records
-from dominoes_rl.evaluate.review import review_record
-from dominoes_rl.web.frames import frame_json
-from dominoes_rl.web.sights import final_sight
+from dominoes_rl.evaluate.review.coach import review_record
+from dominoes_rl.records.file import parse_records
+from dominoes_rl.records.record import Record
+from dominoes_rl.web.frames import final_sight
+from dominoes_rl.web.responses import frame_json
 
 DRAW = 49
 

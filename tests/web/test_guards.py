@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.cli import main
-from dominoes_rl.evaluate.records import Record
-from dominoes_rl.web import lobby, sitting
+from dominoes_rl.records.record import Record
+from dominoes_rl.web import hosted_games, lobby
 from dominoes_rl.web.app import STATIC
 from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.routes import MAX_REQUEST
@@ -83,7 +83,7 @@ def test_a_large_request_is_refused_with_or_without_a_length(client):
 
 
 def test_a_saved_game_has_a_limit_on_its_hands(client, monkeypatch):
-    monkeypatch.setattr(sitting, "MAX_HANDS", 2)
+    monkeypatch.setattr(hosted_games, "MAX_HANDS", 2)
     game = Game(Rules(target=1000), seed=0)
     while len(game.results) < 3:
         game.play(game.legal_actions[0])
@@ -183,7 +183,7 @@ import itertools
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 from dominoes_rl import Game, Rules
-from dominoes_rl.web import coaching, frames, roster, server, sights, sitting
+from dominoes_rl.web import coaching, frames, hosted_games, responses, roster, server
 
 agents = roster.Roster()
 server.warm_up(agents)

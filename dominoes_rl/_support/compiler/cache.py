@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 from numba.core import caching
 
-PACKAGE = Path(__file__).parent.parent
+PACKAGE = Path(__file__).parents[2]
 IMPORT = re.compile(rb"^from dominoes_rl\.((?!_support)[\w.]+) import", re.MULTILINE)
 
 

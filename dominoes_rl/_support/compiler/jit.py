@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numba
 from numba.core.compiler import Compiler
 
-from dominoes_rl.engine.jit_cache import Cache
+from dominoes_rl._support.compiler.cache import Cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dominoes_rl.agents.base import CompiledAgent
-from dominoes_rl.agents.beliefs import Beliefs, Whereabouts
-from dominoes_rl.agents.mind import HEURISTIC
-from dominoes_rl.agents.rollouts import roll_out, weigh
+from dominoes_rl.agents.beliefs.posterior import Beliefs, Whereabouts
+from dominoes_rl.agents.compiled.agent import CompiledAgent
+from dominoes_rl.agents.compiled.state import HEURISTIC
+from dominoes_rl.agents.search.playouts import roll_out, weigh
 from dominoes_rl.engine import View
 from dominoes_rl.engine.rebuild import history_array
 from dominoes_rl.engine.table import copy_tables

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import whole_number
-from dominoes_rl.agents.slots import Slot, one_matching, slots_of, unseen_tiles
+from dominoes_rl._support.compiler.bits import count, lowest
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.beliefs.slots import Slot, one_matching, slots_of, unseen_tiles
 from dominoes_rl.engine import View
-from dominoes_rl.engine.bits import count, lowest
 from dominoes_rl.engine.chance import below
 from dominoes_rl.engine.deals import Deal
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.rebuild import table_from_view
 from dominoes_rl.engine.tiles import MAX_TILES, TILES, Tile, index_of, tiles_in
 

@@ -7,10 +7,10 @@ from typing import Protocol, TypeGuard, runtime_checkable
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.agents.choose import choose, score_moves
-from dominoes_rl.agents.mind import GREEDY, HEURISTIC, MIND, RANDOM, new_minds
+from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl.agents.compiled.choose import choose, score_moves
+from dominoes_rl.agents.compiled.state import GREEDY, HEURISTIC, MIND, RANDOM, new_minds
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.rebuild import table_from_view
 from dominoes_rl.engine.view import checked_view
 

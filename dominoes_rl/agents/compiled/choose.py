@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from dominoes_rl.agents.features import describe_move
+from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl.agents.compiled.features import describe_move
+from dominoes_rl.agents.compiled.forward import forward
+from dominoes_rl.agents.compiled.hand_estimates import read_hands
+from dominoes_rl.agents.compiled.state import FLAT, GREEDY, HEURISTIC, PER_MOVE, RANDOM, Mind
 from dominoes_rl.agents.heuristic import worth
-from dominoes_rl.agents.mind import FLAT, GREEDY, HEURISTIC, PER_MOVE, RANDOM, Mind
-from dominoes_rl.agents.network import forward
-from dominoes_rl.agents.reading import read_hands
 from dominoes_rl.engine.chance import below, uniform
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.observation import observe
 from dominoes_rl.engine.play import forced_action, legal_actions
 from dominoes_rl.engine.table import NOTHING, Table, placement

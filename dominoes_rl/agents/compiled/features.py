@@ -7,11 +7,11 @@ depend on every one of them: a change here needs a new architecture name beside 
 
 import numpy as np
 
+from dominoes_rl._support.compiler.bits import count, write_floats
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.outlook import SCARCE, num_outlook_features, outlook, scarcest, soft_step
+from dominoes_rl.agents.compiled.state import Mind
 from dominoes_rl.agents.heuristic import other_end
-from dominoes_rl.agents.mind import Mind
-from dominoes_rl.agents.outlook import SCARCE, num_outlook_features, outlook, scarcest, soft_step
-from dominoes_rl.engine.bits import count, write_floats
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.table import NOTHING, Table, drawable, placement, seat_after, unseen_by
 from dominoes_rl.engine.tiles import DOUBLES, SUIT, bit, dots
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from dominoes_rl.agents.mind import Mind
-from dominoes_rl.engine.jit import vector_kernel
+from dominoes_rl._support.compiler.jit import vector_kernel
+from dominoes_rl.agents.compiled.state import Mind
 
 
 @vector_kernel

@@ -4,9 +4,9 @@ Each of a seat's tiles is a slot that allows some of the unseen tiles; older slo
 oldest first, uniformly, gives closed-form chances. Each seat is read alone; beliefs.py is the exact account.
 """
 
-from dominoes_rl.agents.mind import Mind
-from dominoes_rl.engine.bits import count, lowest
-from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl._support.compiler.bits import count, lowest
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.state import Mind
 from dominoes_rl.engine.table import NOTHING, Table, seat_after, unseen_by
 from dominoes_rl.engine.tiles import DOTS, HIGH, LOW, OUTRANKING, SUIT
 

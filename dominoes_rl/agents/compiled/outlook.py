@@ -6,10 +6,10 @@ rough number of tiles that it then draws.
 
 import numpy as np
 
-from dominoes_rl.agents.mind import Mind
-from dominoes_rl.agents.reading import chance_of_none
-from dominoes_rl.engine.bits import count, lowest, write_floats
-from dominoes_rl.engine.jit import inline, kernel
+from dominoes_rl._support.compiler.bits import count, lowest, write_floats
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.hand_estimates import chance_of_none
+from dominoes_rl.agents.compiled.state import Mind
 from dominoes_rl.engine.table import Table, drawable, unseen_by
 from dominoes_rl.engine.tiles import DOTS, DOUBLES, INDEX, SUIT, dots
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.agents.base import CompiledAgent, choices
+from dominoes_rl.agents.compiled.agent import CompiledAgent, choices
+from dominoes_rl.agents.compiled.state import FLAT, PER_MOVE, new_minds
 from dominoes_rl.agents.explanation import Explanation
-from dominoes_rl.agents.mind import FLAT, PER_MOVE, new_minds
-from dominoes_rl.agents.weights_file import Network, Setting
+from dominoes_rl.agents.networks.weights_file import Network, Setting
 from dominoes_rl.engine import Rules, View
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE
-from dominoes_rl.agents.base import CompiledAgent, choices
+from dominoes_rl.agents.compiled.agent import CompiledAgent, choices
 from dominoes_rl.engine import View
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.rebuild import observation_of

@@ -10,8 +10,8 @@ import safetensors.numpy
 
 from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
-from dominoes_rl.agents.features import num_features
-from dominoes_rl.agents.mind import MAX_LAYERS, MAX_WIDTH
+from dominoes_rl.agents.compiled.features import num_features
+from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from dominoes_rl.agents.match_odds import match_gain
-from dominoes_rl.agents.slots import unseen_tiles
+from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl.agents.beliefs.slots import unseen_tiles
+from dominoes_rl.agents.search.match_odds import match_gain
 from dominoes_rl.engine import View
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.play import legal_actions, play
 from dominoes_rl.engine.rebuild import table_from_view
 from dominoes_rl.engine.table import copy_tables

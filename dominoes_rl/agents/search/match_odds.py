@@ -11,11 +11,11 @@ import math
 
 import numpy as np
 
-from dominoes_rl.agents.base import RuleBot
-from dominoes_rl.agents.choose import choose
-from dominoes_rl.agents.features import FAR
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.agent import RuleBot
+from dominoes_rl.agents.compiled.choose import choose
+from dominoes_rl.agents.compiled.features import FAR
 from dominoes_rl.engine import Rules
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.play import play, start_match
 from dominoes_rl.engine.table import NOBODY, Table, new_tables, same_side
 

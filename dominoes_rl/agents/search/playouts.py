@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from dominoes_rl.agents.choose import choose, score_moves
-from dominoes_rl.agents.match_odds import match_gain
-from dominoes_rl.agents.mind import Mind
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.choose import choose, score_moves
+from dominoes_rl.agents.compiled.state import Mind
+from dominoes_rl.agents.search.match_odds import match_gain
 from dominoes_rl.engine.chance import shuffle
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.play import forced_action, play
 from dominoes_rl.engine.public import note_action, note_deal
 from dominoes_rl.engine.table import NOTHING, Table, draw_action

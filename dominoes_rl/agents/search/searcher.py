@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dominoes_rl._support.checks import whole_number
-from dominoes_rl.agents.base import CompiledAgent, checked_temperature, choices, softmax
-from dominoes_rl.agents.beliefs import MAX_SAMPLES
-from dominoes_rl.agents.endgame import solved_values
+from dominoes_rl.agents.beliefs.guesses import Guesses
+from dominoes_rl.agents.beliefs.posterior import MAX_SAMPLES
+from dominoes_rl.agents.compiled.agent import CompiledAgent, checked_temperature, choices, softmax
 from dominoes_rl.agents.explanation import Explanation
-from dominoes_rl.agents.guesses import Guesses
-from dominoes_rl.agents.match_odds import typical_points
+from dominoes_rl.agents.search.endgame import solved_values
+from dominoes_rl.agents.search.match_odds import typical_points
 from dominoes_rl.engine import View
 
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl.agents import Agent
-from dominoes_rl.agents.base import is_compiled
-from dominoes_rl.cli.play_typing import actions_meant, on_end, tidy
+from dominoes_rl.agents.compiled.agent import is_compiled
+from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end, tidy
 from dominoes_rl.engine import Game, HandResult, View
-from dominoes_rl.evaluate.faults import what_it_raised
-from dominoes_rl.evaluate.records import Record
-from dominoes_rl.evaluate.records_file import RecordSaver
-from dominoes_rl.evaluate.review import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
-from dominoes_rl.evaluate.review_tells import tells
+from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
+from dominoes_rl.evaluate.review.tells import tells
+from dominoes_rl.evaluate.running.faults import what_it_raised
+from dominoes_rl.records.file import RecordSaver
+from dominoes_rl.records.record import Record
 from dominoes_rl.render.words import WIDTH, bracketed, counted, seat_names, text, turn_in_words
 
 YOU = 0

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, flag, whole_number
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import Agent
-from dominoes_rl.agents.base import is_compiled
+from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.engine import IllegalActionError, Rules, View
 from dominoes_rl.engine.chance import EPISODES, SLOTS, checked_seed, stream
 from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.table import NOTHING, new_tables
 from dominoes_rl.engine.view import actions_at, view_of
-from dominoes_rl.envs.batch_kernels import choose_for, first_illegal, reset_games, step_games
-from dominoes_rl.envs.batch_step import Step, StepMaker
+from dominoes_rl.envs.batch.kernels import choose_for, first_illegal, reset_games, step_games
+from dominoes_rl.envs.batch.step import Step, StepMaker
 from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
 
 MAX_GAMES = 2**21

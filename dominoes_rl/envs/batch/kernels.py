@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dominoes_rl.agents.choose import choose
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.choose import choose
 from dominoes_rl.engine.chance import EPISODES, stream
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.observation import observe, write_mask
 from dominoes_rl.engine.play import forced_action, is_legal, next_hand, play, start_match
 from dominoes_rl.engine.table import NOTHING, Table

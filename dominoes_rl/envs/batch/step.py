@@ -9,7 +9,7 @@ import numpy as np
 
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
-from dominoes_rl.envs.batch_kernels import Arrays
+from dominoes_rl.envs.batch.kernels import Arrays
 
 
 @dataclass(frozen=True, eq=False)

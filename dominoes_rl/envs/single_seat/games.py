@@ -13,10 +13,9 @@ from dominoes_rl.engine.deals import stock_of
 from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
 from dominoes_rl.engine.observation import upper_bounds
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
-from dominoes_rl.envs.batch import MAX_GAMES, logged_view, new_logs
+from dominoes_rl.envs.batch.env import MAX_GAMES, logged_view, new_logs
 from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
-from dominoes_rl.envs.opponents import Opponents, OpponentSpec
-from dominoes_rl.envs.seated_kernels import (
+from dominoes_rl.envs.single_seat.kernels import (
     EPISODE,
     FOREGONE,
     PYTHON_AGENT,
@@ -24,6 +23,7 @@ from dominoes_rl.envs.seated_kernels import (
     play_games,
     reseat_games,
 )
+from dominoes_rl.envs.single_seat.opponents import Opponents, OpponentSpec
 
 NO_STOCK = np.zeros(0, np.int64)
 MASK_ADVICE = (

@@ -9,9 +9,9 @@ import numpy as np
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.game import as_action
-from dominoes_rl.envs.opponents import OpponentSpec
 from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
-from dominoes_rl.envs.seated import SeatedGames
+from dominoes_rl.envs.single_seat.games import SeatedGames
+from dominoes_rl.envs.single_seat.opponents import OpponentSpec
 
 Info = dict[str, Any]
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_rl.agents.choose import choose
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.choose import choose
 from dominoes_rl.engine.chance import AGENTS, EPISODES, SEATING, below, stream, uniform
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.observation import observe, write_mask
 from dominoes_rl.engine.play import deal, forced_action, is_legal, next_hand, start_match
 from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table, seat_after
-from dominoes_rl.envs.batch_kernels import log_opening, play_and_log
+from dominoes_rl.envs.batch.kernels import log_opening, play_and_log
 from dominoes_rl.envs.episodes import Terms, settle_forfeit, settle_hand
 
 # What an episode waits for. A FOREGONE one ended before the learner had any choice. Dropping it would

@@ -9,7 +9,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl.agents import Agent, load_agent
-from dominoes_rl.agents.base import RuleBot, is_compiled, line_up
+from dominoes_rl.agents.compiled.agent import RuleBot, is_compiled, line_up
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.engine import Rules
 

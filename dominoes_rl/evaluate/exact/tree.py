@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.jit import kernel
 from dominoes_rl.engine.play import deal, forced_action, play
 from dominoes_rl.engine.table import NOTHING, copy_tables, fitting, new_tables
 from dominoes_rl.engine.view import History, view_of

@@ -16,13 +16,13 @@ from typing import Self
 
 import numpy as np
 
+from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.engine import HandResult, Rules
 from dominoes_rl.engine.chance import below, shuffle, stream, uniform
 from dominoes_rl.engine.deals import stock_of
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.play import deal, forced_action, play
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table, new_tables, same_side
-from dominoes_rl.evaluate.luck_stand_in import STAND_IN, TRAITS, StandIn, pick, play_out, weigh_moves
+from dominoes_rl.evaluate.luck.stand_in import STAND_IN, TRAITS, StandIn, pick, play_out, weigh_moves
 
 LUCK = 64  # the purpose of its random streams
 PLAY_OUTS = 300  # for each decision

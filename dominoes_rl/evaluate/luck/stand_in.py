@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_rl.engine.bits import count, write_floats
+from dominoes_rl._support.compiler.bits import count, write_floats
+from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.engine.chance import uniform
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.play import MAX_CHOICES, forced_action, legal_actions, play
 from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.table import NOTHING, Table, drawable, placement, seat_after, unseen_by

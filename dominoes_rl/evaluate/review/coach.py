@@ -10,7 +10,7 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.evaluate.records import Record, checked_record
+from dominoes_rl.records.record import Record, checked_record
 
 NEGLIGIBLE = 0.05  # points; such a cost would print as 0.0
 

@@ -17,11 +17,11 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError, brief, need_extra
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.load import SB3_PREFIX, split_temperature, weights_path
-from dominoes_rl.evaluate.entrants import is_users_code
-from dominoes_rl.evaluate.pool import MAX_WORKERS, Pool
-from dominoes_rl.evaluate.referee import Job, Played, play_compiled
-from dominoes_rl.evaluate.sources import built_in_hash, files_behind, home_of
-from dominoes_rl.evaluate.worker import pack, unpack
+from dominoes_rl.evaluate.running.entrants import is_users_code
+from dominoes_rl.evaluate.running.pool import MAX_WORKERS, Pool
+from dominoes_rl.evaluate.running.referee import Job, Played, play_compiled
+from dominoes_rl.evaluate.running.sources import built_in_hash, files_behind, home_of
+from dominoes_rl.evaluate.running.worker import pack, unpack
 
 MAX_PARCEL = 1024 * MEGABYTE
 RETRIES = 5  # of a task whose worker or node was lost

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dominoes_rl.agents.choose import choose
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.choose import choose
 from dominoes_rl.engine.chance import AGENTS, SEATING, stream
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.play import next_hand, play, start_match
 from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.table import NOBODY, Table, same_side

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.agents.base import Agent, RuleBot, is_compiled
+from dominoes_rl.agents.compiled.agent import Agent, RuleBot, is_compiled
 from dominoes_rl.agents.load import (
     BUILT_IN,
     RULE_BOTS,
@@ -18,7 +18,7 @@ from dominoes_rl.agents.load import (
     split_temperature,
     weights_path,
 )
-from dominoes_rl.agents.policy import Policy
+from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.engine import Game, Rules
 
 Agents = Iterable[AgentSpec] | Mapping[str, AgentSpec]

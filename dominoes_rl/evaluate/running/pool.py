@@ -13,9 +13,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 from dominoes_rl._support.checks import whole_number
-from dominoes_rl.evaluate.faults import Trail
-from dominoes_rl.evaluate.referee import Job, Played, Referee, play_compiled
-from dominoes_rl.evaluate.worker import POLL, CannotTravelError, Worker, pack
+from dominoes_rl.evaluate.running.faults import Trail
+from dominoes_rl.evaluate.running.referee import Job, Played, Referee, play_compiled
+from dominoes_rl.evaluate.running.worker import POLL, CannotTravelError, Worker, pack
 
 MAX_WORKERS = 256
 MAX_RUN = 8192  # deals handed out at once, which bounds the memory in use

@@ -9,17 +9,17 @@ from typing import Any, cast
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.agents.base import _choose_first, is_compiled, line_up
+from dominoes_rl.agents.compiled.agent import _choose_first, is_compiled, line_up
 from dominoes_rl.agents.load import load_agent
 from dominoes_rl.engine import Game, IllegalActionError, Rules
 from dominoes_rl.engine.game import as_action, why_illegal
 from dominoes_rl.engine.table import new_tables
-from dominoes_rl.evaluate.compiled_games import OUTCOME, deal_seed, note_hand, play_games, seat_seed
-from dominoes_rl.evaluate.entrants import Entrant
-from dominoes_rl.evaluate.faults import TIME_LIMIT, AgentError, Trail, position, what_it_raised
-from dominoes_rl.evaluate.luck import Judge
-from dominoes_rl.evaluate.records import Record
-from dominoes_rl.evaluate.seating import seated, seatings
+from dominoes_rl.evaluate.luck.estimator import Judge
+from dominoes_rl.evaluate.running.compiled_games import OUTCOME, deal_seed, note_hand, play_games, seat_seed
+from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.faults import TIME_LIMIT, AgentError, Trail, position, what_it_raised
+from dominoes_rl.evaluate.running.seating import seated, seatings
+from dominoes_rl.records.record import Record
 
 LOADING_LIMIT = 120.0  # seconds, unless the limit for an action is longer
 

@@ -17,10 +17,10 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.load import BUILT_IN, split_temperature
-from dominoes_rl.agents.policy import Policy
-from dominoes_rl.evaluate.entrants import Entrant
+from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.evaluate.running.entrants import Entrant
 
-PACKAGE = Path(__file__).parent.parent
+PACKAGE = Path(__file__).parents[2]
 MAX_SOURCE = 16 * MEGABYTE
 DATA_SUFFIXES = {".safetensors", ".npy", ".npz", ".pt", ".pth", ".ckpt", ".onnx", ".h5", ".pkl", ".joblib"}
 DATA_SUFFIXES |= {".bin", ".zip", ".json", ".toml", ".yaml"}
@@ -50,7 +50,7 @@ def fingerprint(entrant: Entrant) -> str | None:
 @functools.cache
 def built_in_hash() -> str:
     """Of the code and the weights that the built-in agents play by."""
-    patterns = ("engine/*.py", "agents/*.py", "agents/weights/*.safetensors")
+    patterns = ("_support/compiler/*.py", "engine/**/*.py", "agents/**/*.py", "agents/weights/*.safetensors")
     return _hash(*(_file_hash(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))))
 
 

@@ -3,13 +3,13 @@
 import contextlib
 from dataclasses import replace
 
-from dominoes_rl.agents.base import is_compiled
+from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.engine.chance import stream
-from dominoes_rl.evaluate.luck import LUCK, Judge
-from dominoes_rl.evaluate.pool import Pool
-from dominoes_rl.evaluate.records_file import parse_records
-from dominoes_rl.evaluate.referee import Job
-from dominoes_rl.evaluate.seating import seated
+from dominoes_rl.evaluate.luck.estimator import LUCK, Judge
+from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.referee import Job
+from dominoes_rl.evaluate.running.seating import seated
+from dominoes_rl.records.file import parse_records
 
 HANDS, COMPILED_HANDS = 96, 480  # more fit a little better, which is worth it only where hands cost nothing
 

@@ -16,8 +16,8 @@ from collections.abc import Callable, Sequence
 from typing import IO, Any, cast
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.evaluate.faults import Trail
-from dominoes_rl.evaluate.referee import Job, Played, Referee
+from dominoes_rl.evaluate.running.faults import Trail
+from dominoes_rl.evaluate.running.referee import Job, Played, Referee
 
 POLL = 0.1  # seconds between looks at a worker's trail
 

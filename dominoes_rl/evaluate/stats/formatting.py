@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 
 from dominoes_rl._support.checks import printable
-from dominoes_rl.evaluate.intervals import Interval
+from dominoes_rl.evaluate.stats.intervals import Interval
 
 
 def percent(value: float | None, interval: Interval | None) -> str:

@@ -7,11 +7,11 @@ import numpy as np
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
-from dominoes_rl.evaluate.intervals import Interval, Ratio, mean_interval, moments, rate_interval
-from dominoes_rl.evaluate.referee import Job, Played
-from dominoes_rl.evaluate.seating import seated, sides
-from dominoes_rl.evaluate.sequential import SequentialTest
-from dominoes_rl.evaluate.tables import duration, percent, signed, table
+from dominoes_rl.evaluate.running.referee import Job, Played
+from dominoes_rl.evaluate.running.seating import seated, sides
+from dominoes_rl.evaluate.stats.formatting import duration, percent, signed, table
+from dominoes_rl.evaluate.stats.intervals import Interval, Ratio, mean_interval, moments, rate_interval
+from dominoes_rl.evaluate.stats.sequential import SequentialTest
 
 FORMAT_VERSION = 1
 MATCHES_WON, HANDS_WON, NET_POINTS, ADJUSTED_POINTS = MEASURES = range(4)

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.evaluate.intervals import Ratio
+from dominoes_rl.evaluate.stats.intervals import Ratio
 
 MIN_DEALS = 100  # before that, the variance is too uncertain to stop on
 CAUTION = 5

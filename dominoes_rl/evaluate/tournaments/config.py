@@ -7,9 +7,9 @@ from pydantic import Field, field_validator
 from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl._support.config import Section, Seed
 from dominoes_rl.engine import Rules
-from dominoes_rl.evaluate.faults import TIME_LIMIT
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES
-from dominoes_rl.evaluate.tournaments import MAX_MATCHES
+from dominoes_rl.evaluate.running.faults import TIME_LIMIT
+from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES
 
 FORMAT_VERSION = 1
 

@@ -12,10 +12,10 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl.evaluate.matches import Progress, play_job
-from dominoes_rl.evaluate.pool import Pool
-from dominoes_rl.evaluate.referee import Job, Played
-from dominoes_rl.evaluate.scores import Score
-from dominoes_rl.evaluate.seating import seated
+from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.referee import Job, Played
+from dominoes_rl.evaluate.running.seating import seated
+from dominoes_rl.evaluate.stats.scores import Score
 
 FORMAT_VERSION = 1
 BLOCKS = 500  # deal d goes in block d % BLOCKS, so a pairing takes the same room however long it is

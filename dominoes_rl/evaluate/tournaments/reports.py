@@ -12,9 +12,9 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from dominoes_rl._support.checks import printable
-from dominoes_rl.evaluate import tables
-from dominoes_rl.evaluate.seating import sides
-from dominoes_rl.evaluate.standings import Rating, Standings, cell, cross_title
+from dominoes_rl.evaluate.running.seating import sides
+from dominoes_rl.evaluate.stats import formatting
+from dominoes_rl.evaluate.tournaments.standings import Rating, Standings, cell, cross_title
 
 MEASURES = ("match_win_rate", "hand_win_rate", "points_per_hand")
 BLUE = "#2563a8"
@@ -26,7 +26,7 @@ def ratings_csv(standings: Standings) -> str:
         for a in standings.agents
     ]
     header = ["agent", "rating", "rating_low", "rating_high", "seconds_per_decision", "forfeited", "sha256"]
-    return tables.csv_text(header, rows)
+    return formatting.csv_text(header, rows)
 
 
 def pairings_csv(standings: Standings) -> str:
@@ -39,7 +39,7 @@ def pairings_csv(standings: Standings) -> str:
     rows += [
         [each.name, each.opponent, 0, *[None] * len(figures), each.reason] for each in standings.forfeits
     ]
-    return tables.csv_text(["agent", "opponent", "matches", *figures, "forfeit"], rows)
+    return formatting.csv_text(["agent", "opponent", "matches", *figures, "forfeit"], rows)
 
 
 def html(standings: Standings) -> str:
@@ -88,7 +88,7 @@ def _cost_chart(agents: list[Any]) -> str:
     axes.set(
         xscale="log", xlim=(min(times) / 3, max(times) * 30), xlabel="Time for a decision", ylabel="Rating"
     )
-    axes.xaxis.set_major_formatter(lambda seconds, _: tables.duration(seconds))
+    axes.xaxis.set_major_formatter(lambda seconds, _: formatting.duration(seconds))
     axes.minorticks_off()
     return _data_address(figure)
 

@@ -13,17 +13,17 @@ from dominoes_rl._support.files import claim_folder, write_atomically
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.game import checked_rules
-from dominoes_rl.evaluate.entrants import Agents, Entrant, entrants_of
-from dominoes_rl.evaluate.faults import TIME_LIMIT, AgentError
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit, open_pool
-from dominoes_rl.evaluate.pairings import Pairing, file_name, games_by_block
-from dominoes_rl.evaluate.pool import Pool
-from dominoes_rl.evaluate.ratings import ratings
-from dominoes_rl.evaluate.referee import Job
-from dominoes_rl.evaluate.scores import Score
-from dominoes_rl.evaluate.seating import sides
-from dominoes_rl.evaluate.sources import fingerprint, versions
-from dominoes_rl.evaluate.standings import Forfeit, Rating, Standings
+from dominoes_rl.evaluate.running.entrants import Agents, Entrant, entrants_of
+from dominoes_rl.evaluate.running.faults import TIME_LIMIT, AgentError
+from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.referee import Job
+from dominoes_rl.evaluate.running.seating import sides
+from dominoes_rl.evaluate.running.sources import fingerprint, versions
+from dominoes_rl.evaluate.stats.ratings import ratings
+from dominoes_rl.evaluate.stats.scores import Score
+from dominoes_rl.evaluate.tournaments.pairings import Pairing, file_name, games_by_block
+from dominoes_rl.evaluate.tournaments.standings import Forfeit, Rating, Standings
 
 ANCHOR = "random"
 MAX_AGENTS = 50

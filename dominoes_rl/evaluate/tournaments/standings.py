@@ -5,10 +5,10 @@ from typing import Any
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
-from dominoes_rl.evaluate.intervals import Interval
-from dominoes_rl.evaluate.scores import Score
-from dominoes_rl.evaluate.seating import sides
-from dominoes_rl.evaluate.tables import duration, signed, table
+from dominoes_rl.evaluate.running.seating import sides
+from dominoes_rl.evaluate.stats.formatting import duration, signed, table
+from dominoes_rl.evaluate.stats.intervals import Interval
+from dominoes_rl.evaluate.stats.scores import Score
 
 FORMAT_VERSION = 1
 

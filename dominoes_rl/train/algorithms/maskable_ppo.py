@@ -14,12 +14,12 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.policy import Policy
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine.observation import observation_size, observation_slices, parts
-from dominoes_rl.envs.sb3 import SB3VecEnv
+from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv
 from dominoes_rl.train.config import SELF, TrainConfig
-from dominoes_rl.train.run import Run
+from dominoes_rl.train.runs.run import Run
 
 POINTS_SCALE, COUNT_SCALE = 1 / 20, 1 / 2  # to bring rewards and inputs near 1
 METRICS = {"loss": "train/loss", "critic_loss": "train/value_loss", "kl": "train/approx_kl"}

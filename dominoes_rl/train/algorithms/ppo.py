@@ -14,11 +14,11 @@ import torch
 from torch import Tensor
 
 from dominoes_rl.train.config import PPO
+from dominoes_rl.train.experience.games import Moves, Practice
+from dominoes_rl.train.experience.returns import seat_returns
 from dominoes_rl.train.model import GUESSED, Model
-from dominoes_rl.train.optimizer import Soap
-from dominoes_rl.train.practice import Moves, Practice
-from dominoes_rl.train.returns import seat_returns
-from dominoes_rl.train.run import Run
+from dominoes_rl.train.runs.run import Run
+from dominoes_rl.train.soap import Soap
 
 WARM_UP, WARM_UP_RATE = 0.4, 0.01  # the share of the budget, and the learning rate
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dominoes_rl.agents.features import SHAPE, shape
+from dominoes_rl._support.compiler.bits import count, lowest, scratch_words, write_floats
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.agents.compiled.features import SHAPE, shape
+from dominoes_rl.agents.compiled.outlook import num_outlook_features, outlook
+from dominoes_rl.agents.compiled.state import Mind
 from dominoes_rl.agents.heuristic import other_end
-from dominoes_rl.agents.mind import Mind
-from dominoes_rl.agents.outlook import num_outlook_features, outlook
-from dominoes_rl.engine.bits import count, lowest, scratch_words, write_floats
-from dominoes_rl.engine.jit import inline, kernel
 from dominoes_rl.engine.table import Table, drawable, placement, seat_after, unseen_by
 from dominoes_rl.engine.tiles import DOTS, SUIT, bit, dots
 

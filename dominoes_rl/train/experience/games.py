@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dominoes_rl._support.compiler.bits import scratch_words
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.features import describe_move, num_features
-from dominoes_rl.agents.match_odds import match_gain, typical_points
-from dominoes_rl.agents.mind import new_minds
-from dominoes_rl.agents.reading import peek_at_hands, read_hands
-from dominoes_rl.engine.bits import scratch_words
-from dominoes_rl.engine.jit import kernel
+from dominoes_rl.agents.compiled.features import describe_move, num_features
+from dominoes_rl.agents.compiled.hand_estimates import peek_at_hands, read_hands
+from dominoes_rl.agents.compiled.state import new_minds
+from dominoes_rl.agents.search.match_odds import match_gain, typical_points
 from dominoes_rl.engine.play import MAX_CHOICES, forced_action, is_legal, legal_actions, next_hand
 from dominoes_rl.engine.table import NOBODY
 from dominoes_rl.envs import BatchEnv
-from dominoes_rl.envs.batch_kernels import log_opening, play_and_log
+from dominoes_rl.envs.batch.kernels import log_opening, play_and_log
 from dominoes_rl.train.config import SELF, TrainConfig
-from dominoes_rl.train.hidden_features import describe_hidden, num_hidden_features
+from dominoes_rl.train.experience.critic_features import describe_hidden, num_hidden_features
 
 
 class Moves(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.train.ranks import Ranks
+from dominoes_rl.train.runs.ranks import Ranks
 
 
 def state_of(parts: dict[str, Any], ranks: Ranks) -> dict[str, np.ndarray]:

@@ -16,7 +16,7 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, write_atomically
 from dominoes_rl.agents.load import POLICY_FILE
-from dominoes_rl.agents.weights_file import read_tensors
+from dominoes_rl.agents.networks.weights_file import read_tensors
 from dominoes_rl.train.config import TrainConfig, load_config
 
 FORMAT_VERSION = 1  # of run.json, metrics.csv and checkpoints

@@ -13,7 +13,7 @@ from dominoes_rl.agents import Agent
 from dominoes_rl.engine.chance import AGENTS, stream
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.train.config import TrainConfig
-from dominoes_rl.train.folder import Row, RunFolder
+from dominoes_rl.train.runs.folder import Row, RunFolder
 
 SPARRING_BOTS = ("greedy", "heuristic")
 SPARRING_HANDS = 2000

@@ -14,14 +14,14 @@ import torch
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import claim_folder
-from dominoes_rl.agents.policy import Policy
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.train.config import TrainConfig
-from dominoes_rl.train.device import find_device, repeatable_sums
-from dominoes_rl.train.folder import Checkpoint, Row, RunFolder
-from dominoes_rl.train.ranks import Ranks
-from dominoes_rl.train.report import Report, measure
-from dominoes_rl.train.state import restore_state, state_of
+from dominoes_rl.train.runs.device import find_device, repeatable_sums
+from dominoes_rl.train.runs.folder import Checkpoint, Row, RunFolder
+from dominoes_rl.train.runs.ranks import Ranks
+from dominoes_rl.train.runs.reports import Report, measure
+from dominoes_rl.train.runs.checkpoints import restore_state, state_of
 
 MEASUREMENTS = 30  # along a whole run
 

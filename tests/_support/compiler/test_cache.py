@@ -6,7 +6,7 @@ from pathlib import Path
 
 import dominoes_rl
 
-HEADER = "from dominoes_rl.engine.jit import inline, kernel\n"
+HEADER = "from dominoes_rl._support.compiler.jit import inline, kernel\n"
 INNER = HEADER + "@inline\ndef inner():\n    return {}\n"
 MIDDLE = HEADER + "from dominoes_rl.inner import inner\n@kernel\ndef middle():\n    return inner()\n"
 OUTER = HEADER + "from dominoes_rl.middle import middle\n@kernel\ndef outer():\n    return middle()\n"
@@ -15,9 +15,9 @@ OUTER = HEADER + "from dominoes_rl.middle import middle\n@kernel\ndef outer():\n
 def test_the_cache_is_used_until_a_file_imported_at_any_depth_changes(tmp_path):
     package = tmp_path / "dominoes_rl"
     source = Path(dominoes_rl.__file__).parent
-    for folder in ("engine", "_support"):
+    for folder in ["_support"]:
         shutil.copytree(source / folder, package / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for name, text in {"__init__": "", "engine/__init__": "", "middle": MIDDLE, "outer": OUTER}.items():
+    for name, text in {"__init__": "", "middle": MIDDLE, "outer": OUTER}.items():
         (package / f"{name}.py").write_text(text)
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
 

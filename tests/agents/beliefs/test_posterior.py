@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dominoes_rl import Game, IllegalActionError, Rules
-from dominoes_rl.agents import Beliefs, beliefs
+from dominoes_rl.agents import Beliefs
+from dominoes_rl.agents.beliefs import posterior
 from tests.agents.playing import OTHER_SETS, TABLES, positions
 
 SMALL = [
@@ -124,7 +125,7 @@ def test_a_guess_gives_back_the_same_view(rules, seed, turn, seat):
 def test_sampling_stands_in_when_there_is_too_much_to_count(monkeypatch):
     view = [game.view(0) for game in itertools.islice(positions(Rules(players=3), 5), 19)][-1]
     exact = Beliefs(view).probabilities()
-    monkeypatch.setattr(beliefs, "EXACT_STATES", 0)
+    monkeypatch.setattr(posterior, "EXACT_STATES", 0)
     estimate = Beliefs(view).probabilities()
     assert estimate != exact
     assert np.array(list(estimate.values())) == pytest.approx(np.array(list(exact.values())), abs=0.015)

@@ -8,8 +8,8 @@ import pytest
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.evaluate import SmallGame, evaluate
-from dominoes_rl.evaluate.luck import TRUST, Judge
-from dominoes_rl.evaluate.luck_stand_in import TRAITS
+from dominoes_rl.evaluate.luck.estimator import TRUST, Judge
+from dominoes_rl.evaluate.luck.stand_in import TRAITS
 
 SMALL = Rules(max_pip=3, hand_size=3)
 

@@ -9,10 +9,10 @@ from dominoes_rl import Game, Rules
 from dominoes_rl.agents import Beliefs
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import Record, read_records, review_record, write_records
-from dominoes_rl.evaluate.review import default_coach
-from dominoes_rl.evaluate.review_tells import reasons, tells
+from dominoes_rl.evaluate.review.coach import default_coach
+from dominoes_rl.evaluate.review.tells import reasons, tells
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
+SAMPLE = Path(__file__).parents[2] / "samples" / "records-v1.jsonl"
 
 
 class LikesHighActions:
@@ -114,7 +114,7 @@ def test_tells_say_what_a_seat_lacks_and_why():
 
 
 def test_the_record_in_the_docs_loads(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "records.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "records.md").read_text(encoding="utf-8")
     (tmp_path / "typed").write_text(re.search(r"```json(.*?)```", page, re.DOTALL)[1].replace("\n", ""))
     [record], _ = read_records(tmp_path / "typed")
     assert record.scores == (2, 0)

@@ -17,7 +17,8 @@ import pytest
 
 from dominoes_rl import Rules
 from dominoes_rl.agents.load import WEIGHTS
-from dominoes_rl.evaluate import AgentError, cluster, evaluate, tournament
+from dominoes_rl.evaluate import AgentError, evaluate, tournament
+from dominoes_rl.evaluate.running import cluster
 from dominoes_rl.train import load_config, train_sweep
 from tests.evaluate.bots import Chancer, named
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from dominoes_rl.agents.load import WEIGHTS
-from dominoes_rl.agents.weights_file import Network
-from dominoes_rl.evaluate.entrants import Entrant
-from dominoes_rl.evaluate.sources import files_behind, fingerprint
+from dominoes_rl.agents.networks.weights_file import Network
+from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.sources import files_behind, fingerprint
 from tests.evaluate.bots import Chancer
 
 PROJECT = {

@@ -4,7 +4,7 @@ from scipy import stats
 
 from dominoes_rl import Rules
 from dominoes_rl.evaluate import evaluate
-from dominoes_rl.evaluate.intervals import Ratio, mean_interval, moments, rate_interval
+from dominoes_rl.evaluate.stats.intervals import Ratio, mean_interval, moments, rate_interval
 
 
 def ratio_of(tops, bottoms):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dominoes_rl.evaluate import ratings as module
-from dominoes_rl.evaluate.ratings import ratings
+from dominoes_rl.evaluate.stats.ratings import ratings
 
 
 def test_odds_of_ten_to_one_are_400_points():

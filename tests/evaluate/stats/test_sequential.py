@@ -3,7 +3,7 @@ import pytest
 
 from dominoes_rl import Rules
 from dominoes_rl.evaluate import SequentialTest, evaluate, read_records
-from dominoes_rl.evaluate.intervals import moments
+from dominoes_rl.evaluate.stats.intervals import moments
 
 
 def share_of(verdict, test, draw, even, trials=600):

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from dominoes_rl import Rules
 from dominoes_rl._support.files import claim_folder
 from dominoes_rl.evaluate import evaluate, tournament
-from dominoes_rl.evaluate.pairings import Pairing
+from dominoes_rl.evaluate.tournaments.pairings import Pairing
 from tests.evaluate.bots import Chancer, named
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "pairing-v1.json"
+SAMPLE = Path(__file__).parents[2] / "samples" / "pairing-v1.json"
 
 
 @pytest.fixture

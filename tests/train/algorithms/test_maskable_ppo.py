@@ -14,16 +14,18 @@ from dominoes_rl import Rules
 from dominoes_rl.agents import load_agent
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import evaluate
-from dominoes_rl.train import load_config, report, sb3, train
+from dominoes_rl.train import load_config, train
+from dominoes_rl.train.algorithms import maskable_ppo
+from dominoes_rl.train.runs import reports
 
-CONFIGS = sorted(Path(__file__).parents[2].glob("configs/maskable_ppo*.toml"))
+CONFIGS = sorted(Path(__file__).parents[3].glob("configs/maskable_ppo*.toml"))
 SMALL = {"n_envs": 32, "n_steps": 4, "batch_size": 64, "policy_layers": [16], "critic_layers": [16]}
 UPDATE = 32 * 4
 
 
 @pytest.fixture(autouse=True)
 def brief_measurements(monkeypatch):
-    monkeypatch.setattr(report, "SPARRING_HANDS", 20)
+    monkeypatch.setattr(reports, "SPARRING_HANDS", 20)
 
 
 def small(**changes):
@@ -54,7 +56,7 @@ def test_ctrl_c_and_resume_end_with_the_weights_of_an_unbroken_run(tmp_path, mon
         return update(model)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(sb3, "_update", update_then_interrupt)
+        patch.setattr(maskable_ppo, "_update", update_then_interrupt)
         train(config, tmp_path / "broken")
     assert (tmp_path / "broken" / "policy.safetensors").read_bytes() != unbroken
     assert train(config, tmp_path / "broken", resume=True).read_bytes() == unbroken
@@ -64,9 +66,9 @@ def test_ctrl_c_and_resume_end_with_the_weights_of_an_unbroken_run(tmp_path, mon
 @pytest.mark.parametrize("objective", ["match", "points"])
 def test_the_exported_network_plays_as_the_model_does(objective):
     config = small(objective=objective, opponents="random", rules={"players": 3})
-    env = sb3.Practice(config)
+    env = maskable_ppo.Practice(config)
     model = MaskablePPO("MlpPolicy", env, policy_kwargs={"activation_fn": torch.nn.ReLU}, seed=0)
-    agent, observations = sb3.Policy(env.export(model)), env.reset()
+    agent, observations = maskable_ppo.Policy(env.export(model)), env.reset()
     for _ in range(25):
         actions, _ = model.predict(observations, action_masks=env.action_masks(), deterministic=True)
         assert [agent.act(view, np.random.default_rng(0)) for view in env.env_method("view")] == list(actions)
@@ -85,7 +87,7 @@ def test_the_command_trains_it_into_an_ordinary_run_folder(tmp_path):
 
 
 def test_a_diverging_run_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(sb3, "POINTS_SCALE", np.float32("inf"))
+    monkeypatch.setattr(maskable_ppo, "POINTS_SCALE", np.float32("inf"))
     with np.errstate(all="ignore"), pytest.raises(ValueError, match="diverged"):
         train(small(steps=4 * UPDATE, objective="points"), tmp_path)
 

@@ -13,15 +13,16 @@ import pytest
 import torch
 from click.testing import CliRunner
 
+from benchmarks.loopback_torchrun import torchrun
 from dominoes_rl import Rules
 from dominoes_rl._support.files import claim_folder
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.weights_file import Network
+from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import evaluate
-from dominoes_rl.train import load_config, report, selfplay, train
-from dominoes_rl.train.run import Run
-from tests.train.loopback_torchrun import torchrun
+from dominoes_rl.train import load_config, train
+from dominoes_rl.train.runs import reports
+from dominoes_rl.train.runs.run import Run
 
 TINY = """
 threads = 1
@@ -32,7 +33,7 @@ ppo = { games = 64, turns = 8, policy_layers = [16], critic_layers = [16] }
 
 @pytest.fixture(autouse=True)
 def short_sparring(monkeypatch):
-    monkeypatch.setattr(report, "SPARRING_HANDS", 24)
+    monkeypatch.setattr(reports, "SPARRING_HANDS", 24)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dominoes_rl.train.returns import seat_returns
+from dominoes_rl.train.experience.returns import seat_returns
 
 # A three-player game. Seat 1 is stuck at first, so seat 2 follows seat 0. Seat 1 then goes out on turn 4 and
 # is paid 12, a loss that the others never decide after. Turns 5 and 6 start a hand that doesn't finish.

@@ -7,9 +7,10 @@ import torch
 
 from dominoes_rl import Rules
 from dominoes_rl.evaluate import evaluate
-from dominoes_rl.train import load_config, report, train
-from tests.train.loopback_torchrun import torchrun
-from tests.train.test_selfplay import after_update, command
+from dominoes_rl.train import load_config, train
+from dominoes_rl.train.runs import reports
+from benchmarks.loopback_torchrun import torchrun
+from tests.train.algorithms.test_ppo import after_update, command
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU and a CUDA build of torch")
 
@@ -23,7 +24,7 @@ both_algorithms = pytest.mark.parametrize("algorithm", ["ppo", "maskable-ppo"])
 
 @pytest.fixture(autouse=True)
 def short_sparring(monkeypatch):
-    monkeypatch.setattr(report, "SPARRING_HANDS", 24)
+    monkeypatch.setattr(reports, "SPARRING_HANDS", 24)
 
 
 def small(algorithm, updates, device="cuda", **changes):

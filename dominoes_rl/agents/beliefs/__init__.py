@@ -1,0 +1,1 @@
+"""Where the hidden tiles probably are."""

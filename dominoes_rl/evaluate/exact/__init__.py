@@ -1,0 +1,1 @@
+"""Exact answers on small sets of tiles."""

@@ -1,0 +1,1 @@
+"""The coach, which judges the moves of a game."""

@@ -1,0 +1,1 @@
+"""From outcomes to figures, with their intervals."""

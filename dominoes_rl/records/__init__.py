@@ -1,0 +1,1 @@
+"""Saved games: the record, its file, and its decisions as arrays."""
