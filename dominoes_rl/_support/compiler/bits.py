@@ -1,92 +1,56 @@
-"""Processor instructions that Numba has no name for. They work only inside kernels."""
+"""Small operations on bits and bytes, for use inside kernels.
+
+Each is written here in plain Python, which is what runs under NUMBA_DISABLE_JIT=1. Compiled code gets the
+function of the same name in intrinsics.py.
+"""
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+import numpy as np
 
-WORD = ir.IntType(64)
+from dominoes_rl._support.compiler.jit import instruction
+
+_ALL_64_BITS = 2**64 - 1
 
 
-@intrinsic
-def count(_: Any, bits: Any) -> Any:
+@instruction
+def count(bits: int) -> int:
     """How many bits are set."""
-    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+    return (int(bits) & _ALL_64_BITS).bit_count()
 
 
-@intrinsic
-def lowest(_: Any, bits: Any) -> Any:
+@instruction
+def lowest(bits: int) -> int:
     """The position of the lowest set bit."""
-    zero_is_allowed = ir.Constant(ir.IntType(1), 0)
-    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(
-        args[0], zero_is_allowed
-    )
+    return count((bits & -bits) - 1)
 
 
-def _word_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), WORD.as_pointer())
-
-
-@intrinsic
-def read_eight(_: Any, array: Any, at: Any) -> Any:
+@instruction
+def read_eight(array: np.ndarray, at: int) -> int:
     """Eight bytes of a contiguous byte array, as one integer."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_word_at(context, builder, signature, args), align=1)
-
-    return types.int64(array, types.int64), emit
+    return int.from_bytes(array.tobytes()[at : at + 8], "little", signed=True)
 
 
-@intrinsic
-def write_eight(_: Any, array: Any, at: Any, word: Any) -> Any:
+@instruction
+def write_eight(array: np.ndarray, at: int, word: int) -> None:
     """Store an integer as eight bytes of a contiguous byte array, the lowest first."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _word_at(context, builder, signature, args), align=1)
-        return context.get_dummy_value()
-
-    return types.none(array, types.int64, types.int64), emit
+    array[at : at + 8] = np.array([word], "<i8").view(np.int8)
 
 
-@intrinsic(prefer_literal=True)
-def write_bits(_: Any, array: Any, at: Any, bits: Any, how_many: Any) -> Any:
+@instruction
+def write_bits(array: np.ndarray, at: int, bits: int, how_many: int) -> None:
     """Store the lowest bits of an integer, a constant number of them, as bytes that are 0 or 1."""
-    width = how_many.literal_value
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = builder.bitcast(
-            builder.trunc(args[2], ir.IntType(width)), ir.VectorType(ir.IntType(1), width)
-        )
-        spread = builder.zext(flags, ir.VectorType(ir.IntType(8), width))
-        place = builder.bitcast(_word_at(context, builder, signature, args), spread.type.as_pointer())
-        builder.store(spread, place, align=1)
-        return context.get_dummy_value()
-
-    return types.none(array, types.int64, types.int64, how_many), emit
+    array[at : at + how_many] = bits >> np.arange(how_many) & 1
 
 
-@intrinsic
-def write_floats(_: Any, array: Any, at: Any, values: Any) -> Any:
+@instruction
+def write_floats(array: np.ndarray, at: int, values: tuple[float, ...]) -> int:
     """Store a tuple of any numbers in a contiguous float32 array, and return the position after them."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        for i, kind in enumerate(values):
-            value = context.cast(builder, builder.extract_value(args[2], i), kind, types.float32)
-            builder.store(value, builder.gep(start, [WORD(i)]))
-        return builder.add(args[1], WORD(len(values)))
-
-    return types.int64(array, types.int64, values), emit
+    array[at : at + len(values)] = values
+    return at + len(values)
 
 
-@intrinsic(prefer_literal=True)
-def scratch_words(_: Any, size: Any) -> Any:
+@instruction
+def scratch_words(size: int) -> Any:
     """Room for a constant number of integers on the caller's stack. It can be indexed, and not returned."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.alloca_once(builder, WORD, size=size.literal_value)
-
-    return types.CPointer(types.int64)(size), emit
+    return [0] * size

@@ -14,18 +14,33 @@ from typing import Any, ClassVar
 from numba.core import caching
 
 PACKAGE = Path(__file__).parents[2]
-IMPORT = re.compile(rb"^from dominoes_rl\.((?!_support)[\w.]+) import", re.MULTILINE)
+# "from dominoes_rl.a.b import c, d", on one line or in brackets. Ruff allows no relative imports.
+IMPORT = re.compile(r"^ *(?:from|import) dominoes_rl\.([\w.]+)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
 @functools.cache
 def _digest(source: Path) -> str:
     """A hash of a source file and of every file of the package that it imports, however indirectly."""
-    text = source.read_bytes()
-    imported = [
-        PACKAGE.joinpath(*name.decode().split(".")).with_suffix(".py") for name in IMPORT.findall(text)
-    ]
-    digests = "".join(_digest(path) for path in imported if path.exists())
-    return hashlib.sha256(text + digests.encode()).hexdigest()[:16]
+    found, unread = {source}, [source]
+    while unread:
+        new = _imported_by(unread.pop()) - found
+        found |= new
+        unread += new
+    return hashlib.sha256(b"".join(map(_content, sorted(found)))).hexdigest()[:16]
+
+
+@functools.cache
+def _imported_by(source: Path) -> set[Path]:
+    """The modules that a file names in its imports. A package stands for its __init__.py."""
+    modules = []
+    for module, names in IMPORT.findall(_content(source).decode()):
+        path = PACKAGE.joinpath(*module.split("."))
+        modules += [path, *(path / name for name in re.findall(r"\w+", names) if path.is_dir())]
+    files = [path / "__init__.py" if path.is_dir() else path.with_suffix(".py") for path in modules]
+    return set(filter(Path.is_file, files))
+
+
+_content = functools.cache(Path.read_bytes)
 
 
 @functools.cache
