@@ -14,7 +14,18 @@ Kind = TypeVar("Kind")
 
 
 class InputError(ValueError):
-    """A mistake in what the user gave. The command line prints it without a traceback."""
+    """A mistake in what the user gave. The command line prints it without a traceback.
+
+    `key` is the setting at fault, if there is one, so that a config file's line can be found.
+    """
+
+    def __init__(self, *message: object, key: str | None = None) -> None:
+        super().__init__(*message)
+        self.key = key
+
+
+class UnknownKeyError(InputError):
+    """A setting that doesn't exist, at least where it was put."""
 
 
 def brief(value: object) -> str:
@@ -31,13 +42,15 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
+        raise InputError(
+            f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}", key=name
+        )
     return int(value)
 
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be true or false, not {brief(value)}")
+        raise InputError(f"{name} must be true or false, not {brief(value)}", key=name)
     return bool(value)
 
 
@@ -53,7 +66,15 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     choices = list(choices)
     if isinstance(value, str) and value.strip().lower() in choices:
         return value.strip().lower()
-    raise InputError(f"unknown {name} {brief(value)}; {suggest(value, choices)}")
+    raise InputError(f"unknown {name} {brief(value)}; {suggest(value, choices)}", key=name)
+
+
+def known_key(kind: str, key: Any, keys: Iterable[str]) -> str:
+    """`one_of`, for the name of a setting rather than its value."""
+    try:
+        return one_of(kind, key, keys)
+    except InputError as error:
+        raise UnknownKeyError(error, key=str(key)) from None
 
 
 def suggest(value: object, choices: Iterable[str]) -> str:

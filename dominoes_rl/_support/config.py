@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 import pydantic
 
-from dominoes_rl._support.checks import InputError, brief, suggest
+from dominoes_rl._support.checks import InputError, UnknownKeyError, brief, suggest
 from dominoes_rl._support.files import MEGABYTE, read_text
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
@@ -23,9 +23,9 @@ class Section(pydantic.BaseModel):
         for key, value in values.items() if isinstance(values, dict) else ():
             if key not in cls.model_fields:
                 fix = _home_of(key, cls) or suggest(key, cls.model_fields)
-                raise _UnknownKeyError(key, f"unknown key {brief(key)}; {fix}")
+                raise UnknownKeyError(f"unknown key {brief(key)}; {fix}", key=key)
             if isinstance(value, bool) and "bool" not in str(cls.model_fields[key].annotation):
-                raise _UnknownKeyError(key, f"{key} can't be true or false")
+                raise InputError(f"{key} can't be true or false", key=key)
         return values
 
 
@@ -38,12 +38,6 @@ def _home_of(key: str, model: type[pydantic.BaseModel]) -> str | None:
         if key in getattr(table, "model_fields", getattr(table, "__dataclass_fields__", ())):
             return f"put it under [{name}]"
     return None
-
-
-class _UnknownKeyError(ValueError):
-    def __init__(self, key: str, message: str) -> None:
-        super().__init__(message)
-        self.key = key
 
 
 # Put before a Literal, so that "Match" reads as "match".
@@ -60,16 +54,13 @@ def validate(model: type[Model], values: dict[str, Any], source: str | Path | No
         cause = error.get("ctx", {}).get("error")
         keys = [str(part) for part in error["loc"] if isinstance(part, str)]
         message = str(cause) if cause else f"{error['msg'].lower()}, not {brief(error['input'])}"
-        table = values.get(keys[0]) if keys else None
-        unknown = re.match(r"unknown \w+ '(\w+)';", message)
+        at_fault = cause.key if isinstance(cause, InputError) else None
         # TOML files every key below a [table] under it, so a setting added at the end lands in the last one.
-        if unknown and isinstance(table, dict) and unknown[1] in table:
-            home = _home_of(unknown[1], model)
-            message = f"unknown key {brief(unknown[1])}; {home}" if home else message
+        if isinstance(cause, UnknownKeyError) and keys and (home := _home_of(str(at_fault), model)):
+            message = f"unknown key {brief(at_fault)}; {home}"
         if error["type"] == "missing":
             message = "this key is required"
-        named = [cause.key] if isinstance(cause, _UnknownKeyError) else re.findall(r"\w+", str(cause or ""))
-        place = _place(source, [*named, *reversed(keys)]) if source else ""
+        place = _place(source, [*filter(None, [at_fault]), *reversed(keys)]) if source else ""
         raise InputError(f"{place}{'.'.join(keys) + ': ' if keys else ''}{message}") from None
 
 

@@ -10,18 +10,7 @@ from typing import Any
 import click
 
 from dominoes_rl._support.checks import brief, printable, whole_number
-
-_RULES: dict[str, tuple[str, dict[str, Any]]] = {
-    "players": ("--players", {"type": int, "help": "2, 3 or 4."}),
-    "draw": ("--draw/--block", {"help": "Draw (the default), or Block, where nobody draws."}),
-    "teams": ("--teams/--no-teams", {"help": "Seats 0 and 2 against 1 and 3."}),
-    "target": ("--target", {"type": int, "help": "Points that win a match (100)."}),
-    "reserve": ("--reserve", {"type": int, "help": "Boneyard tiles that are never drawn (0)."}),
-    "lead": ("--lead", {"metavar": "highest|winner", "help": "Who opens later hands (highest)."}),
-    "blocked_scoring": ("--blocked-scoring", {"metavar": "differences|total", "help": "(differences)"}),
-    "max_pip": ("--max-pip", {"type": int, "help": "The set, from double-2 to double-9 (6)."}),
-    "hand_size": ("--hand-size", {"type": int, "help": "Tiles dealt to each seat (7 or 5)."}),
-}
+from dominoes_rl.engine.rules import OPTIONS, flags_of
 
 
 class Count(click.ParamType):
@@ -57,11 +46,16 @@ def rule_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def with_rules(**options: Any) -> Any:
-        rules = {name: value for name in _RULES if (value := options.pop(name)) is not None}
+        rules = {name: value for name in OPTIONS if (value := options.pop(name)) is not None}
         if rules.get("teams"):
             rules.setdefault("players", 4)
         return command(rules=rules, **options)
 
-    for name, (flag, settings) in reversed(_RULES.items()):
-        with_rules = click.option(flag, name, default=None, **settings)(with_rules)
+    for name, option in reversed(OPTIONS.items()):
+        flags = flags_of(name)
+        kind: dict[str, Any] = {"metavar": "|".join(option.choices)} if option.choices else {"type": int}
+        settings = kind if len(flags) == 1 else {}
+        with_rules = click.option("/".join(flags), name, default=None, help=option.help, **settings)(
+            with_rules
+        )
     return with_rules

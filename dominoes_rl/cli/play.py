@@ -31,7 +31,7 @@ def play(
     import secrets
 
     from dominoes_rl.agents import load_agent
-    from dominoes_rl.cli.terminal.match import Table
+    from dominoes_rl.cli.terminal.match import TerminalMatch
     from dominoes_rl.engine import Game, Rules
     from dominoes_rl.evaluate.review.coach import default_coach, load_coach
     from dominoes_rl.records.file import RecordSaver
@@ -49,4 +49,6 @@ def play(
     agents = [load_agent(name) for name in names]
     saver = None if record is None else RecordSaver(record)
     seed = secrets.randbelow(10**9) if seed is None else seed
-    Table(Game(played, seed), seed, names, agents, load_coach(played, coach), hints, saver).play_match()
+    TerminalMatch(
+        Game(played, seed), seed, names, agents, load_coach(played, coach), hints, saver
+    ).play_match()

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 
 from dominoes_rl.cli.measuring import measuring_options, progress_bar
 from dominoes_rl.cli.options import SEED, Count, rule_options
+from dominoes_rl.engine.rules import rules_from
 
 
 @click.command()
@@ -29,7 +30,6 @@ def tournament(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **
     AGENTS may start with a TOML config; more agents join its own, and options override it.
     Pairings already in the folder aren't played again, so the same command resumes a stopped tournament.
     """
-    from dominoes_rl import Rules
     from dominoes_rl.evaluate import tournament
 
     field: Any = agents
@@ -48,6 +48,6 @@ def tournament(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **
             if click.get_current_context().get_parameter_source(name) is ParameterSource.DEFAULT:
                 options[name] = getattr(config, name)
     with progress_bar("Playing") as progress:
-        standings = tournament(field, Rules._from_keywords(rules), progress=progress, **options)
+        standings = tournament(field, rules_from(rules), progress=progress, **options)
     click.echo(json.dumps(standings.to_dict(), indent=2) if as_json else standings)
     click.echo(f"\nReport: {options['out'] / 'report.html'}", err=True)

@@ -75,9 +75,9 @@ def train(
 
 
 def _closing_evaluation(policy: Path, settings: Any) -> None:
-    from dominoes_rl.agents.load import RULE_BOTS
-    from dominoes_rl.agents.networks.policy import table_flags
+    from dominoes_rl.agents.rule_bots import RULE_BOTS
     from dominoes_rl.engine.chance import AGENTS, stream
+    from dominoes_rl.engine.rules import training_flags
     from dominoes_rl.evaluate import evaluate
     from dominoes_rl.evaluate.stats.formatting import percent, signed, table
 
@@ -92,4 +92,4 @@ def _closing_evaluation(policy: Path, settings: Any) -> None:
         )
     click.echo(f"\nThe policy in {matches:,} matches against each bot. 95% intervals in brackets.\n")
     click.echo(table(["Against", "Matches won", "Hands won", "Net points a hand"], rows) + "\n")
-    click.echo(f"Play it: {shlex.join(['dominoes-rl', 'play', str(policy), *table_flags(rules)])}")
+    click.echo(f"Play it: {shlex.join(['dominoes-rl', 'play', str(policy), *training_flags(rules)])}")

@@ -1,12 +1,12 @@
 """Seeds and random numbers that are the same in every process, built on the SplitMix64 hash.
 
-A record draws random numbers from its own `rng` field.
+A struct, such as a `Table`, draws random numbers from its own `rng` field.
 """
 
 import hashlib
 import secrets
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +19,10 @@ _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 # What a stream is for. Streams for different purposes never overlap.
 DEALS, SLOTS, EPISODES, AGENTS, SEATING, TABLE_ERRORS = range(6)
+
+
+class HasRandomNumbers(Protocol):
+    rng: int
 
 
 def checked_seed(seed: Any) -> int:
@@ -42,31 +46,32 @@ def _scramble(word: Any) -> Any:
 @kernel
 def stream(seed: int, purpose: int, index: int) -> Any:
     """The seed of stream `index` for one purpose. It is unrelated to those of neighbouring seeds."""
-    word = _scramble(np.uint64(seed) + _STRIDE)
+    word = _scramble(np.uint64(np.int64(seed)) + _STRIDE)
     word = _scramble(word + _STRIDE * np.uint64(purpose + 1))
     return np.int64(_scramble(word + _STRIDE * np.uint64(index + 1)) & _LOW_63)
 
 
 @inline
-def _random_32_bits(owner: Any) -> Any:
-    owner.rng = np.int64(np.uint64(owner.rng) + _STRIDE)
-    return np.int64(_scramble(np.uint64(owner.rng)) >> np.uint64(32))
+def _random_32_bits(owner: HasRandomNumbers) -> Any:
+    word = np.uint64(np.int64(owner.rng)) + _STRIDE
+    owner.rng = np.int64(word)  # type: ignore[assignment]
+    return np.int64(_scramble(word) >> np.uint64(32))
 
 
 @inline
-def below(owner: Any, bound: int) -> int:
+def below(owner: HasRandomNumbers, bound: int) -> int:
     """A whole number from 0 up to, but not including, `bound`."""
     return _random_32_bits(owner) * bound >> 32
 
 
 @inline
-def uniform(owner: Any) -> float:
+def uniform(owner: HasRandomNumbers) -> float:
     """A number strictly between 0 and 1."""
     return (_random_32_bits(owner) + 0.5) / 2.0**32
 
 
 @inline
-def shuffle(owner: Any, items: np.ndarray, start: int, stop: int) -> None:
+def shuffle(owner: HasRandomNumbers, items: np.ndarray, start: int, stop: int) -> None:
     for i in range(start, stop - 1):
         j = i + below(owner, stop - i)
         items[i], items[j] = items[j], items[i]

@@ -36,6 +36,7 @@ def parts(rules: Rules) -> tuple[Part, ...]:
         Part("laid", (seats, tiles), 1, "tiles"),
         Part("exposed", (seats, tiles), 1, "tiles"),
         Part("ends", (2, numbers), 1, "number"),
+        # "covered" is the released name of what the code calls `matched`.
         Part("last_covered", (seats, numbers), 1, "number"),
         Part("last_opened", (seats, numbers), 1, "number"),
         Part("covered", (seats, numbers), numbers, "counts"),
@@ -62,7 +63,12 @@ def parts(rules: Rules) -> tuple[Part, ...]:
 
 
 def observation_slices(rules: Rules) -> dict[str, slice]:
-    """Where each named part lies in an observation."""
+    """Where each named part lies in the observations of a game with these `rules`.
+
+    >>> from dominoes_rl import Rules
+    >>> observation_slices(Rules())["hand"]
+    slice(0, 28, None)
+    """
     slices, start = {}, 0
     for part in parts(rules):
         slices[part.name] = slice(start, start := start + int(np.prod(part.shape)))
@@ -80,7 +86,15 @@ def observation_size(rules: Rules) -> int:
 
 
 def decode_observation(observation: Any, rules: Rules) -> dict[str, Any]:
-    """An observation for people: tiles as pairs, one-hot rows as numbers and digits as scores."""
+    """An observation for people to read: tiles as pairs, one-hot rows as numbers and digits as scores.
+
+    Args:
+        observation: One observation, as an array or as the dict that the PettingZoo environment gives.
+        rules: The rules of its environment.
+
+    Returns:
+        The value of each named part. Rows are seats, counted from the observer's.
+    """
     vector = np.asarray(observation["observation"] if isinstance(observation, dict) else observation)
     if vector.shape != (observation_size(rules),):
         raise InputError(
@@ -134,10 +148,10 @@ def _observe(table: Table, seat: int, out: np.ndarray, players: int, numbers: in
             at = _tiles(out, at, sets[seat_after(table, seat, step)], tiles)
     at = _one_hot(out, at, table.left, numbers)
     at = _one_hot(out, at, table.right, numbers)
-    for last in (table.last_covered, table.last_opened):
+    for last in (table.last_matched, table.last_opened):
         for step in range(players):
             at = _one_hot(out, at, last[seat_after(table, seat, step)], numbers)
-    at = _tallies(out, at, table.covered, seat, players, numbers)
+    at = _tallies(out, at, table.matched, seat, players, numbers)
     at = _tallies(out, at, table.opened, seat, players, numbers)
     at = _tallies(out, at, table.left_open, seat, players, numbers)
     at = _tallies(out, at, table.drew_at, seat, players, numbers)

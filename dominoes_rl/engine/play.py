@@ -1,4 +1,4 @@
-"""The rules: dealing, legal actions, playing and scoring. Callers check actions with `is_legal` first."""
+"""The rules: dealing, legal actions and playing. When a hand ends, scoring.py takes over."""
 
 import numpy as np
 
@@ -6,18 +6,20 @@ from dominoes_rl._support.compiler.bits import count, lowest
 from dominoes_rl._support.compiler.jit import inline, kernel, vector_kernel
 from dominoes_rl.engine.chance import DEALS, shuffle, stream
 from dominoes_rl.engine.public import note_deal, note_draw, note_pass, note_tile
+from dominoes_rl.engine.scoring import score_block, score_going_out
 from dominoes_rl.engine.table import (
     NOBODY,
     NOTHING,
     Table,
+    action_of,
     draw_action,
     drawable,
     fitting,
+    pass_action,
     placement,
-    same_side,
     seat_after,
 )
-from dominoes_rl.engine.tiles import DOTS, HIGH, LOW, OUTRANKING, SUIT, bit, dots
+from dominoes_rl.engine.tiles import HIGH, LOW, OUTRANKING, SUIT, bit, contains, other_number, without_lowest
 
 MAX_CHOICES = 32  # a lead from the largest hand has 27
 
@@ -58,7 +60,7 @@ def deal(table: Table) -> None:
         for place in range(seat * table.tiles_each, (seat + 1) * table.tiles_each):
             tile = table.stock[place]
             table.hands[seat] |= 1 << tile
-            if OUTRANKING[best] >> tile & 1:
+            if contains(OUTRANKING[best], tile):
                 best, opener = tile, seat
     if leader == NOBODY:
         lay(table, opener, HIGH[best], LOW[best])
@@ -68,7 +70,7 @@ def deal(table: Table) -> None:
 @inline
 def stuck_action(table: Table) -> int:
     """What a seat does when nothing fits: draw if it may, or else pass."""
-    return draw_action(table) + (drawable(table) == 0)
+    return draw_action(table) if drawable(table) else pass_action(table)
 
 
 @inline
@@ -77,8 +79,8 @@ def legal_actions(table: Table, out: np.ndarray) -> int:
     hand, found = table.hands[table.seat], 0
     if table.left == NOTHING:
         while hand:
-            out[found] = table.numbers * HIGH[lowest(hand)] + LOW[lowest(hand)]
-            hand &= hand - 1
+            out[found] = action_of(table, HIGH[lowest(hand)], LOW[lowest(hand)])
+            hand = without_lowest(hand)
             found += 1
         return found
     low, high = min(table.left, table.right), max(table.left, table.right)
@@ -94,8 +96,8 @@ def legal_actions(table: Table, out: np.ndarray) -> int:
 def _placements(table: Table, hand: int, end: int, out: np.ndarray, found: int) -> int:
     tiles = hand & SUIT[end]
     while tiles:
-        out[found] = table.numbers * end + DOTS[lowest(tiles)] - end
-        tiles &= tiles - 1
+        out[found] = action_of(table, end, other_number(lowest(tiles), end))
+        tiles = without_lowest(tiles)
         found += 1
     return found
 
@@ -106,92 +108,61 @@ def forced_action(table: Table) -> int:
     tiles = table.hands[table.seat] & fitting(table)
     if tiles == 0:
         return stuck_action(table)
-    if count(tiles) > 1 or (table.left != table.right and tiles == bit(table.left, table.right)):
+    if count(tiles) > 1 or _fits_two_different_ends(table, tiles):
         return NOTHING
     end = table.left if tiles & SUIT[table.left] else table.right
-    return table.numbers * end + DOTS[lowest(tiles)] - end
+    return action_of(table, end, other_number(lowest(tiles), end))
+
+
+@inline
+def _fits_two_different_ends(table: Table, tile_set: int) -> bool:
+    return table.left != table.right and tile_set == bit(table.left, table.right)
 
 
 @inline
 def is_legal(table: Table, action: int) -> bool:
-    """Safe for any integer."""
+    """Whether the mover may make this action, which can be any integer."""
     if table.over or action < 0:
         return False
     if action >= draw_action(table):
-        return action == stuck_action(table) and table.hands[table.seat] & fitting(table) == 0
+        nothing_fits = table.hands[table.seat] & fitting(table) == 0
+        return nothing_fits and action == stuck_action(table)
     return can_lay(table, table.seat, *placement(table, action))
 
 
 @inline
 def can_lay(table: Table, seat: int, matched: int, opened: int) -> bool:
+    """Whether the seat holds the tile, and it fits. A lead is written with its higher number first."""
     fits = matched >= opened if table.left == NOTHING else (matched == table.left) | (matched == table.right)
-    return fits & (table.hands[seat] & bit(matched, opened) != 0)
+    holds = table.hands[seat] & bit(matched, opened) != 0
+    return fits & holds
 
 
 @vector_kernel
 def play(table: Table, action: int) -> None:
-    """Make the mover's action. If that ends the hand, the table stays as it is until `next_hand`."""
+    """Make the mover's action, which the caller has checked with `is_legal`.
+
+    If that ends the hand, the table stays as it is until `next_hand`.
+    """
     seat = table.seat
     if action == draw_action(table):
-        table.hands[seat] |= 1 << table.stock[table.tiles - table.boneyard]
+        drawn = table.stock[table.tiles - table.boneyard]
+        table.hands[seat] |= 1 << drawn
         note_draw(table, seat)
-        return
+        return  # the same seat moves again
     table.seat = seat_after(table, seat, 1)
     if action < draw_action(table):
         lay(table, seat, *placement(table, action))
     else:
         note_pass(table, seat)
         if table.passes_in_a_row == table.players:
-            _score_block(table)
+            score_block(table)
 
 
 @inline
 def lay(table: Table, seat: int, matched: int, opened: int) -> None:
+    """Move a tile from a hand to the line. Laying the last one wins the hand."""
     table.hands[seat] ^= bit(matched, opened)
     note_tile(table, seat, matched, opened)
     if table.hands[seat] == 0:
-        _finish_hand(table, seat, _dots_against(table, seat))
-
-
-@inline
-def _dots_against(table: Table, seat: int) -> int:
-    tiles = 0
-    for other in range(table.players):
-        if not same_side(table, seat, other):
-            tiles |= table.hands[other]
-    return dots(tiles)
-
-
-@inline
-def _dots_of_side(table: Table, seat: int) -> int:
-    return dots(table.hands[seat] | table.hands[seat ^ 2]) if table.teams else dots(table.hands[seat])
-
-
-@kernel
-def _score_block(table: Table) -> None:
-    table.blocked = True
-    sides = 2 if table.teams else table.players
-    lightest, shared = 0, False
-    for side in range(1, sides):
-        gap = _dots_of_side(table, side) - _dots_of_side(table, lightest)
-        if gap <= 0:
-            lightest, shared = side, gap == 0
-    own = _dots_of_side(table, lightest) * (1 if table.total_scoring else sides - 1)
-    points = _dots_against(table, lightest) - own
-    if table.teams and dots(table.hands[lightest + 2]) < dots(table.hands[lightest]):
-        lightest += 2
-    _finish_hand(table, NOBODY if shared else lightest, 0 if shared else points)
-
-
-@kernel
-def _finish_hand(table: Table, winner: int, points: int) -> None:
-    table.over = True
-    table.hands_played += 1
-    table.hand_winner, table.points = winner, points
-    if winner == NOBODY:
-        return
-    for seat in range(table.players):
-        if same_side(table, seat, winner):
-            table.scores[seat] += points
-    if table.scores[winner] >= table.target:
-        table.match_winner = winner % 2 if table.teams else winner
+        score_going_out(table, seat)

@@ -9,15 +9,18 @@ drawn later may have them. So `could_hold[seat, n]` counts tiles, newest first, 
     could show a 1                          could_hold[1] = 0
 """
 
+import numpy as np
+
 from dominoes_rl._support.compiler.jit import inline, vector_kernel
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table, draw_action, placement
-from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, MAX_NUMBERS, OUTRANKING
+from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, MAX_NUMBERS, OUTRANKING, contains
 
 LAID, DREW, PASSED = range(3)
 
 
 @vector_kernel
 def note_deal(table: Table, opening_forced: bool) -> None:
+    """Forget the last hand."""
     table.left = table.right = table.opening = NOTHING
     table.opener = table.hand_winner = NOBODY
     table.opening_forced = opening_forced
@@ -27,13 +30,13 @@ def note_deal(table: Table, opening_forced: bool) -> None:
     for seat in range(table.players):
         table.sizes[seat] = table.tiles_each
         table.laid[seat] = table.exposed[seat] = table.draws[seat] = table.passes[seat] = 0
-        table.last_covered[seat] = table.last_opened[seat] = NOTHING
+        table.last_matched[seat] = table.last_opened[seat] = NOTHING
         table.last_stuck[seat] = LAID
         table.could_outrank[seat] = 0 if opening_forced else table.tiles_each
         for n in range(MAX_NUMBERS):
             table.could_hold[seat, n] = table.tiles_each
             table.drew_at[seat, n] = table.passed_at[seat, n] = 0
-            table.covered[seat, n] = table.opened[seat, n] = table.left_open[seat, n] = 0
+            table.matched[seat, n] = table.opened[seat, n] = table.left_open[seat, n] = 0
 
 
 @inline
@@ -48,6 +51,7 @@ def note_action(table: Table, seat: int, action: int) -> None:
 
 @inline
 def note_tile(table: Table, seat: int, matched: int, opened: int) -> None:
+    """Put a tile on the line. If both ends show its number, it goes on the right."""
     tile = INDEX[matched, opened]
     if table.left == NOTHING:
         table.left, table.right = matched, opened
@@ -57,10 +61,10 @@ def note_tile(table: Table, seat: int, matched: int, opened: int) -> None:
         other_end = table.left if on_the_right else table.right
         table.left = table.left if on_the_right else opened
         table.right = opened if on_the_right else table.right
-        table.covered[seat, matched] += 1
+        table.matched[seat, matched] += 1
         table.opened[seat, opened] += 1
         table.left_open[seat, other_end] += 1
-        table.last_covered[seat], table.last_opened[seat] = matched, opened
+        table.last_matched[seat], table.last_opened[seat] = matched, opened
     table.line |= 1 << tile
     table.laid[seat] |= 1 << tile
     table.exposed[seat] &= ~(1 << tile)
@@ -95,7 +99,7 @@ def note_pass(table: Table, seat: int) -> None:
 
 
 @inline
-def _note_stuck(table: Table, seat: int, tally: Table, how: int) -> None:
+def _note_stuck(table: Table, seat: int, tally: np.ndarray, how: int) -> None:
     tally[seat, table.left] += 1
     tally[seat, table.right] += table.right != table.left
     table.could_hold[seat, table.left] = table.could_hold[seat, table.right] = 0
@@ -116,6 +120,6 @@ def note_changed_hand(table: Table, seat: int, size: int) -> None:
 def could_be(table: Table, seat: int, tile: int) -> int:
     """How many of a seat's tiles could be this one."""
     room = min(table.could_hold[seat, HIGH[tile]], table.could_hold[seat, LOW[tile]])
-    if table.opening != NOTHING and OUTRANKING[table.opening] >> tile & 1:
+    if table.opening != NOTHING and contains(OUTRANKING[table.opening], tile):
         return min(room, table.could_outrank[seat])
     return room

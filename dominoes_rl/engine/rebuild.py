@@ -42,7 +42,12 @@ def table_from_view(view: View) -> np.ndarray:
 
 
 def observation_of(view: View) -> np.ndarray:
-    """The observation that the environments give this seat."""
+    """The observation, an int8 array, that the environments give to the seat whose `view` this is.
+
+    >>> from dominoes_rl import Game
+    >>> observation_of(Game(seed=1).view(0)).shape
+    (341,)
+    """
     tables = table_from_view(view)
     observation = np.empty(observation_size(view.rules), np.int8)
     _observe_first(tables, view.seat, observation)

@@ -1,27 +1,70 @@
 """`Rules`: which game is played."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
-from dominoes_rl._support.checks import InputError, flag, one_of, whole_number
+from dominoes_rl._support.checks import InputError, brief, flag, known_key, one_of, whole_number
 
 MAX_PLAYERS = 4
 MAX_TARGET = 10_000
 
 
+class Option(NamedTuple):
+    """How a field of `Rules` is offered. The command line's flags and OpenSpiel's parameters follow this."""
+
+    help: str
+    choices: tuple[str, ...] = ()
+    off_flag: str = ""  # for a field that is true or false; the default is --no-NAME
+    within_a_hand: bool = True  # False if it matters only from one hand of a match to the next
+    needs_own_policy: bool = False  # a policy trained on another value can't play this one
+
+
+def _option(default: Any, help: str, **details: Any) -> Any:
+    return field(default=default, metadata={"option": Option(help, **details)})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """The defaults are the standard two-player Draw game to 100. Impossible rules raise `ValueError`."""
+    """Which game is played. The defaults are the standard two-player Draw game to 100 points.
 
-    players: int = 2
-    draw: bool = True
-    target: int = 100
-    reserve: int = 0
-    lead: str = "highest"
-    blocked_scoring: str = "differences"
-    teams: bool = False
-    max_pip: int = 6
-    hand_size: int | None = None
+    Args:
+        players: How many seats there are: 2, 3 or 4.
+        draw: True if a seat that can't play draws from the boneyard. False is the Block game.
+        target: The score that wins a match.
+        reserve: How many boneyard tiles are never drawn.
+        lead: Who opens a hand: "highest", the holder of the highest double, or "winner" of the last hand.
+        blocked_scoring: What the winner of a blocked hand scores: the "differences" between its dots and each
+            other hand's, or the other hands' "total" less its own dots once.
+        teams: True if seats 0 and 2 play against seats 1 and 3. It needs four players.
+        max_pip: The highest number on a tile, from 2 to 9.
+        hand_size: How many tiles each seat is dealt. None is 7 for two players or teams, and otherwise 5.
+
+    Raises:
+        ValueError: If no game can be played by these rules.
+
+    >>> rules = Rules(players=3, draw=False)
+    >>> print(rules)
+    Block to 100, 3 players
+    >>> rules.action(6, 3), rules.describe(45)
+    (45, '6-3')
+    """
+
+    players: int = _option(2, "2, 3 or 4.", needs_own_policy=True)
+    draw: bool = _option(
+        True, "Draw (the default), or Block, where nobody draws.", off_flag="--block", needs_own_policy=True
+    )
+    target: int = _option(100, "Points that win a match (100).", within_a_hand=False)
+    reserve: int = _option(0, "Boneyard tiles that are never drawn (0).")
+    lead: str = _option(
+        "highest", "Who opens later hands (highest).", choices=("highest", "winner"), within_a_hand=False
+    )
+    blocked_scoring: str = _option(
+        "differences", "How a blocked hand is scored (differences).", choices=("differences", "total")
+    )
+    teams: bool = _option(False, "Seats 0 and 2 against 1 and 3.", needs_own_policy=True)
+    max_pip: int = _option(6, "The set, from double-2 to double-9 (6).", needs_own_policy=True)
+    hand_size: int | None = _option(None, "Tiles dealt to each seat (7 or 5).", needs_own_policy=True)
 
     def __post_init__(self) -> None:
         def settle(name: str, check: Any, *limits: Any) -> None:
@@ -30,31 +73,27 @@ class Rules:
         settle("players", whole_number, 2, MAX_PLAYERS)
         settle("draw", flag)
         settle("target", whole_number, 1, MAX_TARGET)
-        settle("lead", one_of, ("highest", "winner"))
-        settle("blocked_scoring", one_of, ("differences", "total"))
+        settle("lead", one_of, OPTIONS["lead"].choices)
+        settle("blocked_scoring", one_of, OPTIONS["blocked_scoring"].choices)
         settle("teams", flag)
         settle("max_pip", whole_number, 2, 9)
         settle("reserve", whole_number, 0, self.num_tiles)
         if self.hand_size is not None:
             settle("hand_size", whole_number, 2, self.num_tiles)
         if self.teams and self.players != 4:
-            raise InputError(f"teams need players=4, not {self.players}")
+            raise InputError(f"teams need players=4, not {self.players}", key="teams")
         if self.players * self.tiles_each > self.num_tiles:
             most = self.num_tiles // self.players
             fix = f"set hand_size to {most} or less" if most >= 2 else "raise max_pip or seat fewer players"
             raise InputError(
                 f"{self.players} hands of {self.tiles_each} need more than the {self.num_tiles} tiles "
-                f"of a double-{self.max_pip} set; {fix}"
+                f"of a double-{self.max_pip} set; {fix}",
+                key="hand_size" if self.hand_size else "max_pip",
             )
-
-    @classmethod
-    def _from_keywords(cls, keywords: dict[str, Any]) -> Self:
-        """Like `Rules(**keywords)`, but a misspelt name gets a suggestion."""
-        names = [field.name for field in fields(cls)]
-        return cls(**{one_of("rule", name, names): value for name, value in keywords.items()})
 
     @property
     def num_tiles(self) -> int:
+        """How many tiles the set has: 28 for double-six."""
         return (self.max_pip + 1) * (self.max_pip + 2) // 2
 
     @property
@@ -64,34 +103,37 @@ class Rules:
 
     @property
     def num_actions(self) -> int:
+        """How many actions there are, legal or not: one for each pair of numbers, then draw and pass."""
         return self.pass_action + 1
 
     @property
     def draw_action(self) -> int:
+        """The action that draws a tile. Every lower action lays one."""
         return (self.max_pip + 1) ** 2
 
     @property
     def pass_action(self) -> int:
+        """The action that passes, which is the last."""
         return self.draw_action + 1
 
     def action(self, matched: int, opened: int) -> int:
-        """The action that lays the tile matched-opened on the end showing `matched`."""
+        """The action that lays a tile on the end showing `matched`, and leaves its other number `opened`."""
         matched, opened = (whole_number("a tile's number", n, 0, self.max_pip) for n in (matched, opened))
         return (self.max_pip + 1) * matched + opened
 
     def placement(self, action: int) -> tuple[int, int] | None:
-        """An action's (matched, opened) numbers, or None for draw and pass."""
+        """The (matched, opened) numbers of an `action`, or None for draw and pass."""
         return divmod(int(action), self.max_pip + 1) if action < self.draw_action else None
 
     def describe(self, action: int) -> str:
-        """An action in words: "6-3" (the 6 is matched), "draw" or "pass"."""
+        """An `action` in words: "6-3" (the 6 is matched), "draw" or "pass"."""
         action = whole_number("an action", action, 0, self.pass_action)
         if placement := self.placement(action):
             return "{}-{}".format(*placement)
         return "draw" if action == self.draw_action else "pass"
 
     def side(self, seat: int) -> int:
-        """The lowest seat that shares this seat's score."""
+        """The lowest seat that shares the score of this `seat`: itself, or in teams perhaps its partner."""
         return seat % 2 if self.teams else seat
 
     def __str__(self) -> str:
@@ -105,3 +147,35 @@ class Rules:
         table = "teams" if self.teams else f"{self.players} players"
         game = f"{'Draw' if self.draw else 'Block'} to {self.target}"
         return ", ".join([game, table, *(text for text, applies in options.items() if applies)])
+
+
+OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Rules)}
+
+
+def rules_from(keywords: Mapping[str, Any]) -> Rules:
+    """Like `Rules(**keywords)`, but a misspelt name gets a suggestion."""
+    return Rules(**{known_key("rule", name, OPTIONS): value for name, value in keywords.items()})
+
+
+def checked_rules(rules: Any) -> Rules:
+    if rules is not None and not isinstance(rules, Rules):
+        raise InputError(f"rules must be a Rules object, such as Rules(players=3), not {brief(rules)}")
+    return rules or Rules()
+
+
+def flags_of(name: str) -> tuple[str, ...]:
+    """A field's flag on the command line and, if the field is true or false, the flag that turns it off."""
+    word = name.replace("_", "-")
+    if isinstance(getattr(Rules, name), bool):
+        return f"--{word}", OPTIONS[name].off_flag or f"--no-{word}"
+    return (f"--{word}",)
+
+
+def training_flags(rules: Rules) -> list[str]:
+    """The command-line flags for those of the rules that a policy has to be trained on."""
+    words: list[str] = []
+    for name, option in OPTIONS.items():
+        value, flags = getattr(rules, name), flags_of(name)
+        if option.needs_own_policy and value != getattr(Rules, name):
+            words += [flags[0 if value else 1]] if isinstance(value, bool) else [flags[0], str(value)]
+    return words

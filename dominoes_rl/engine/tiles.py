@@ -3,7 +3,14 @@
     tile    0-0  1-0  1-1  2-0  2-1  2-2  3-0  ...  9-9
     index     0    1    2    3    4    5    6  ...   54
 
-A smaller set is a prefix of a larger one, so the same tables serve them all.
+A smaller set is a prefix of a larger one, so the same arrays serve them all.
+
+A set of tiles is an integer in which bit i stands for tile i. So `a | b` joins two sets, `a & b` is what they
+share, `a & ~b` is a without b, and an empty set is 0. A loop visits each tile of a set like this:
+
+    while tiles:
+        tile = lowest(tiles)
+        tiles = without_lowest(tiles)
 """
 
 from collections.abc import Iterable
@@ -18,6 +25,7 @@ Tile = tuple[int, int]
 MAX_NUMBERS = 10
 TILES: tuple[Tile, ...] = tuple((high, low) for high in range(MAX_NUMBERS) for low in range(high + 1))
 MAX_TILES = len(TILES)
+EVERY_TILE = -1  # the set with every bit on
 
 
 def index_of(a: int, b: int) -> int:
@@ -42,10 +50,11 @@ def _opening_rank(tile: Tile) -> tuple[bool, int, int]:
     return high == low, high + low, high
 
 
-HIGH = np.array([high for high, _ in TILES])
+HIGH = np.array([high for high, _ in TILES])  # each tile's higher number
 LOW = np.array([low for _, low in TILES])
 DOTS = HIGH + LOW
 INDEX = np.array([[index_of(a, b) for b in range(MAX_NUMBERS)] for a in range(MAX_NUMBERS)])
+# For each number, the set of tiles that show it.
 SUIT = np.array([mask_of(tile for tile in TILES if number in tile) for number in range(MAX_NUMBERS)])
 DOUBLES = mask_of((number, number) for number in range(MAX_NUMBERS))
 # For each tile, the tiles that would open a hand ahead of it.
@@ -61,7 +70,24 @@ def bit(a: int, b: int) -> int:
 
 
 @inline
+def contains(tiles: int, tile: int) -> bool:
+    return tiles >> tile & 1 != 0
+
+
+@inline
+def without_lowest(tiles: int) -> int:
+    return tiles & (tiles - 1)
+
+
+@inline
+def other_number(tile: int, number: int) -> int:
+    """The number on the other half of a tile that shows `number`."""
+    return DOTS[tile] - number
+
+
+@inline
 def dots(tiles: int) -> int:
+    """All the dots on a set of tiles. Counting a binary digit at a time spares a loop over the tiles."""
     total = 0
     for digit in range(5):
         total += count(tiles & _DOT_DIGITS[digit]) << digit

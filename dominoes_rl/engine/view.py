@@ -17,7 +17,32 @@ History = tuple[tuple[int, int], ...]
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """A seat's knowledge of the hand in play. Seats are numbered as in the `Game`."""
+    """All that one seat may know of the hand in play. Agents choose their actions from it.
+
+    Get one from `game.view(seat)`. It can't be changed, and it holds no hidden tile. Seats are numbered as in
+    the `Game`, and a tile is a pair of numbers with the higher one first.
+
+    Attributes:
+        rules: The rules of the game.
+        seat: The seat whose view this is.
+        hand: The tiles that this seat holds.
+        hand_sizes: How many tiles each seat holds.
+        boneyard_size: How many tiles the boneyard has, any reserve included.
+        scores: Each seat's points in the match.
+        ends: The numbers at the left and the right end of the line, or () before the first tile.
+        legal_actions: This seat's legal actions in ascending order, or () unless it is to move.
+        history: A (seat, action) pair for everything that has happened, from the opening tile on.
+        opening_forced: Whether the rules picked the opening tile, rather than the seat that laid it.
+        exposed: For each seat, the tiles in its hand that a table error has shown to everyone.
+        to_move: The seat to move, or None once the hand is over.
+        changed_hands: A (seat, length of the history) pair for the latest time that a table error changed a
+            seat's tiles. What that seat did earlier says nothing about its tiles now.
+
+    >>> from dominoes_rl import Game
+    >>> view = Game(seed=7).view(0)
+    >>> len(view.hand) == view.hand_sizes[0], view.boneyard_size
+    (True, 14)
+    """
 
     rules: Rules
     seat: int
@@ -25,14 +50,12 @@ class View:
     hand_sizes: tuple[int, ...]
     boneyard_size: int
     scores: tuple[int, ...]
-    ends: tuple[int, ...]  # left then right; () before a lead
-    legal_actions: tuple[int, ...]  # ascending; () unless this seat is to move
-    history: History  # (seat, action) from the opening tile on
+    ends: tuple[int, ...]
+    legal_actions: tuple[int, ...]
+    history: History
     opening_forced: bool
     exposed: tuple[tuple[Tile, ...], ...]
-    to_move: int | None  # None once the hand is over
-    # For each seat whose hand a table error changed: (seat, length of the history at the latest change).
-    # What that seat did earlier says nothing about its tiles now.
+    to_move: int | None
     changed_hands: tuple[tuple[int, int], ...] = ()
 
     def __str__(self) -> str:

@@ -11,17 +11,41 @@ from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine import Game, IllegalActionError, Rules
 from dominoes_rl.engine.chance import EPISODES, checked_seed, stream
-from dominoes_rl.engine.game import checked_rules
+from dominoes_rl.engine.game import state_of
+from dominoes_rl.engine.match import MatchState
 from dominoes_rl.engine.observation import observe, upper_bounds, write_mask
+from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import copy_tables
 from dominoes_rl.engine.view import History, view_of
-from dominoes_rl.envs.episodes import Terms, settle_forfeit, settle_hand, warn_of_forfeit
+from dominoes_rl.envs.episodes import EpisodeOptions, settle_forfeit, settle_hand, warn_of_forfeit
 from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
-from dominoes_rl.envs.random_errors import SloppyTable, checked_rates
+from dominoes_rl.envs.random_errors import RandomErrors, checked_rates
 
 
 class DominoesAEC(AECEnv):
-    """It makes its own checks, because PettingZoo's wrappers cost more than a move does."""
+    """The PettingZoo environment, as `pettingzoo.make("aec", "dominoes/draw-v0")` returns it.
+
+    The agents are "player_0", "player_1" and so on, one for each seat. `make` also takes any field of
+    `Rules`. The environment makes its own checks, because PettingZoo's wrappers cost more than a move does.
+
+    Args:
+        rules: Which game is played.
+        episode: "match", or "hand" for a single hand.
+        reward: "win" pays 1 to the winner of the episode, and "points" pays each hand's points. The other
+            sides share the loss of the same amount.
+        illegal: "forfeit" makes an illegal action lose the episode, and "raise" makes it an error.
+        table_errors: The probability of each kind of table error before a move: one number, or a dict.
+        render_mode: "ansi", "human", "rgb_array" or None.
+
+    >>> import pettingzoo
+    >>> env = pettingzoo.make("aec", "dominoes/draw-v0", episode="hand")
+    >>> env.reset(seed=7)
+    >>> for agent in env.agent_iter():
+    ...     observation, reward, terminated, truncated, info = env.last()
+    ...     env.step(None if terminated else observation["action_mask"].argmax())
+    >>> len(env.game.results)
+    1
+    """
 
     def __init__(
         self,
@@ -41,7 +65,7 @@ class DominoesAEC(AECEnv):
             "render_fps": 2,
             "is_parallelizable": False,
         }
-        self._terms = Terms.of(episode, reward, illegal)
+        self._options = EpisodeOptions.of(episode, reward, illegal)
         self._error_rates = checked_rates(table_errors)
         self._names = tuple(f"player_{seat}" for seat in range(rules.players))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
@@ -63,6 +87,7 @@ class DominoesAEC(AECEnv):
         self.agents: list[str] = []
         self.agent_selection = self._names[0]
         self._game: Game | None = None
+        self._state: MatchState  # of that game
 
     @property
     def game(self) -> Game:
@@ -72,23 +97,30 @@ class DominoesAEC(AECEnv):
         return self._game
 
     def observation_space(self, agent: str) -> spaces.Space:
+        """The space of an `agent`'s observations: a dict of "observation" and "action_mask"."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
+        """The space of an `agent`'s actions, legal or not."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start an episode. `options["deal"]` fixes its first hand, and other options are ignored."""
+        """Start an episode, whose deals the `seed` fixes.
+
+        With no seed, it is the next episode of the last one. `options["deal"]` fixes the first hand, and
+        other options are ignored.
+        """
         if seed is None and self._game is not None:
-            seed = stream(self._game._seed, EPISODES, 0)
+            seed = stream(self._state.seed, EPISODES, 0)
         seed = checked_seed(seed)
         self._game = game = Game(self.rules, seed, (options or {}).get("deal"))
+        self._state = state_of(game)
         self._ended: tuple[np.ndarray, History] | None = None  # the table that the episode's end left
         self._hands_paid = 0
         self._just_paid = False
-        self._sloppy = SloppyTable(self._error_rates, seed) if self._error_rates else None
-        if self._sloppy:
-            self._sloppy.before_move(game, may_end_hand=False)
+        self._errors = RandomErrors(self._error_rates, seed) if self._error_rates else None
+        if self._errors:
+            self._errors.before_move(game, may_end_hand=False)
         self.agents = list(self._names)
         self.rewards = dict.fromkeys(self._names, 0.0)
         self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
@@ -100,32 +132,34 @@ class DominoesAEC(AECEnv):
             self.render()
 
     def step(self, action: Any) -> None:
-        game = self.game
+        """Make an `action` for `agent_selection`. Once the episode is over, each agent steps with None."""
+        game, state = self.game, self._state
         if self._ended:
             self._retire(action)
             return
         try:
-            game.play(action)
+            state.play(action)
         except IllegalActionError:
-            if not self._terms.forfeits:
+            if not self._options.forfeits:
                 raise
             warn_of_forfeit(f"{self.agent_selection} chose an illegal action", 'observation["action_mask"]')
-            self._clear_pay()
-            self._forfeit(game)
+            self._forget_paid_rewards()
+            self._forfeit(state)
         else:
-            self._clear_pay()
-            if len(game._results) > self._hands_paid:
-                self._settle(game)
-            if self._sloppy and not self._ended:
-                self._sloppy.before_move(game)
-                if len(game._results) > self._hands_paid:
-                    self._settle(game)
+            self._forget_paid_rewards()
+            if len(state.results) > self._hands_paid:
+                self._settle(state)
+            if self._errors and not self._ended:
+                self._errors.before_move(game)
+                if len(state.results) > self._hands_paid:
+                    self._settle(state)
         if not self._ended:
-            self.agent_selection = self._names[game._seat]
+            self.agent_selection = self._names[state.seat]
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
+        """An `agent`'s "observation", and its "action_mask", which is 1 for each of its legal actions."""
         seat = self._seats.get(agent)
         if seat is None:
             seat = self._seats[one_of("agent", agent, self._names)]
@@ -143,12 +177,13 @@ class DominoesAEC(AECEnv):
         return np.concatenate([self.observe(self._names[0])["observation"], hidden.ravel()])
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yield the agent to move, until the episode is over or `max_iter` have been yielded."""
         self._tables()  # before a reset, say so instead of yielding nobody
         return super().agent_iter(max_iter)
 
     def render(self) -> str | np.ndarray | None:
         """The table as the selected agent sees it."""
-        tables, history = self._ended or (self.game._tables, self.game.history)
+        tables, history = self._tables(), self._ended[1] if self._ended else self.game.history
         view = view_of(self.rules, tables, 0, self._seats[self.agent_selection], history)
         return draw_view(view, self.render_mode)
 
@@ -156,28 +191,29 @@ class DominoesAEC(AECEnv):
         """There is no window or process to release."""
 
     def _tables(self) -> np.ndarray:
-        game = self.game
-        return self._ended[0] if self._ended else game._tables
+        if self._game is None:
+            raise InputError("call reset() first")
+        return self._ended[0] if self._ended else self._state.tables
 
-    def _clear_pay(self) -> None:
+    def _forget_paid_rewards(self) -> None:
         self._cumulative_rewards[self.agent_selection] = 0.0
         if self._just_paid:
             self.rewards, self._just_paid = dict.fromkeys(self._names, 0.0), False
 
-    def _settle(self, game: Game) -> None:
+    def _settle(self, state: MatchState) -> None:
         self._hands_paid += 1
-        pay = np.zeros(self.rules.players)
-        done = _settle_hand(game._ended, self._terms.single_hand, self._terms.pays_points, pay)
-        self._pay(pay, (game._ended, game.results[-1].history) if done else None)
+        rewards = np.zeros(self.rules.players)
+        done = _settle_hand(state.ended, self._options.single_hand, self._options.pays_points, rewards)
+        self._pay(rewards, (state.ended, state.results[-1].history) if done else None)
 
-    def _forfeit(self, game: Game) -> None:
-        tables, pay = copy_tables(game._tables), np.zeros(self.rules.players)
-        _forfeit(tables, self._terms.pays_points, pay)
-        self._pay(pay, (tables, game.history))
+    def _forfeit(self, state: MatchState) -> None:
+        tables, rewards = copy_tables(state.tables), np.zeros(self.rules.players)
+        _forfeit(tables, self._options.pays_points, rewards)
+        self._pay(rewards, (tables, tuple(state.history)))
 
-    def _pay(self, pay: np.ndarray, ended: tuple[np.ndarray, History] | None) -> None:
+    def _pay(self, rewards: np.ndarray, ended: tuple[np.ndarray, History] | None) -> None:
         """Every seat is paid, and ends, on the same move. Some trainers look at no other."""
-        for name, amount in zip(self._names, pay.tolist(), strict=True):
+        for name, amount in zip(self._names, rewards.tolist(), strict=True):
             self.rewards[name] += amount
             self._cumulative_rewards[name] += amount
         self._just_paid = True
@@ -190,7 +226,7 @@ class DominoesAEC(AECEnv):
             raise InputError("the episode is over; call reset()")
         if action is not None:
             raise InputError(f"the episode is over, so {self.agent_selection} must step(None)")
-        self.rewards = dict(self.rewards)  # a caller may still hold the final pay
+        self.rewards = dict(self.rewards)  # a caller may still hold the final rewards
         self._was_dead_step(None)
 
 
@@ -209,11 +245,11 @@ def _show(tables: np.ndarray, seat: int, observation: np.ndarray, mask: np.ndarr
 
 
 @kernel
-def _settle_hand(tables: np.ndarray, single_hand: bool, pays_points: bool, pay: np.ndarray) -> bool:
-    return settle_hand(tables[0], single_hand, pays_points, pay)
+def _settle_hand(tables: np.ndarray, single_hand: bool, pays_points: bool, rewards: np.ndarray) -> bool:
+    return settle_hand(tables[0], single_hand, pays_points, rewards)
 
 
 @kernel
-def _forfeit(tables: np.ndarray, pays_points: bool, pay: np.ndarray) -> None:
-    settle_forfeit(tables[0], pays_points, pay)
+def _forfeit(tables: np.ndarray, pays_points: bool, rewards: np.ndarray) -> None:
+    settle_forfeit(tables[0], pays_points, rewards)
     tables[0].over = True

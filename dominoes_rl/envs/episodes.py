@@ -5,30 +5,32 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dominoes_rl._support.checks import one_of
+from dominoes_rl._support.checks import flag, one_of
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.engine.table import NOBODY, Table, same_side
+from dominoes_rl.engine.table import NOBODY, Table, num_sides, same_side
 
 
-class Terms(NamedTuple):
-    """The `episode`, `reward` and `illegal` options, in a form that kernels take."""
+class EpisodeOptions(NamedTuple):
+    """The options that shape an episode, in a form that kernels take."""
 
-    single_hand: bool
-    pays_points: bool
-    forfeits: bool
+    single_hand: bool  # an episode is one hand, and not a match
+    pays_points: bool  # the reward is each hand's points, and not 1 for a win
+    forfeits: bool  # an illegal action loses the episode, and doesn't raise an error
+    skip_forced: bool  # an action that is the only legal one is made automatically
 
     @classmethod
-    def of(cls, episode: str, reward: str, illegal: str) -> Self:
+    def of(cls, episode: str, reward: str, illegal: str, skip_forced: bool = False) -> Self:
         return cls(
             one_of("episode", episode, ("match", "hand")) == "hand",
             one_of("reward", reward, ("win", "points")) == "points",
             one_of("illegal", illegal, ("forfeit", "raise")) == "forfeit",
+            flag("skip_forced", skip_forced),
         )
 
 
 @kernel
 def settle_hand(table: Table, single_hand: bool, pays_points: bool, rewards: np.ndarray) -> bool:
-    """Add a finished hand's pay to `rewards`, and return whether the episode ends with it."""
+    """Add a finished hand's rewards to `rewards`, and return whether the episode ends with it."""
     done = single_hand or table.match_winner != NOBODY
     if table.hand_winner != NOBODY and (pays_points or done):
         _pay(table, table.hand_winner, table.points if pays_points else 1, rewards)
@@ -43,10 +45,11 @@ def settle_forfeit(table: Table, pays_points: bool, rewards: np.ndarray) -> None
 
 
 @inline
-def _pay(table: Table, payee: int, amount: int, rewards: np.ndarray) -> None:
-    share = amount / (1 if table.teams else table.players - 1)
+def _pay(table: Table, winner: int, amount: int, rewards: np.ndarray) -> None:
+    """The winner's side gets the amount, and the other sides share the loss of it."""
+    share = amount / (num_sides(table) - 1)
     for seat in range(table.players):
-        rewards[seat] += amount if same_side(table, seat, payee) else -share
+        rewards[seat] += amount if same_side(table, seat, winner) else -share
 
 
 def warn_of_forfeit(reason: str, mask: str) -> None:

@@ -15,14 +15,15 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, need_extra
 from dominoes_rl._support.compiler.jit import kernel
-from dominoes_rl.agents.beliefs.posterior import Beliefs
+from dominoes_rl.agents.beliefs.posterior import Posterior
 from dominoes_rl.agents.beliefs.slots import DEALT
 from dominoes_rl.engine import Game, Rules, View
 from dominoes_rl.engine.deals import deal_of
+from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.rebuild import observation_of
+from dominoes_rl.engine.rules import OPTIONS, rules_from
 from dominoes_rl.engine.tiles import TILES, index_of
-from dominoes_rl.engine.view import view_of
 from dominoes_rl.envs.episodes import settle_hand
 
 if TYPE_CHECKING:
@@ -32,15 +33,11 @@ else:
 
 __all__: list[str] = []
 
-# The `Rules` that matter within a hand. OpenSpiel has no None, so a hand_size of 0 means the default.
+# The `Rules` that matter within a hand. OpenSpiel has no None, so 0 stands for it.
 PARAMETERS: dict[str, Any] = {
-    "players": 2,
-    "draw": True,
-    "reserve": 0,
-    "blocked_scoring": "differences",
-    "teams": False,
-    "max_pip": 6,
-    "hand_size": 0,
+    name: 0 if getattr(Rules, name) is None else getattr(Rules, name)
+    for name, option in OPTIONS.items()
+    if option.within_a_hand
 }
 GAME_TYPE = pyspiel.GameType(
     short_name="dominoes_rl",
@@ -63,7 +60,9 @@ GAME_TYPE = pyspiel.GameType(
 class SpielGame(pyspiel.Game):
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
         given = PARAMETERS | (parameters or {})
-        self.rules = rules = Rules._from_keywords(given | {"hand_size": given["hand_size"] or None})
+        self.rules = rules = rules_from(
+            given | {name: None for name in given if getattr(Rules, name, 0) is None and not given[name]}
+        )
         all_dots = float(rules.num_tiles * rules.max_pip)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
@@ -98,33 +97,29 @@ class _Hand(Game):
         return self.copy()
 
     def draw(self, tile: int) -> None:
-        boneyard, end = self._boneyard(), self.rules.num_tiles
-        self._tables[0]["stock"][end - len(boneyard) : end] = sorted(
-            boneyard, key=lambda other: other != tile
-        )
+        state = state_of(self)
+        state.set_boneyard(sorted(state.boneyard(), key=lambda other: other != tile))
         self.play(self.rules.draw_action)
 
     def view(self, seat: int) -> View:
         """Of the first hand, also once it is over."""
-        if self.results:
-            return view_of(self.rules, self._ended, 0, seat, self.results[0].history)
-        return super().view(seat)
+        return state_of(self).final_view(seat) if self.results else super().view(seat)
 
 
 class SpielState(pyspiel.State):
     def __init__(self, game: SpielGame) -> None:
         super().__init__(game)
-        self._rules = game.rules
+        self.rules = game.rules
         self._taken: list[int] = []  # the tiles dealt, seat by seat, and then those drawn
         self._hand: _Hand | None = None  # until the deal is complete
-        self._drawing = False
+        self.drawing = False
 
     def view(self, seat: int) -> View | None:
         """What an agent of ours needs to `act`. None during the deal."""
         return self._hand.view(seat) if self._hand else None
 
     def current_player(self) -> int:
-        if self._hand is None or self._drawing:
+        if self._hand is None or self.drawing:
             return pyspiel.PlayerId.CHANCE
         return pyspiel.PlayerId.TERMINAL if self._hand.results else self._hand.seat
 
@@ -133,9 +128,9 @@ class SpielState(pyspiel.State):
 
     def returns(self) -> list[float]:
         """Net points, as the environments pay them."""
-        points = np.zeros(self._rules.players)
+        points = np.zeros(self.rules.players)
         if self._hand and self._hand.results:
-            _pay(self._hand._ended, points)
+            _pay(state_of(self._hand).ended, points)
         return points.tolist()
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
@@ -143,8 +138,8 @@ class SpielState(pyspiel.State):
         if self._hand:
             return [(tile, 1 / len(left)) for tile in left]
         # Each hand is dealt in ascending order, so that the tree holds a deal once and not in every order.
-        has = len(self._taken) % self._rules.tiles_each
-        more, higher = self._rules.tiles_each - has, [t for t in left if not has or t > self._taken[-1]]
+        has = len(self._taken) % self.rules.tiles_each
+        more, higher = self.rules.tiles_each - has, [t for t in left if not has or t > self._taken[-1]]
         return [
             (tile, math.comb(len(higher) - place - 1, more - 1) / math.comb(len(higher), more))
             for place, tile in enumerate(higher[: len(higher) - more + 1])
@@ -154,12 +149,12 @@ class SpielState(pyspiel.State):
         return list(self._hand.legal_actions) if self._hand else []
 
     def _apply_action(self, action: int) -> None:
-        rules, hand = self._rules, self._hand
-        if hand and not self._drawing:
+        rules, hand = self.rules, self._hand
+        if hand and not self.drawing:
             if hand.results:
                 raise InputError("the hand is over")
-            self._drawing = hand.legal_actions == (action,) == (rules.draw_action,)
-            if not self._drawing:
+            self.drawing = hand.legal_actions == (action,) == (rules.draw_action,)
+            if not self.drawing:
                 hand.play(action)
             return
         if action not in dict(self.chance_outcomes()):
@@ -167,7 +162,7 @@ class SpielState(pyspiel.State):
         self._taken.append(action)
         if hand:
             hand.draw(action)
-            self._drawing = False
+            self.drawing = False
         elif len(self._taken) == rules.players * rules.tiles_each:
             self._hand = _Hand(rules, 0, deal_of(self._taken + self._left(), rules))
 
@@ -176,13 +171,13 @@ class SpielState(pyspiel.State):
         if self._hand is None or self._hand.results:
             raise InputError("a state can be resampled only between the deal and the end of the hand")
         hand = self._hand.copy()
-        if self._drawing and hand.seat != player:  # that it has to draw is already evidence
-            hand.play(self._rules.draw_action)
+        if self.drawing and hand.seat != player:  # that it has to draw is already evidence
+            hand.play(self.rules.draw_action)
         view = hand.view(player)
-        beliefs, rng = Beliefs(view), np.random.default_rng(int(sampler() * 2**53))
-        hands = [self._dealt_to(seat) if seat == player else [] for seat in range(self._rules.players)]
-        drawn = self._drawn_by(player)
-        for slot, tile in zip(beliefs._slots, beliefs._shuffles(1, rng)[0].tolist(), strict=True):
+        posterior, rng = Posterior(view), np.random.default_rng(int(sampler() * 2**53))
+        hands = [self.dealt_to(seat) if seat == player else [] for seat in range(self.rules.players)]
+        drawn = self.drawn_by(player)
+        for slot, tile in zip(posterior.slots, posterior.shuffles(1, rng)[0].tolist(), strict=True):
             if slot.since != DEALT:
                 drawn[slot.since] = tile
             elif slot.owner < len(hands):
@@ -191,33 +186,33 @@ class SpielState(pyspiel.State):
         for turn, (_, action) in enumerate(view.history[1:], 1):
             actions += [action, drawn[turn]] if turn in drawn else [action]
         state = self.get_game().new_initial_state()
-        for action in [*actions, self._rules.draw_action][: len(self.history())]:
+        for action in [*actions, self.rules.draw_action][: len(self.history())]:
             state.apply_action(action)
         return state
 
     def _left(self) -> list[int]:
-        return sorted(set(range(self._rules.num_tiles)) - set(self._taken))
+        return sorted(set(range(self.rules.num_tiles)) - set(self._taken))
 
-    def _dealt_to(self, seat: int) -> list[int]:
-        return self._taken[seat * self._rules.tiles_each : (seat + 1) * self._rules.tiles_each]
+    def dealt_to(self, seat: int) -> list[int]:
+        return self._taken[seat * self.rules.tiles_each : (seat + 1) * self.rules.tiles_each]
 
-    def _drawn_by(self, seat: int) -> dict[int, int]:
+    def drawn_by(self, seat: int) -> dict[int, int]:
         """The tile that a seat drew on each turn of the history where it drew one."""
-        rules, history = self._rules, self._turns()
+        rules, history = self.rules, self.turns()
         draws = [turn for turn, (_, action) in enumerate(history) if action == rules.draw_action]
         tiles = self._taken[rules.players * rules.tiles_each :]
         return {turn: tile for turn, tile in zip(draws, tiles, strict=True) if history[turn][0] == seat}
 
-    def _turns(self) -> tuple[tuple[int, int], ...]:
+    def turns(self) -> tuple[tuple[int, int], ...]:
         if self._hand is None:
             return ()
         return self._hand.results[0].history if self._hand.results else self._hand.history
 
     def _action_to_string(self, player: int, action: int) -> str:
-        return f"take {_name(action)}" if player == pyspiel.PlayerId.CHANCE else self._rules.describe(action)
+        return f"take {_name(action)}" if player == pyspiel.PlayerId.CHANCE else self.rules.describe(action)
 
     def __str__(self) -> str:
-        return "\n".join(_story(self, seat) for seat in range(self._rules.players))
+        return "\n".join(_story(self, seat) for seat in range(self.rules.players))
 
 
 class Observer:
@@ -240,10 +235,10 @@ class Observer:
         if view := state.view(player):
             self.dict["observation"][:] = observation_of(view)
         if self._recalls:
-            self.dict["seat"][player] = self.dict["dealt"][state._dealt_to(player)] = 1
-            for turn, (_, action) in enumerate(state._turns()):
+            self.dict["seat"][player] = self.dict["dealt"][state.dealt_to(player)] = 1
+            for turn, (_, action) in enumerate(state.turns()):
                 self.dict["actions"][turn, action] = 1
-            for turn, tile in state._drawn_by(player).items():
+            for turn, tile in state.drawn_by(player).items():
                 self.dict["drawn"][turn, tile] = 1
 
     def string_from(self, state: SpielState, player: int) -> str:
@@ -257,13 +252,13 @@ class Observer:
 
 def _story(state: SpielState, seat: int) -> str:
     """All that a seat has seen, as in "seat 1 was dealt 1-0 2-1; 0:3-3 1:draw(3-0) 1:3-0"."""
-    drawn = {turn: f"({_name(tile)})" for turn, tile in state._drawn_by(seat).items()}
+    drawn = {turn: f"({_name(tile)})" for turn, tile in state.drawn_by(seat).items()}
     turns = [
-        f"{mover}:{state._rules.describe(action)}{drawn.get(turn, '')}"
-        for turn, (mover, action) in enumerate(state._turns())
+        f"{mover}:{state.rules.describe(action)}{drawn.get(turn, '')}"
+        for turn, (mover, action) in enumerate(state.turns())
     ]
-    dealt = " ".join(map(_name, state._dealt_to(seat)))
-    return f"seat {seat} was dealt {dealt}; {' '.join(turns + ['drawing'] * state._drawing)}"
+    dealt = " ".join(map(_name, state.dealt_to(seat)))
+    return f"seat {seat} was dealt {dealt}; {' '.join(turns + ['drawing'] * state.drawing)}"
 
 
 def _name(tile: int) -> str:

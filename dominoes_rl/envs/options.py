@@ -10,7 +10,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.game import checked_rules
+from dominoes_rl.engine.rules import checked_rules
 
 Env = TypeVar("Env")
 RENDER_MODES = ["ansi", "human", "rgb_array"]

@@ -1,4 +1,4 @@
-"""A sloppy table: commits table errors at random, and calls them at once or late."""
+"""Careless players: this commits table errors at random, and calls them at once or late."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -9,7 +9,9 @@ import numpy as np
 from dominoes_rl._support.checks import InputError, brief, one_of
 from dominoes_rl.engine import Game
 from dominoes_rl.engine.chance import TABLE_ERRORS, stream
-from dominoes_rl.engine.table_errors import KINDS, Incident
+from dominoes_rl.engine.game import state_of
+from dominoes_rl.engine.match import Incident
+from dominoes_rl.engine.table_errors import KINDS, TableErrors
 
 NOTICED = 0.5  # the chance that an error is called: at once, and again before each later move
 
@@ -26,7 +28,7 @@ def checked_rates(rates: Any) -> dict[str, float]:
     return {kind: float(given[kind]) for kind in KINDS if given.get(kind)}
 
 
-class SloppyTable:
+class RandomErrors:
     """The errors of one episode. They have their own random stream, so they leave its deals alone."""
 
     def __init__(self, rates: dict[str, float], seed: int) -> None:
@@ -47,14 +49,15 @@ class SloppyTable:
 
     def _commit(self, game: Game, kind: str) -> Incident | None:
         """Have a seat make the error, if any can."""
+        errors = TableErrors(state_of(game))
         for seat in self._rng.permutation(game.rules.players).tolist():
             if kind == "exposed_tile":
                 return game.expose(seat, self._any(game.hands[seat]))
             if kind == "overdraw" and game.boneyard:
                 return game.overdraw(seat)
-            if kind == "underdraw" and game._may_underdraw(seat):
+            if kind == "underdraw" and errors.may_underdraw(seat):
                 return game.underdraw(seat)
-            if kind == "out_of_turn" and (actions := game._misplays(seat)):
+            if kind == "out_of_turn" and (actions := errors.actions_out_of_turn(seat)):
                 return game.play_out_of_turn(seat, self._any(actions))
         return None
 

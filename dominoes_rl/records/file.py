@@ -13,7 +13,9 @@ from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
 from dominoes_rl._support.files import MEGABYTE, ordinary_file, read_bytes, write_atomically
 from dominoes_rl.engine import Game, Rules
 from dominoes_rl.engine.deals import checked_tile, stock_of
-from dominoes_rl.engine.table_errors import KINDS, Incident
+from dominoes_rl.engine.match import Incident
+from dominoes_rl.engine.rules import rules_from
+from dominoes_rl.engine.table_errors import KINDS
 from dominoes_rl.engine.tiles import TILES
 from dominoes_rl.records.record import (
     FORMAT,
@@ -121,7 +123,7 @@ def _record(document: Any) -> Record:
     whole_number("version", fields["version"], VERSION, VERSION)
     if not isinstance(fields["rules"], dict):
         raise InputError(f'rules must be an object such as {{"players": 2}}, not {brief(fields["rules"])}')
-    rules = Rules._from_keywords(fields["rules"])
+    rules = rules_from(fields["rules"])
     names = checked_names(fields.get("agents"), rules)
     hands = []
     for number, hand in enumerate(_list("hands", fields["hands"], MAX_HANDS), 1):

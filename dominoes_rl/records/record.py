@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Self
 
 from dominoes_rl._support.checks import InputError, brief, of_kind
 from dominoes_rl.engine import Game, HandResult, Rules, View
-from dominoes_rl.engine.table_errors import Incident
+from dominoes_rl.engine.game import state_of
+from dominoes_rl.engine.match import Incident
+from dominoes_rl.engine.table_errors import TableErrors
 from dominoes_rl.engine.view import History
 from dominoes_rl.render.words import seat_names
 
@@ -121,13 +123,13 @@ def replay_hand(game: Game, history: History, incidents: Sequence[Incident]) -> 
             if seat != game.seat:
                 raise InputError(f"turn {number} belongs to seat {game.seat}, not seat {seat}")
             if action not in game.legal_actions:
-                raise InputError(f"at turn {number}, {game._why_illegal(action)}")
+                raise InputError(f"at turn {number}, {state_of(game).why_illegal(action)}")
             yield action
             game.play(action)
 
     for incident in incidents:
         yield from play_until(incident.turn)
-        game._repeat(incident)
+        TableErrors(state_of(game)).repeat(incident)
         # A tile played out of turn joins the history by itself. A call at the same turn takes it back.
         turn = incident.turn + (incident.kind == "out_of_turn")
     yield from play_until(len(history))

@@ -11,7 +11,7 @@ from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, review_record
 from dominoes_rl.evaluate.review.tells import Tell, tells
 from dominoes_rl.records.record import Record
-from dominoes_rl.web.frames import past_sights
+from dominoes_rl.web.frames import past_frames
 from dominoes_rl.web.responses import Json, move_json
 from dominoes_rl.web.roster import Roster, coach_for
 
@@ -44,7 +44,7 @@ def _holding(tell: Tell, view: View) -> Json:
 
 def review_json(record: Record, hand: int, seats: Collection[int] | None) -> Json:
     verdicts = review_record(record, coach_for(record.rules), seats=seats, hand=hand)
-    steps = {sight.view: sight.step for sight in past_sights(record, hand)}
+    steps = {frame.view: frame.step for frame in past_frames(record, hand)}
     mistakes = [
         {
             "step": steps[verdict.view],

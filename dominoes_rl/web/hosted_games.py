@@ -1,4 +1,4 @@
-"""`Sitting`: one game on the server, whether played, watched or opened from a file."""
+"""`HostedGame`: one game on the server, whether played, watched or opened from a file."""
 
 import secrets
 import threading
@@ -11,7 +11,7 @@ import numpy as np
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import Game
 from dominoes_rl.records.record import Record
-from dominoes_rl.web.frames import Sight, final_sight, live_sight
+from dominoes_rl.web.frames import Frame, final_frame, live_frame
 from dominoes_rl.web.refusals import MissingError, StaleError
 from dominoes_rl.web.roster import Roster
 
@@ -19,14 +19,14 @@ MAX_HANDS = 200  # in a saved game
 
 
 class State(NamedTuple):
-    """A sitting between two requests. It is replaced and never changed, so reading it needs no lock."""
+    """A hosted between two requests. It is replaced and never changed, so reading it needs no lock."""
 
     turn: int  # counts the changes, so that a request can say which state it answers
     record: Record  # the finished hands
-    sights: Sequence[Sight] = ()  # what the latest change showed the visitor, if there is one playing
+    frames: Sequence[Frame] = ()  # what the latest change showed the visitor, if there is one playing
 
 
-class Sitting:
+class HostedGame:
     """Finished hands to step through."""
 
     mode = "replay"
@@ -53,7 +53,7 @@ class Sitting:
         raise InputError("a saved game has no more hands")
 
 
-class Match(Sitting):
+class LiveGame(HostedGame):
     """A game in play. With an agent for every seat it is watched, a whole hand at a time."""
 
     def __init__(self, game: Game, agents: Sequence[str], roster: Roster, seed: int | None = None) -> None:
@@ -72,7 +72,7 @@ class Match(Sitting):
 
     def move(self, turn: int, action: int) -> State:
         with self._changing(turn) as game:
-            if self.mode == "watch" or self.state.sights[-1].result:
+            if self.mode == "watch" or self.state.frames[-1].result:
                 raise InputError("it isn't your move")
             return self._go_on(game, action)
 
@@ -80,7 +80,7 @@ class Match(Sitting):
         with self._changing(turn) as game:
             if game.winner is not None:
                 raise InputError("the match is over")
-            if self.mode == "play" and not self.state.sights[-1].result:
+            if self.mode == "play" and not self.state.frames[-1].result:
                 raise InputError("this hand isn't over")
             return self._go_on(game)
 
@@ -98,17 +98,17 @@ class Match(Sitting):
 
     def _go_on(self, game: Game, action: int | None = None) -> State:
         """Make the visitor's move, if any, and the agents' moves up to the next one or the hand's end."""
-        finished, sights = len(game.results), []
+        finished, frames = len(game.results), []
         if action is not None:
             game.play(action)
         while len(game.results) == finished:
             if self.mode == "play":
-                sights.append(live_sight(game))
+                frames.append(live_frame(game))
             if (agent := self._agents[game.seat]) is None:
                 break
             game.play(self._roster.act(agent, game.view(game.seat), self._rng))
         if self.mode == "play" and len(game.results) > finished:
-            sights.append(final_sight(game))
+            frames.append(final_frame(game))
         self._game = game
-        self.state = State(self.state.turn + 1, Record.of(game, self.state.record.agents), sights)
+        self.state = State(self.state.turn + 1, Record.of(game, self.state.record.agents), frames)
         return self.state

@@ -14,7 +14,7 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.load import BUILT_IN
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.game import as_action
+from dominoes_rl.engine.match import as_action
 from dominoes_rl.evaluate.review.coach import load_coach
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.web.refusals import UnavailableError

@@ -14,8 +14,8 @@ from dominoes_rl._support.files import MEGABYTE
 from dominoes_rl.engine import Game, Rules, View
 from dominoes_rl.records.file import parse_records
 from dominoes_rl.web.coaching import hint_json, review_json, teaching_json
-from dominoes_rl.web.frames import VISITOR, past_sight, past_sights
-from dominoes_rl.web.hosted_games import Match, Sitting, State
+from dominoes_rl.web.frames import VISITOR, past_frame, past_frames
+from dominoes_rl.web.hosted_games import HostedGame, LiveGame, State
 from dominoes_rl.web.lobby import Lobby
 from dominoes_rl.web.responses import Json, frame_json, game_json
 from dominoes_rl.web.roster import Roster
@@ -53,17 +53,17 @@ def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> 
     # The coach thinks far longer than `expert` does. It queues apart, so that moves never wait behind it.
     ponder = functools.partial(to_thread.run_sync, limiter=CapacityLimiter(os.cpu_count() or 1))
 
-    def changed(sitting: Sitting, state: State) -> Json:
-        return game_json(sitting, state, state.sights)
+    def changed(hosted: HostedGame, state: State) -> Json:
+        return game_json(hosted, state, state.frames)
 
     def view_at(game: str, hand: int | None, step: int) -> View:
         """The mover's view at a step of a finished hand, or else the visitor's view now."""
-        sitting = lobby.find(game)
+        hosted = lobby.find(game)
         if hand is not None:
-            return past_sight(sitting.record_with(hand), hand, step).view
-        if sitting.mode != "play":
+            return past_frame(hosted.record_with(hand), hand, step).view
+        if hosted.mode != "play":
             raise InputError("nobody is playing this game; name a finished hand")
-        return sitting.state.sights[-1].view
+        return hosted.state.frames[-1].view
 
     @api.get("/offer")
     def offer() -> Json:
@@ -71,7 +71,7 @@ def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> 
 
     @api.post("/games")
     def start(wanted: NewGame) -> Json:
-        match = Match(new_game(Rules(**wanted.rules.model_dump())), wanted.agents, roster)
+        match = LiveGame(new_game(Rules(**wanted.rules.model_dump())), wanted.agents, roster)
         lobby.add(match)
         return changed(match, match.state)
 
@@ -86,15 +86,15 @@ def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> 
             raise InputError(
                 "\n".join(["this file has no game; open one that was downloaded here.", *problems])
             )
-        sitting = Sitting(records[whole_number("match", match, 0, len(records) - 1)])
-        lobby.add(sitting)
-        return {"game": changed(sitting, sitting.state), "matches": len(records), "problems": problems}
+        hosted = HostedGame(records[whole_number("match", match, 0, len(records) - 1)])
+        lobby.add(hosted)
+        return {"game": changed(hosted, hosted.state), "matches": len(records), "problems": problems}
 
     @api.get("/games/{game}")
     def resume(game: str) -> Json:
-        sitting = lobby.find(game)
-        state = sitting.state
-        return game_json(sitting, state, state.sights[-1:])
+        hosted = lobby.find(game)
+        state = hosted.state
+        return game_json(hosted, state, state.frames[-1:])
 
     @api.delete("/games/{game}", status_code=204)
     def leave(game: str) -> None:
@@ -102,23 +102,23 @@ def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> 
 
     @api.post("/games/{game}/moves")
     def move(game: str, move: Move) -> Json:
-        sitting = lobby.find(game)
-        return changed(sitting, sitting.move(move.turn, move.action))
+        hosted = lobby.find(game)
+        return changed(hosted, hosted.move(move.turn, move.action))
 
     @api.post("/games/{game}/deal")
     def deal(game: str, after: Turn) -> Json:
-        sitting = lobby.find(game)
-        return changed(sitting, sitting.deal(after.turn))
+        hosted = lobby.find(game)
+        return changed(hosted, hosted.deal(after.turn))
 
     @api.get("/games/{game}/hands/{hand}")
     def replay(game: str, hand: int) -> Json:
-        return {"frames": list(map(frame_json, past_sights(lobby.find(game).record_with(hand), hand)))}
+        return {"frames": list(map(frame_json, past_frames(lobby.find(game).record_with(hand), hand)))}
 
     @api.get("/games/{game}/hands/{hand}/review")
     async def review(game: str, hand: int) -> Json:
-        sitting = lobby.find(game)
-        seats = [VISITOR] if sitting.mode == "play" else None
-        return await ponder(lambda: review_json(sitting.record_with(hand), hand, seats))
+        hosted = lobby.find(game)
+        seats = [VISITOR] if hosted.mode == "play" else None
+        return await ponder(lambda: review_json(hosted.record_with(hand), hand, seats))
 
     @api.get("/games/{game}/hint")
     async def hint(game: str, hand: int | None = None, step: int = 0) -> Json:

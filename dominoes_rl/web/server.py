@@ -11,8 +11,8 @@ from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl.engine import Game, Rules
 from dominoes_rl.web.app import LOOPBACK, create_app
 from dominoes_rl.web.coaching import hint_json, teaching_json
-from dominoes_rl.web.frames import past_sights
-from dominoes_rl.web.hosted_games import Match
+from dominoes_rl.web.frames import past_frames
+from dominoes_rl.web.hosted_games import LiveGame
 from dominoes_rl.web.roster import Roster
 
 # Between them these reach every kernel that a game needs.
@@ -78,8 +78,8 @@ def first_opponent(roster: Roster) -> str:
 def warm_up(roster: Roster) -> None:
     """Compile now, so that no player waits for it."""
     for rules in WARM_UP:
-        record = Match(Game(rules, seed=0), ["heuristic"] * rules.players, roster, seed=0).state.record
-        views = [sight.view for sight in past_sights(record, 0)]
+        record = LiveGame(Game(rules, seed=0), ["heuristic"] * rules.players, roster, seed=0).state.record
+        views = [frame.view for frame in past_frames(record, 0)]
         view = max(views, key=lambda view: len(view.legal_actions))
         hint_json(view)
         for name in roster.names:

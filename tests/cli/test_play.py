@@ -68,7 +68,7 @@ def test_mistakes_are_explained(typed, message):
 
 def test_it_asks_again_after_a_mistake_and_asks_which_end():
     game = both_ends()
-    table = match.Table(game, 0, ["nobody"], [None], None, False, None)
+    table = match.TerminalMatch(game, 0, ["nobody"], [None], None, False, None)
     command = click.Command("choose", callback=lambda: print("chose", table._choose(game.view(0))))
     output = CliRunner().invoke(command, input="oops\nhelp\n36\n5\nleft\n").output
     assert re.search(r"isn't a tile.*either order.*which end.*Name an end.*which end", output, re.DOTALL)

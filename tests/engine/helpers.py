@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from dominoes_rl import Game, Rules
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.observation import decode_observation, observation_size, observe, write_mask
+from dominoes_rl.engine.table_errors import TableErrors
 from tests.engine.reference import all_tiles, marks_of, tile_of
 
 SEEDS = st.integers(0, 2**63 - 1)
@@ -78,8 +80,8 @@ def positions(game, rng, hands=2):
 
 def blunder(game, rng):
     """Try one error or call. One that the position doesn't allow must change nothing."""
-    seat, before = rng.randrange(game.rules.players), game._tables.tobytes()
-    misplays = game._misplays(seat) or [0]
+    seat, before = rng.randrange(game.rules.players), state_of(game).tables.tobytes()
+    misplays = TableErrors(state_of(game)).actions_out_of_turn(seat) or [0]
     try:
         match rng.randrange(7):
             case 0:
@@ -93,7 +95,7 @@ def blunder(game, rng):
             case _ if game.uncalled:
                 assert game.call(rng.choice(game.uncalled))
     except InputError:
-        assert game._tables.tobytes() == before
+        assert state_of(game).tables.tobytes() == before
 
 
 def sloppy(game, rng, rate=0.4, hands=3):
@@ -134,7 +136,7 @@ def _observe(tables, seat, out, mask):
 
 def assert_could_hold_is_truthful(game):
     """Each real hand fits the counts: its tiles can be put in order so that none is ruled out."""
-    seen = decode_observation(observed(game._tables, game.rules, 0)[0], game.rules)
+    seen = decode_observation(observed(state_of(game).tables, game.rules, 0)[0], game.rules)
     opening = seen["opening"][0] if seen["opening"] else None
     for hand, room, outrank in zip(game.hands, seen["could_hold"], seen["could_outrank"], strict=True):
         room = {**dict(enumerate(room)), "outranks": outrank}

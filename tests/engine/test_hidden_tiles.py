@@ -7,6 +7,7 @@ import random
 from hypothesis import given
 
 from dominoes_rl import Game, Rules, View
+from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.observation import upper_bounds
 from dominoes_rl.engine.tiles import index_of, mask_of
 from tests.engine.helpers import (
@@ -36,14 +37,16 @@ def test_redealing_hidden_tiles_changes_no_view_or_observation(rules, seed):
     for game in positions(Game(rules, seed), rng):
         seat = rng.randrange(rules.players)
         guess, twin = redealt(game, seat, rng), game.copy()
-        table = twin._tables[0]
+        table = state_of(twin).tables[0]
         table["hands"][: rules.players] = [mask_of(hand) for hand in guess["hands"]]
         table["stock"][: rules.num_tiles] = [
             index_of(*tile) for tile in [(0, 0)] * rules.num_tiles + guess["boneyard"]
         ][-rules.num_tiles :]
         table["seed"], table["rng"] = rng.getrandbits(63), rng.getrandbits(63)
         assert pickle.dumps(twin.view(seat)) == pickle.dumps(game.view(seat))
-        for theirs, ours in zip(*(observed(g._tables, rules, seat) for g in (twin, game)), strict=True):
+        for theirs, ours in zip(
+            *(observed(state_of(g).tables, rules, seat) for g in (twin, game)), strict=True
+        ):
             assert (theirs == ours).all()
         assert Game.from_view(game.view(seat), guess).view(seat) == game.view(seat)
 
@@ -72,7 +75,7 @@ def test_a_guess_that_ignores_the_draws_still_plays_within_bounds(rules, seed):
     game = rng.choice([game.copy() for game in positions(Game(rules, seed), rng, hands=1)])
     guessed = Game.from_view(game.view(0), redealt(game, 0, rng), seed)
     for game in positions(guessed, rng, hands=1):
-        vector = observed(game._tables, rules, 0)[0]
+        vector = observed(state_of(game).tables, rules, 0)[0]
         assert (vector >= 0).all() and (vector <= most).all()
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import example, given
 
 from dominoes_rl import Game, IllegalActionError, Rules
+from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.observation import observation_slices, upper_bounds
 from dominoes_rl.engine.rebuild import observation_of
 from tests.engine import reference
@@ -24,11 +25,11 @@ def side_by_side(rules, seed):
     for deal in deals:
         hand = reference.Hand(rules, deal, scores, leader)
         while not hand.over:
-            yield game, hand, game._tables
+            yield game, hand, state_of(game).tables
             action = rng.choice(hand.legal_actions())
             hand.play(action)
             game.play(action)
-        yield game, hand, game._ended
+        yield game, hand, state_of(game).ended
         assert game.results[-1].deal == deal
         scores, leader = hand.scores, hand.winner if rules.lead == "winner" else None
         if max(scores) >= rules.target:
@@ -85,5 +86,5 @@ def test_observations_and_masks_match_the_reference(rules, seed):
             assert vector.tolist() == list(itertools.chain(*expected.values()))
             assert (vector >= 0).all() and (vector <= most).all()
             assert mask.nonzero()[0].tolist() == (hand.legal_actions() if seat == hand.seat else [])
-            if tables is game._tables:
+            if tables is state_of(game).tables:
                 assert (observation_of(game.view(seat)) == vector).all()

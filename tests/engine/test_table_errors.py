@@ -9,8 +9,10 @@ from hypothesis import given
 
 from dominoes_rl import Game, Rules
 from dominoes_rl._support.checks import InputError
+from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.observation import decode_observation, upper_bounds
 from dominoes_rl.engine.rebuild import observation_of
+from dominoes_rl.engine.table_errors import TableErrors
 from tests.engine.helpers import (
     SEEDS,
     any_rules,
@@ -147,7 +149,7 @@ def test_every_tile_is_in_one_place_and_every_view_is_true(rules, seed):
         assert all(set(shown) <= set(hand) for shown, hand in zip(view.exposed, game.hands, strict=True))
         assert game.winner is not None or all(game.hands)
         assert_could_hold_is_truthful(game)
-        vector = observed(game._tables, rules, view.seat)[0]
+        vector = observed(state_of(game).tables, rules, view.seat)[0]
         assert (observation_of(view) == vector).all() and (vector >= 0).all() and (vector <= most).all()
 
 
@@ -161,5 +163,5 @@ def test_the_incidents_replay_a_sloppy_match_without_its_seed(rules, seed):
             while len(again.results) == played and (not incident or len(again.history) < incident.turn):
                 again.play(result.history[len(again.history)][1])
             if incident:
-                again._repeat(incident)
+                TableErrors(state_of(again)).repeat(incident)
     assert again.results == game.results

@@ -13,7 +13,7 @@ from dominoes_rl import Game
 from dominoes_rl.engine.tiles import TILES
 from dominoes_rl.web import routes
 from dominoes_rl.web.app import create_app
-from dominoes_rl.web.hosted_games import Match
+from dominoes_rl.web.hosted_games import LiveGame
 from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.server import listen, warm_up
 
@@ -52,7 +52,7 @@ def roster():
 @pytest.fixture
 def client_of(dealer, monkeypatch):
     """Starts a real server on a free loopback port, and returns a client of it. Its agents are seeded."""
-    monkeypatch.setattr(routes, "Match", functools.partial(Match, seed=0))
+    monkeypatch.setattr(routes, "Match", functools.partial(LiveGame, seed=0))
     with contextlib.ExitStack() as cleanup:
 
         def client_of(roster):

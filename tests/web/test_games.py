@@ -11,7 +11,7 @@ from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.evaluate.review.coach import review_record
 from dominoes_rl.records.file import parse_records
 from dominoes_rl.records.record import Record
-from dominoes_rl.web.frames import final_sight
+from dominoes_rl.web.frames import final_frame
 from dominoes_rl.web.responses import frame_json
 
 DRAW = 49
@@ -156,7 +156,7 @@ def test_watching_shows_finished_hands_face_up(client):
 def test_the_sum_on_show_comes_to_the_engines_points(rules):
     kinds = set()
     for seed in range(60):
-        result = frame_json(final_sight(played(rules, seed, hands=1)))["result"]
+        result = frame_json(final_frame(played(rules, seed, hands=1)))["result"]
         if result["sum"]:
             assert eval(result["sum"].replace("\N{MINUS SIGN}", "-")) == result["points"]
             kinds.add(result["blocked"])

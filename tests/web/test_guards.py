@@ -190,17 +190,17 @@ server.warm_up(agents)
 Dispatcher.compile = lambda kernel, signature: exit(f"{kernel} was not warmed up")
 for rules in (Rules(), Rules(players=3, draw=False, lead="winner", target=250), Rules(players=4, teams=True)):
     for name in agents.names:
-        match = sitting.Match(Game(rules, 1), [name] * rules.players, agents, seed=0)
+        match = hosted_games.LiveGame(Game(rules, 1), [name] * rules.players, agents, seed=0)
     record = match.deal(1).record
     coaching.review_json(record, 1, None)
-    for sight in sights.past_sights(record, 1):
-        frames.frame_json(sight), coaching.teaching_json(sight.view, agents, "search")
-        sight.result or coaching.hint_json(sight.view)
+    for frame in frames.past_frames(record, 1):
+        responses.frame_json(frame), coaching.teaching_json(frame.view, agents, "search")
+        frame.result or coaching.hint_json(frame.view)
 
 # Few hands leave a choice once the boneyard is empty, so look for one.
 for seed in itertools.count():
-    record = sitting.Match(Game(Rules(), seed), ["greedy"] * 2, agents, seed=0).state.record
-    views = [sight.view for sight in sights.past_sights(record, 0)]
+    record = hosted_games.LiveGame(Game(Rules(), seed), ["greedy"] * 2, agents, seed=0).state.record
+    views = [frame.view for frame in frames.past_frames(record, 0)]
     if endgames := [view for view in views if not view.boneyard_size and len(view.legal_actions) > 1]:
         break
 for name in agents.names:

@@ -9,7 +9,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl.agents import Agent
-from dominoes_rl.agents.compiled.agent import is_compiled
+from dominoes_rl.agents.protocol import check_rules
 from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end, tidy
 from dominoes_rl.engine import Game, HandResult, View
 from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
@@ -26,7 +26,7 @@ the end (6-3 on 3, 6-3 left) or wait to be asked. Enter plays an only move.
 Draws and passes are made for you. Other words: hint, help, quit."""
 
 
-class Table:
+class TerminalMatch:
     def __init__(
         self,
         game: Game,
@@ -44,8 +44,8 @@ class Table:
         self.names = seat_names(self.rules, ["You", *opponents])
         for seat in range(1, self.rules.players) if self.rules.players > 2 else ():
             self.names[seat] += " (partner)" if self.rules.side(seat) == YOU else f" (seat {seat})"
-        for agent in filter(is_compiled, agents):
-            agent._brain(self.rules)  # refuse the rules now, not mid-hand
+        for agent in agents:
+            check_rules(agent, self.rules)  # refuse the rules now, not mid-hand
 
     def play_match(self) -> None:
         click.echo(f"{self.rules}. Seed {self.seed}.\n{HELP}")

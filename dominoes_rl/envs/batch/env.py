@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_rl._support.checks import InputError, brief, flag, whole_number
+from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import Agent
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.engine import IllegalActionError, Rules, View
+from dominoes_rl.engine.batch import GameBatch
 from dominoes_rl.engine.chance import EPISODES, SLOTS, checked_seed, stream
-from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
-from dominoes_rl.engine.table import NOTHING, new_tables
-from dominoes_rl.engine.view import actions_at, view_of
+from dominoes_rl.engine.match import as_action, why_illegal
+from dominoes_rl.engine.rules import checked_rules
+from dominoes_rl.engine.table import NOTHING
+from dominoes_rl.engine.view import actions_at
 from dominoes_rl.envs.batch.kernels import choose_for, first_illegal, reset_games, step_games
 from dominoes_rl.envs.batch.step import Step, StepMaker
-from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
+from dominoes_rl.envs.episodes import EpisodeOptions, warn_of_forfeit
 
 MAX_GAMES = 2**21
 MAX_THREADS = 256
@@ -29,7 +31,21 @@ SLICE = 2048  # games that a thread takes at once
 class BatchEnv:
     """Games that are stepped together, each from the seat to move, and reset themselves when they end.
 
-    `skip_forced` plays draws, passes and only-moves automatically.
+    Args:
+        num_games: How many games there are.
+        rules: Which game is played.
+        episode: "match", or "hand" for a single hand.
+        reward: "win" pays 1 to the winner of the episode, and "points" pays each hand's points. The other
+            sides share the loss of the same amount.
+        illegal: "forfeit" makes an illegal action lose the episode, and "raise" makes it an error.
+        skip_forced: Whether an action that is the only legal one, such as a draw, is made automatically.
+        threads: How many threads share the work of a step.
+
+    >>> env = BatchEnv(1000)
+    >>> step = env.reset(seed=0)
+    >>> step = env.step(step.action_mask.argmax(axis=1))
+    >>> step.observation.shape, step.rewards.shape
+    ((1000, 341), (1000, 2))
     """
 
     def __init__(
@@ -45,16 +61,14 @@ class BatchEnv:
     ) -> None:
         self.num_games = whole_number("num_games", num_games, 1, MAX_GAMES)
         self.rules = checked_rules(rules)
-        self._terms = Terms.of(episode, reward, illegal)
-        self._skip_forced = flag("skip_forced", skip_forced)
+        self._options = EpisodeOptions.of(episode, reward, illegal, skip_forced)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
-        self._tables = new_tables(self.rules, self.num_games)
-        self._logs = new_logs(self.rules, self.num_games)
+        self._batch = GameBatch.blank(self.rules, self.num_games)
         self._steps = StepMaker(self.rules, self.num_games)
         self._started = False
 
     def reset(self, seed: int | Sequence[int] | None = None) -> Step:
-        """Start every game, from one seed or one each. With none, they go on to their next episodes."""
+        """Start every game, from one `seed` or one each. With none, they go on to their next episodes."""
         if isinstance(seed, Sequence) or np.ndim(seed):  # type: ignore[arg-type]
             seeds = np.array([checked_seed(each) for each in seed], np.int64)  # type: ignore[union-attr]
             if len(seeds) != self.num_games:
@@ -66,21 +80,19 @@ class BatchEnv:
         else:
             seeds = slot_seeds(checked_seed(seed), self.num_games)
         arrays = self._steps.blank()
-        reset_games(self._tables, self._logs, seeds, self._skip_forced, arrays)
+        reset_games(self._batch, seeds, self._options, arrays)
         self._started = True
         return self._steps.finish(arrays)
 
     def step(self, actions: Any) -> Step:
-        """Play one action in every game."""
+        """Play `actions`, an integer array with one for every game."""
         self._check_started()
         actions = checked_actions(actions, self.num_games)
         # Only a mistake needs explaining, so under "forfeit" the legal moves aren't checked twice.
-        if not self._terms.forfeits and (game := first_illegal(self._tables, actions)) != NOTHING:
+        if not self._options.forfeits and (game := first_illegal(self._batch.tables, actions)) != NOTHING:
             raise IllegalActionError(self._why_illegal(game, int(actions[game])))
         arrays = self._steps.blank()
-        run = functools.partial(
-            step_games, self._tables, self._logs, actions, self._terms, self._skip_forced, arrays
-        )
+        run = functools.partial(step_games, self._batch, actions, self._options, arrays)
         forfeits = run(0, self.num_games) if self._threads == 1 else self._share(run)
         if forfeits:
             warn_of_forfeit("An action in the batch is illegal", "step.action_mask")
@@ -89,16 +101,25 @@ class BatchEnv:
     @property
     def seeds(self) -> np.ndarray:
         """Each game's current seed: `Game(rules, seed)` has the same deals."""
-        return self._tables["seed"].copy()
+        return self._batch.tables["seed"].copy()
 
     def view(self, game: int) -> View:
-        """What the seat to move in one game knows."""
+        """What the seat to move in one `game`, given by its number, knows."""
         self._check_started()
         game = whole_number("game", game, 0, self.num_games - 1)
-        return logged_view(self.rules, self._tables, self._logs, game)
+        return self._batch.view(self.rules, game)
 
     def ask(self, agent: Agent, rng: np.random.Generator, where: Any = None) -> np.ndarray:
-        """An agent's actions in every game, or in those where the boolean array `where` is true."""
+        """An agent's actions, without playing them.
+
+        Args:
+            agent: Any agent, such as `load_agent("greedy")`.
+            rng: The source of its randomness.
+            where: A boolean for each game, to ask about only some of them.
+
+        Returns:
+            An action for each game that was asked about, in order.
+        """
         self._check_started()
         if not hasattr(agent, "act"):
             raise InputError(f'ask takes an agent, as from load_agent("greedy"), not {brief(agent)}')
@@ -107,9 +128,9 @@ class BatchEnv:
         games = np.arange(self.num_games) if where is None else np.flatnonzero(where)
         actions = np.empty(len(games), np.int64)
         if is_compiled(agent):
-            minds, weights = agent._brain(self.rules)
-            minds["rng"] = rng.integers(2**63)
-            choose_for(self._tables, games, minds, weights, actions)
+            compiled = agent.compile(self.rules)
+            compiled.states["rng"] = rng.integers(2**63)
+            choose_for(self._batch.tables, games, compiled, actions)
             return actions
         for i, game in enumerate(games.tolist()):
             view = self.view(game)
@@ -135,8 +156,10 @@ class BatchEnv:
             raise InputError("call reset() first")
 
     def _why_illegal(self, game: int, action: Any) -> str:
-        seat = int(self._tables[game]["seat"])
-        return f"in game {game}, {why_illegal(action, seat, actions_at(self._tables, game), self.rules)}"
+        seat = int(self._batch.tables[game]["seat"])
+        return (
+            f"in game {game}, {why_illegal(action, seat, actions_at(self._batch.tables, game), self.rules)}"
+        )
 
 
 def checked_actions(actions: Any, games: int) -> np.ndarray:
@@ -152,17 +175,9 @@ def checked_actions(actions: Any, games: int) -> np.ndarray:
     return array.astype(np.int64)
 
 
-def new_logs(rules: Rules, games: int) -> np.ndarray:
-    """Room for the longest history: each tile drawn and laid, and all seats but one passing in between."""
-    return np.zeros((games, rules.num_tiles * (rules.players + 1) + rules.players, 2), np.int8)
-
-
-def logged_view(
-    rules: Rules, tables: np.ndarray, logs: np.ndarray, game: int, seat: int | None = None
-) -> View:
-    """A seat's view of one game: by default, the mover's."""
-    history = map(tuple, logs[game, : tables[game]["turns"]].tolist())
-    return view_of(rules, tables, game, int(tables[game]["seat"] if seat is None else seat), list(history))
+def batch_of(env: BatchEnv) -> GameBatch:
+    """The games behind an environment, hidden tiles and all, for the package's own trainers."""
+    return env._batch  # noqa: SLF001
 
 
 def slot_seeds(seed: int, games: int) -> np.ndarray:

@@ -1,93 +1,92 @@
 """The compiled loops under `BatchEnv`."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.agents.compiled.choose import choose
+from dominoes_rl.agents.compiled.state import CompiledAgents
+from dominoes_rl.engine.batch import GameBatch, play_and_record, record_opening
 from dominoes_rl.engine.chance import EPISODES, stream
 from dominoes_rl.engine.observation import observe, write_mask
-from dominoes_rl.engine.play import forced_action, is_legal, next_hand, play, start_match
+from dominoes_rl.engine.play import forced_action, is_legal, next_hand, start_match
 from dominoes_rl.engine.table import NOTHING, Table
-from dominoes_rl.engine.tiles import HIGH, LOW
-from dominoes_rl.envs.episodes import Terms, settle_forfeit, settle_hand
+from dominoes_rl.envs.episodes import EpisodeOptions, settle_forfeit, settle_hand
 
-Arrays = tuple[np.ndarray, ...]  # observation, mask, seat, rewards, done and final observation, a row a game
+
+class StepArrays(NamedTuple):
+    """Where the kernels write the fields of a `Step`, a row for each game."""
+
+    observation: np.ndarray
+    action_mask: np.ndarray
+    seat: np.ndarray
+    rewards: np.ndarray
+    done: np.ndarray
+    final_observation: np.ndarray
 
 
 @kernel
-def reset_games(tables: np.ndarray, logs: np.ndarray, seeds: np.ndarray, skip: bool, step: Arrays) -> None:
-    observation, mask, seat = step[0], step[1], step[2]
+def reset_games(batch: GameBatch, seeds: np.ndarray, options: EpisodeOptions, out: StepArrays) -> None:
+    tables, histories = batch
     for game in range(len(tables)):
-        _begin(tables[game], logs[game], seeds[game], skip)
-        _show(tables[game], observation[game], mask[game])
-        seat[game] = tables[game].seat
+        _begin(tables[game], histories[game], seeds[game], options.skip_forced)
+        _show(tables[game], game, out)
 
 
 @kernel
 def step_games(
-    tables: np.ndarray, logs: np.ndarray, actions: np.ndarray, terms: Terms, skip: bool, step: Arrays,
-    start: int, stop: int,
-) -> int:  # fmt: skip
+    batch: GameBatch, actions: np.ndarray, options: EpisodeOptions, out: StepArrays, start: int, stop: int
+) -> int:
     """Step games `start` to `stop`, and return how many were forfeited."""
-    observation, mask, seat, rewards, done, final_observation = step
+    tables, histories = batch
     forfeits = 0
     for game in range(start, stop):
-        table, log, mover = tables[game], logs[game], tables[game].seat
+        table, history, mover = tables[game], histories[game], tables[game].seat
         if is_legal(table, actions[game]):
-            done[game] = _advance(table, log, actions[game], terms, skip, rewards[game])
+            out.done[game] = _advance(table, history, actions[game], options, out.rewards[game])
         else:
-            settle_forfeit(table, terms.pays_points, rewards[game])
-            table.over = done[game] = True
+            settle_forfeit(table, options.pays_points, out.rewards[game])
+            table.over = out.done[game] = True
             forfeits += 1
-        if done[game]:
-            observe(table, mover, final_observation[game])
-            _begin(table, log, stream(table.seed, EPISODES, 0), skip)
-        _show(table, observation[game], mask[game])
-        seat[game] = table.seat
+        if out.done[game]:
+            observe(table, mover, out.final_observation[game])
+            _begin(table, history, stream(table.seed, EPISODES, 0), options.skip_forced)
+        _show(table, game, out)
     return forfeits
 
 
 @inline
 def _advance(
-    table: Table, log: np.ndarray, action: int, terms: Terms, skip: bool, rewards: np.ndarray
+    table: Table, history: np.ndarray, action: int, options: EpisodeOptions, rewards: np.ndarray
 ) -> bool:
+    """Play an action and any forced ones that are skipped after it. Returns whether the episode ended."""
     while action != NOTHING:
-        play_and_log(table, log, action)
+        play_and_record(table, history, action)
         if table.over:
-            if settle_hand(table, terms.single_hand, terms.pays_points, rewards):
+            if settle_hand(table, options.single_hand, options.pays_points, rewards):
                 return True
             next_hand(table)
-            log_opening(table, log)
-        action = forced_action(table) if skip else NOTHING
+            record_opening(table, history)
+        action = forced_action(table) if options.skip_forced else NOTHING
     return False
 
 
 @kernel
-def _begin(table: Table, log: np.ndarray, seed: int, skip: bool) -> None:
+def _begin(table: Table, history: np.ndarray, seed: int, skip_forced: bool) -> None:
     start_match(table, seed)
-    while skip and not table.over and forced_action(table) != NOTHING:
-        play_and_log(table, log, forced_action(table))
+    while skip_forced and not table.over and forced_action(table) != NOTHING:
+        play_and_record(table, history, forced_action(table))
     if table.over:  # a hand with no choice in it is shown from its start, so that its reward has a step
         start_match(table, seed)
-    log_opening(table, log)
+    record_opening(table, history)
 
 
 @inline
-def _show(table: Table, observation: np.ndarray, mask: np.ndarray) -> None:
-    observe(table, table.seat, observation)
-    write_mask(table, table.seat, mask)
-
-
-@inline
-def play_and_log(table: Table, log: np.ndarray, action: int) -> None:
-    log[table.turns, 0], log[table.turns, 1] = table.seat, action
-    play(table, action)
-
-
-@inline
-def log_opening(table: Table, log: np.ndarray) -> None:
-    if table.opening_forced:
-        log[0, 0], log[0, 1] = table.opener, table.numbers * HIGH[table.opening] + LOW[table.opening]
+def _show(table: Table, game: int, out: StepArrays) -> None:
+    observe(table, table.seat, out.observation[game])
+    write_mask(table, table.seat, out.action_mask[game])
+    out.seat[game] = table.seat
 
 
 @kernel
@@ -99,8 +98,6 @@ def first_illegal(tables: np.ndarray, actions: np.ndarray) -> int:
 
 
 @kernel
-def choose_for(
-    tables: np.ndarray, games: np.ndarray, minds: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
+def choose_for(tables: np.ndarray, games: np.ndarray, agent: CompiledAgents, out: np.ndarray) -> None:
     for i in range(len(games)):
-        out[i] = choose(tables[games[i]], minds[0], weights)
+        out[i] = choose(tables[games[i]], agent.states[0], agent.weights)

@@ -9,17 +9,27 @@ import numpy as np
 
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
-from dominoes_rl.envs.batch.kernels import Arrays
+from dominoes_rl.envs.batch.kernels import StepArrays
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A row a game. Where `done`, the first three fields already show the next episode."""
+    """What `BatchEnv.reset` and `step` return. Every array has a row for each game, and is yours to keep.
 
-    observation: np.ndarray  # int8, for the seat to move
-    action_mask: np.ndarray  # int8
+    Where `done`, the game has been reset, so the first three arrays already show its next episode.
+
+    Attributes:
+        observation: What the seat to move sees, as int8.
+        action_mask: 1 for each legal action of that seat, as int8.
+        seat: The seat to move.
+        rewards: What this step paid, as float32, with a column for each seat.
+        done: Whether this step ended the episode.
+    """
+
+    observation: np.ndarray
+    action_mask: np.ndarray
     seat: np.ndarray
-    rewards: np.ndarray  # float32, a column a seat
+    rewards: np.ndarray
     done: np.ndarray
     _endings: tuple[np.ndarray, np.ndarray] = field(repr=False)
 
@@ -46,14 +56,14 @@ class StepMaker:
     def __reduce__(self) -> tuple[Any, ...]:
         return StepMaker, (self._rules, self._games)
 
-    def blank(self) -> Arrays:
+    def blank(self) -> StepArrays:
         games, split = self._games, self._endings.size
         free = next((i for i, (_, loan) in enumerate(self._lent) if loan() is None), None)
         size = split + games * self._rules.num_actions
         memory = np.empty(size, np.int8).data if free is None else self._lent.pop(free)[0]
         loan = np.frombuffer(memory, np.int8)  # every view of it keeps it alive
         self._lent = [*self._lent[-2:], (memory, weakref.ref(loan))]
-        return (
+        return StepArrays(
             loan[:split].reshape(games, -1),
             loan[split:].reshape(games, -1),
             np.empty(games, np.int64),
@@ -62,7 +72,7 @@ class StepMaker:
             self._endings,
         )
 
-    def finish(self, arrays: Arrays) -> Step:
+    def finish(self, arrays: StepArrays) -> Step:
         observation, mask, seat, rewards, done, endings = arrays
         games = np.flatnonzero(done)
         return Step(observation, mask, seat, rewards, done, (games, endings[games]))

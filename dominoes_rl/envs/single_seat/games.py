@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from dominoes_rl._support.checks import InputError, flag, one_of, whole_number
+from dominoes_rl._support.checks import InputError, one_of, whole_number
 from dominoes_rl.engine import IllegalActionError, Rules, View
+from dominoes_rl.engine.batch import GameBatch
 from dominoes_rl.engine.chance import AGENTS, checked_seed, stream
 from dominoes_rl.engine.deals import stock_of
-from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
+from dominoes_rl.engine.match import as_action, why_illegal
 from dominoes_rl.engine.observation import upper_bounds
+from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
-from dominoes_rl.envs.batch.env import MAX_GAMES, logged_view, new_logs
-from dominoes_rl.envs.episodes import Terms, warn_of_forfeit
+from dominoes_rl.envs.batch.env import MAX_GAMES
+from dominoes_rl.envs.episodes import EpisodeOptions, warn_of_forfeit
 from dominoes_rl.envs.single_seat.kernels import (
-    EPISODE,
     FOREGONE,
     PYTHON_AGENT,
+    Episode,
+    Games,
     deal_games,
     play_games,
     reseat_games,
@@ -55,36 +58,40 @@ class SeatedGames:
         if isinstance(seat, str):
             one_of("seat", seat, ["random"])
         self._seat = NOBODY if isinstance(seat, str) else whole_number("seat", seat, 0, rules.players - 1)
-        self._terms = Terms.of(episode, reward, illegal)
-        self._skip_forced = flag("skip_forced", skip_forced)
+        self._options = EpisodeOptions.of(episode, reward, illegal, skip_forced)
         self._opponents = Opponents(opponent, rules)
 
         bounds = upper_bounds(rules).astype(np.float32)
         self.observation_space = spaces.Box(np.zeros_like(bounds), bounds, dtype=np.float32)
         self.action_space: spaces.Discrete = spaces.Discrete(rules.num_actions)
         self.all = np.arange(self.size)
-        self.observation = np.zeros((self.size, len(bounds)), np.int8)
-        self.mask = np.zeros((self.size, rules.num_actions), np.int8)
-        self.rewards = np.zeros(self.size)
-        self.done = np.zeros(self.size, bool)
         self.started = False
 
-        self._tables, self._held = new_tables(rules, self.size), new_tables(rules, self.size)
-        self._logs = new_logs(rules, self.size)
-        self._episodes = np.zeros(self.size, EPISODE)
+        self._batch = GameBatch.blank(rules, self.size)
+        self._games = Games(
+            tables=self._batch.tables,
+            held=new_tables(rules, self.size),
+            histories=self._batch.histories,
+            episodes=Episode.zeros(self.size),
+            observation=np.zeros((self.size, len(bounds)), np.int8),
+            mask=np.zeros((self.size, rules.num_actions), np.int8),
+            rewards=np.zeros(self.size),
+            done=np.zeros(self.size, bool),
+        )
+        self.observation, self.mask, self.rewards, self.done = self._games[-4:]
 
     @property
     def seats(self) -> np.ndarray:
         """The learner's seat in each game."""
-        return self._episodes["learner"]
+        return self._games.episodes["learner"]
 
     @property
     def seeds(self) -> np.ndarray:
-        return self._tables["seed"]
+        return self._games.tables["seed"]
 
     def set_opponent(self, opponent: OpponentSpec) -> None:
         self._opponents = Opponents(opponent, self.rules)
-        reseat_games(self._tables, self._episodes, self._seat, self._opponents.odds)
+        reseat_games(self._games.tables, self._games.episodes, self._seat, self._opponents.arrays.odds)
 
     def reset(self, games: np.ndarray, seeds: Any = None, deal: Any = None) -> None:
         """Start these games from their seeds. One with no seed goes on to its next episode."""
@@ -96,14 +103,14 @@ class SeatedGames:
         else:
             seeds = [None] * len(games) if seeds is None else seeds
             starts = np.array([NOTHING if s is None and self.started else checked_seed(s) for s in seeds])
-        odds = self._opponents.odds
-        deal_games(self._tables, self._logs, self._episodes, games, starts, stock, self._seat, odds)
+        odds = self._opponents.arrays.odds
+        deal_games(self._games, games, starts, stock, self._seat, odds)
         self._play(games, starts)  # a game that was just dealt ignores its action
 
     def step(self, games: np.ndarray, actions: np.ndarray) -> None:
         """Play the learner's action in each of these games, none of which is done."""
         self.check_started()
-        if not self._terms.forfeits:
+        if not self._options.forfeits:
             exists = (actions >= 0) & (actions < self.rules.num_actions)
             for i in np.flatnonzero(~exists | (self.mask[games, actions * exists] == 0))[:1]:
                 self.refuse(games[i], int(actions[i]))
@@ -112,7 +119,7 @@ class SeatedGames:
 
     def refuse(self, game: int, action: Any) -> None:
         """Raise the error for an illegal action, unless such actions forfeit."""
-        if not self._terms.forfeits:
+        if not self._options.forfeits:
             view = self.view(game)
             place = f"in game {game}, " if self.size > 1 else ""
             raise IllegalActionError(place + why_illegal(action, view.seat, view.legal_actions, self.rules))
@@ -120,18 +127,27 @@ class SeatedGames:
     def view(self, game: int) -> View:
         """What the learner knows in one game."""
         self.check_started()
-        tables = self._held if self._episodes[game]["phase"] == FOREGONE else self._tables
-        return logged_view(self.rules, tables, self._logs, game, self.seats[game])
+        foregone = self._games.episodes[game]["phase"] == FOREGONE
+        batch = self._batch._replace(tables=self._games.held) if foregone else self._batch
+        return batch.view(self.rules, game, self.seats[game])
 
-    def memory(self) -> dict[str, np.ndarray]:
-        """The bytes of all that changes in play. Writing an earlier copy back returns to that moment."""
-        names = "_tables", "_held", "_logs", "_episodes", "observation", "mask", "rewards", "done"
-        return {name.lstrip("_"): getattr(self, name).view(np.uint8) for name in names}
+    def snapshot(self) -> dict[str, np.ndarray]:
+        """The bytes of all that changes in play, for a checkpoint, and a hash of what those bytes mean."""
+        fields = str(
+            [array.dtype.descr for array in (self._games.tables, self._games.held, self._games.episodes)]
+        )
+        # Stored checkpoints call the histories "logs", and their hashes call `matched` "covered".
+        layout = hashlib.sha256(fields.replace("matched", "covered").encode()).digest()
+        arrays = {name: array.view(np.uint8) for name, array in self._games._asdict().items()}
+        arrays["logs"] = arrays.pop("histories")
+        return arrays | {"layout": np.frombuffer(layout, np.uint8)}
 
-    def layout(self) -> np.ndarray:
-        """A hash of what the bytes of `memory` mean."""
-        fields = str([array.dtype.descr for array in (self._tables, self._held, self._episodes)])
-        return np.frombuffer(hashlib.sha256(fields.encode()).digest(), np.uint8)
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        """Return to that moment. Games that were saved in another layout give way to the present ones."""
+        mine = self.snapshot()
+        if np.array_equal(mine.pop("layout"), snapshot["layout"]):
+            for name, array in mine.items():
+                array[...] = snapshot[name]
 
     def check_started(self) -> None:
         if not self.started:
@@ -139,24 +155,20 @@ class SeatedGames:
 
     def _play(self, games: np.ndarray, actions: np.ndarray) -> int:
         """Play until every game waits for the learner or is done. Returns how many were forfeited."""
-        others, forfeits = self._opponents, 0
+        opponents, forfeits = self._opponents.arrays, 0
         self.started = False  # until the end: an opponent that raises leaves its game half played
         while True:
-            waiting, forfeited = play_games(
-                self._tables, self._held, self._logs, self._episodes, games, actions,
-                others.minds, others.weights, others.compiled, self._terms, self._skip_forced,
-                self.observation, self.mask, self.rewards, self.done,
-            )  # fmt: skip
+            waiting, forfeited = play_games(self._games, games, actions, opponents, self._options)
             forfeits += forfeited
             if not waiting:
                 self.started = True
                 return forfeits
-            games = games[self._episodes["phase"][games] == PYTHON_AGENT]
+            games = games[self._games.episodes["phase"][games] == PYTHON_AGENT]
             actions = np.array([self._ask(game) for game in games.tolist()])
 
     def _ask(self, game: int) -> int:
-        view = logged_view(self.rules, self._tables, self._logs, game)
-        episode = self._episodes[game]
+        view = self._batch.view(self.rules, game)
+        episode = self._games.episodes[game]
         agent = self._opponents.agents[episode["opponents"][view.seat]]
         episode["rng"] = seed = stream(episode["rng"], AGENTS, 0)
         action = agent.act(view, np.random.default_rng(seed))

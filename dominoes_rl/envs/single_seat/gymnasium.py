@@ -8,7 +8,7 @@ import numpy as np
 
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.engine.game import as_action
+from dominoes_rl.engine.match import as_action
 from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
 from dominoes_rl.envs.single_seat.games import SeatedGames
 from dominoes_rl.envs.single_seat.opponents import OpponentSpec
@@ -17,7 +17,27 @@ Info = dict[str, Any]
 
 
 class DominoesEnv(gymnasium.Env):
-    """It takes the options of `SeatedGames`."""
+    """The Gymnasium environment, as `gymnasium.make("dominoes/Draw-v0")` returns it.
+
+    The learner holds one seat, and fixed agents hold the others. `make` also takes any field of `Rules`.
+
+    Args:
+        rules: Which game is played.
+        render_mode: "ansi", "human", "rgb_array" or None.
+        opponent: An agent or its name, a dict that gives several of them weights, or a list with one of those
+            for each seat after the learner's. The default is "greedy".
+        seat: The learner's seat, or "random", which is the default.
+        episode: "match", or "hand" for a single hand.
+        reward: "win" pays 1 for winning the episode, and "points" pays each hand's net points.
+        illegal: "forfeit" makes an illegal action lose the episode, and "raise" makes it an error.
+        skip_forced: Whether the learner's draws, passes and only legal moves are made for it, as by default.
+
+    >>> env = gymnasium.make("dominoes/Draw-v0", opponent="heuristic")
+    >>> observation, info = env.reset(seed=0)
+    >>> observation, reward, terminated, truncated, info = env.step(info["action_mask"].argmax())
+    >>> terminated
+    False
+    """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
 
@@ -28,7 +48,7 @@ class DominoesEnv(gymnasium.Env):
         self.observation_space, self.action_space = games.observation_space, games.action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
-        """The seed fixes the deals, the seating and the opponents. `options["deal"]` fixes the first hand."""
+        """The `seed` fixes the deals, the seating and the opponents, and `options["deal"]` the first hand."""
         seed = None if seed is None else checked_seed(seed)
         super().reset(seed=seed)
         if seed is None and not self._games.started:
@@ -37,6 +57,7 @@ class DominoesEnv(gymnasium.Env):
         return self._show()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+        """Make the learner's `action`, and play on until it has to decide again."""
         games, reward = self._games, 0.0
         if games.done[0]:
             warnings.warn("The episode is over, so this step does nothing; call reset().", stacklevel=2)
@@ -58,10 +79,11 @@ class DominoesEnv(gymnasium.Env):
         return self._games.view(0)
 
     def set_opponent(self, opponent: OpponentSpec) -> None:
-        """Change the opponents, from their next move on."""
+        """Change the `opponent` option. It takes effect from the opponents' next move."""
         self._games.set_opponent(opponent)
 
     def render(self) -> Any:
+        """The table as the learner sees it, in the environment's `render_mode`."""
         return draw_view(self.view(), self.render_mode)
 
     def _show(self) -> tuple[np.ndarray, Info]:

@@ -9,12 +9,14 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl.agents import Agent, load_agent
-from dominoes_rl.agents.compiled.agent import RuleBot, is_compiled, line_up
+from dominoes_rl.agents.compiled.agent import compile_all, is_compiled
 from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.agents.rule_bots import RuleBot
 from dominoes_rl.engine import Rules
+from dominoes_rl.envs.single_seat.kernels import OpponentArrays
 
-Pool = AgentSpec | Mapping[Any, float]
-OpponentSpec = Pool | Sequence[Pool]
+OpponentPool = AgentSpec | Mapping[Any, float]
+OpponentSpec = OpponentPool | Sequence[OpponentPool]
 
 
 class Opponents:
@@ -35,12 +37,11 @@ class Opponents:
             for index, weight in pool:
                 row[index] = weight
         totals = np.cumsum(shares / shares.max(axis=1, keepdims=True), axis=1)
-        # Row r: the chance that the seat r + 1 after the learner gets each agent or an earlier one.
-        self.odds = np.repeat(totals / totals[:, -1:], seats // len(pools), axis=0)
-        self.compiled = np.array([is_compiled(agent) for agent in self.agents])
-        # An agent written in Python gets a mind that is never asked.
-        thinkers: list[Any] = [agent if is_compiled(agent) else RuleBot("random") for agent in self.agents]
-        self.minds, self.weights = line_up(thinkers, rules)
+        odds = np.repeat(totals / totals[:, -1:], seats // len(pools), axis=0)
+        compiled = compile_all(
+            [each if is_compiled(each) else RuleBot("random") for each in self.agents], rules
+        )
+        self.arrays = OpponentArrays(*compiled, np.array(list(map(is_compiled, self.agents))), odds)
 
     def _enter(self, spec: AgentSpec, weight: float) -> tuple[int, float]:
         self.agents.append(load_agent(spec))

@@ -18,7 +18,19 @@ from dominoes_rl.envs.single_seat.opponents import OpponentSpec
 
 
 class SB3VecEnv(VecEnv):
-    """Many games against opponents, for MaskablePPO. It takes the options of the Gymnasium environment."""
+    """Many games against fixed opponents, as a Stable-Baselines3 `VecEnv` that MaskablePPO can train on.
+
+    Args:
+        num_envs: How many games there are.
+        rules: Which game is played.
+        render_mode: "ansi", "human", "rgb_array" or None.
+        **options: `opponent`, `seat`, `episode`, `reward`, `illegal` and `skip_forced`, as for the Gymnasium
+            environment "dominoes/Draw-v0".
+
+    >>> env = SB3VecEnv(8, opponent="heuristic")
+    >>> env.reset().shape, env.action_masks().shape
+    ((8, 341), (8, 51))
+    """
 
     def __init__(
         self, num_envs: int, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any
@@ -29,10 +41,11 @@ class SB3VecEnv(VecEnv):
         super().__init__(games.size, games.observation_space, games.action_space)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Game i gets `seed + i` at the next reset."""
+        """Set the `seed` for the next reset, at which game i gets `seed + i`."""
         return super().seed(checked_seed(seed))  # given None, the base class would use NumPy's global state
 
     def reset(self) -> np.ndarray:
+        """Start every game, and return their observations."""
         games = self._games
         games.reset(games.all, self._seeds)
         for game, options in enumerate(self._options):
@@ -43,9 +56,11 @@ class SB3VecEnv(VecEnv):
         return games.observation.astype(np.float32)
 
     def step_async(self, actions: np.ndarray) -> None:
+        """Take the learner's `actions`, one for each game. `step_wait` plays them."""
         self._actions = checked_actions(actions, self.num_envs)
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        """Play the actions, and return observations, rewards, dones and infos. Games reset themselves."""
         games = self._games
         games.step(games.all, self._actions)
         rewards, done = games.rewards.astype(np.float32), games.done.copy()
@@ -62,10 +77,11 @@ class SB3VecEnv(VecEnv):
         return self._games.mask.view(bool).copy()
 
     def set_opponent(self, opponent: OpponentSpec) -> None:
-        """Change the opponents of every game, from their next move on."""
+        """Change the `opponent` option of every game. It takes effect from the opponents' next move."""
         self._games.set_opponent(opponent)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
+        """Call `method_name` for these `indices` of games: action_masks, view, render or set_opponent."""
         if method_name == "action_masks":
             masks = self.action_masks()
             return (
@@ -84,19 +100,28 @@ class SB3VecEnv(VecEnv):
         )
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The attribute `attr_name`, which all games share, once for each of the `indices`."""
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refuse: `attr_name` can't be given a `value` for any `indices`, as the options are fixed."""
         raise InputError(f"{attr_name} can't be set: give options when you make the environment")
 
     def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list:
+        """False for each of the `indices` and any `wrapper_class`, since no game has a wrapper."""
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> list[np.ndarray | None]:
+        """A drawing of each game."""
         return self.env_method("render")
 
     def close(self) -> None:
         """There is no window or process to release."""
+
+
+def games_of(env: SB3VecEnv) -> SeatedGames:
+    """The games behind an environment, for the package's own trainer."""
+    return env._games  # noqa: SLF001
 
 
 def _stackable_rows(array: np.ndarray) -> list[np.ndarray]:

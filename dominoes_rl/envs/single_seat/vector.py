@@ -20,7 +20,15 @@ MODES = {mode.value.lower(): mode for mode in AutoresetMode}
 
 
 class DominoesVectorEnv(VectorEnv):
-    """It takes the options of `SeatedGames`."""
+    """Many games at once, as `gymnasium.make_vec("dominoes/Draw-v0", num_envs)` returns them.
+
+    Args:
+        num_envs: How many games there are.
+        rules: Which game is played.
+        autoreset_mode: When a finished game starts again: "NextStep", "SameStep" or "Disabled".
+        render_mode: "ansi", "human", "rgb_array" or None.
+        **options: Those of the single environment.
+    """
 
     def __init__(
         self,
@@ -60,6 +68,7 @@ class DominoesVectorEnv(VectorEnv):
         return self._show(), self._info(chosen)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        """Make the learner's `actions`, one for each game, and play on until it has to decide again."""
         games, actions = self._games, checked_actions(actions, self.num_envs)
         ended, playing = np.flatnonzero(games.done), np.flatnonzero(~games.done)
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
@@ -80,10 +89,11 @@ class DominoesVectorEnv(VectorEnv):
         return self._games.mask.astype(bool)
 
     def set_opponent(self, opponent: OpponentSpec) -> None:
-        """Change the opponents, from their next move on."""
+        """Change the `opponent` option. It takes effect from the opponents' next move."""
         self._games.set_opponent(opponent)
 
     def render(self) -> Any:
+        """Each game as the learner sees it, in the environment's `render_mode`."""
         return tuple(draw_view(self._games.view(game), self.render_mode) for game in range(self.num_envs))
 
     def _show(self) -> np.ndarray:

@@ -1,0 +1,77 @@
+"""`GameBatch`: many tables with their histories, in a form that kernels take."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.engine.play import is_legal, next_hand, play
+from dominoes_rl.engine.rules import Rules
+from dominoes_rl.engine.table import NOBODY, Table, action_of, new_tables
+from dominoes_rl.engine.tiles import HIGH, LOW
+from dominoes_rl.engine.view import View, view_of
+
+
+class GameBatch(NamedTuple):
+    tables: np.ndarray  # a `Table` for each game
+    histories: np.ndarray  # (games, turns, 2): the seat and the action of each turn of the hand in play
+
+    @classmethod
+    def blank(cls, rules: Rules, games: int) -> Self:
+        # The longest history has each tile drawn and laid, and all seats but one passing in between.
+        turns = rules.num_tiles * (rules.players + 1) + rules.players
+        return cls(new_tables(rules, games), np.zeros((games, turns, 2), np.int8))
+
+    def view(self, rules: Rules, game: int, seat: int | None = None) -> View:
+        """A seat's view of one game: by default, the mover's."""
+        table = self.tables[game]
+        history = list(map(tuple, self.histories[game, : table["turns"]].tolist()))
+        return view_of(rules, self.tables, game, int(table["seat"] if seat is None else seat), history)
+
+
+@inline
+def play_and_record(table: Table, history: np.ndarray, action: int) -> None:
+    history[table.turns, 0], history[table.turns, 1] = table.seat, action
+    play(table, action)
+
+
+@inline
+def record_opening(table: Table, history: np.ndarray) -> None:
+    """Start the history of a hand that has just been dealt."""
+    if table.opening_forced:
+        history[0, 0], history[0, 1] = table.opener, action_of(table, HIGH[table.opening], LOW[table.opening])
+
+
+def snapshot_of(batches: Sequence[GameBatch]) -> dict[str, np.ndarray]:
+    """Enough to replay every game to where it stands, whatever the layout of a `Table` is by then."""
+    tables = np.concatenate([batch.tables for batch in batches])
+    leader = np.where(tables["turns"] == 0, tables["seat"], tables["opener"])
+    actions = [batch.histories[:, :, 1] for batch in batches]
+    width = max(each.shape[1] for each in actions)
+    return {
+        **{name: tables[name].copy() for name in ("seed", "hands_played", "scores", "turns")},
+        "leader": np.where(tables["opening_forced"], NOBODY, leader).astype(np.int8),
+        "history": np.concatenate([np.pad(each, [(0, 0), (0, width - each.shape[1])]) for each in actions]),
+    }
+
+
+def restore_batch(batch: GameBatch, snapshot: dict[str, np.ndarray]) -> None:
+    for name in ("seed", "hands_played", "scores"):
+        batch.tables[name] = snapshot[name]
+    batch.tables["hand_winner"] = np.clip(snapshot["leader"], NOBODY, batch.tables["players"] - 1)
+    if not _replay(batch, snapshot["history"].astype(np.int64), snapshot["turns"].astype(np.int64)):
+        raise ValueError("a saved game has an illegal move")
+
+
+@kernel
+def _replay(batch: GameBatch, actions: np.ndarray, turns: np.ndarray) -> bool:
+    for game in range(len(batch.tables)):
+        table, history = batch.tables[game], batch.histories[game]
+        next_hand(table)
+        record_opening(table, history)
+        while table.turns < min(turns[game], actions.shape[1]):
+            if not is_legal(table, actions[game, table.turns]):
+                return False
+            play_and_record(table, history, actions[game, table.turns])
+    return True

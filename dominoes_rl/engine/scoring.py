@@ -1,0 +1,98 @@
+"""Who wins a hand, and how many points they score.
+
+Every way of scoring is a sum over the seats: the dots left in a seat's hand, times that seat's `weight`.
+In a blocked hand of three players who are left with 4, 10 and 15 dots:
+
+    blocked_scoring   weights       points
+    "differences"     -2, 1, 1      (10 - 4) + (15 - 4) = 17
+    "total"           -1, 1, 1      10 + 15 - 4 = 21
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.engine.table import NOBODY, Table, num_sides, partner_of, same_side
+from dominoes_rl.engine.tiles import dots
+
+
+@kernel
+def score_going_out(table: Table, seat: int) -> None:
+    """The seat has laid its last tile."""
+    _finish_hand(table, seat)
+
+
+@kernel
+def score_block(table: Table) -> None:
+    """Every seat has passed in a row."""
+    table.blocked = True
+    _finish_hand(table, _winner_of_block(table))
+
+
+@inline
+def _winner_of_block(table: Table) -> int:
+    """The seat with the fewest dots, or NOBODY if sides tie for that. Of a team, it is the lighter hand."""
+    lightest, tied = 0, False
+    for side in range(1, num_sides(table)):
+        gap = _dots_of_side(table, side) - _dots_of_side(table, lightest)
+        if gap <= 0:
+            lightest, tied = side, gap == 0
+    if tied:
+        return NOBODY
+    if table.teams and dots(table.hands[partner_of(lightest)]) < dots(table.hands[lightest]):
+        return partner_of(lightest)
+    return lightest
+
+
+@inline
+def _dots_of_side(table: Table, seat: int) -> int:
+    partners_tiles = table.hands[partner_of(seat)] if table.teams else 0
+    return dots(table.hands[seat] | partners_tiles)
+
+
+@inline
+def weight(table: Table, seat: int) -> int:
+    """How many times the dots left in this seat's hand count toward the winner's points."""
+    if table.hand_winner == NOBODY:
+        return 0
+    if not same_side(table, seat, table.hand_winner):
+        return 1
+    if not table.blocked:
+        return 0
+    # After a block the winning side's own dots come off: once in all, or once for each losing side.
+    losing_sides = num_sides(table) - 1
+    return -1 if table.total_scoring else -losing_sides
+
+
+@inline
+def _finish_hand(table: Table, winner: int) -> None:
+    table.over = True
+    table.hands_played += 1
+    table.hand_winner, table.points = winner, 0
+    if winner == NOBODY:
+        return
+    for seat in range(table.players):
+        table.points += weight(table, seat) * dots(table.hands[seat])
+    for seat in range(table.players):
+        if same_side(table, seat, winner):
+            table.scores[seat] += table.points
+    if table.scores[winner] >= table.target:
+        table.match_winner = winner % 2 if table.teams else winner
+
+
+class Term(NamedTuple):
+    """One seat's part of the sum."""
+
+    weight: int
+    dots: int
+
+
+def terms_of(tables: np.ndarray) -> tuple[Term, ...]:
+    """The sum that scored a finished hand, a term for each seat, so that it can be shown to people."""
+    return tuple(Term(*_term(tables, seat)) for seat in range(tables[0]["players"]))
+
+
+@kernel
+def _term(tables: np.ndarray, seat: int) -> tuple[int, int]:
+    return weight(tables[0], seat), dots(tables[0].hands[seat])
