@@ -11,12 +11,12 @@ from types import ModuleType
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief, suggest
-from dominoes_rl.agents.compiled.agent import Agent, RuleBot
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
-from dominoes_rl.agents.search.searcher import HEURISTIC_STYLE, NETWORK_STYLE, Search
+from dominoes_rl.agents.protocol import Agent
+from dominoes_rl.agents.rule_bots import RULE_BOTS, RuleBot
+from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
 
-RULE_BOTS = ("random", "greedy", "heuristic")
 BUILT_IN = (*RULE_BOTS, "search", "expert", "master")
 POLICY_FILE = "policy.safetensors"
 SB3_PREFIX = "sb3:"
@@ -26,10 +26,22 @@ AgentSpec = Agent | str | os.PathLike[str]
 
 
 def load_agent(spec: AgentSpec) -> Agent:
-    """An agent from a built-in name, weights file, run folder, "my_bot.py:MyBot" or "package.module:MyBot".
+    """The agent that a name stands for.
 
-    "NAME@30" plays a built-in or a network at that temperature. "sb3:model.zip" opens a Stable-Baselines3
-    file, which can run code. An object with an `act` method is returned as it is.
+    Args:
+        spec: One of these.
+            - A built-in: "random", "greedy", "heuristic", "search", "expert" or "master".
+            - The path of a policy file, or of a run folder.
+            - A class of your own, as "my_bot.py:MyBot" or "package.module:MyBot".
+            - "sb3:model.zip", a Stable-Baselines3 file. Opening one can run code.
+            - An agent, which is returned as it is.
+            After a built-in or a network, "@30" plays it at a temperature of 30.
+
+    >>> import numpy as np
+    >>> from dominoes_rl import Game
+    >>> game = Game(seed=7)
+    >>> load_agent("greedy").act(game.view(game.seat), np.random.default_rng(0)) in game.legal_actions
+    True
     """
     if not isinstance(spec, str | os.PathLike):
         return _checked(spec() if isinstance(spec, type) else spec, brief(spec))
@@ -82,10 +94,10 @@ def _built_in(name: str, temperature: float) -> Agent:
     if name in RULE_BOTS:
         return RuleBot(name, temperature)
     if name == "search":
-        return Search(RuleBot("heuristic"), HEURISTIC_STYLE, temperature)
+        return Search(RuleBot("heuristic"), HEURISTIC_SEARCH, temperature)
     if name == "expert":
         return Policy(_shipped_networks(), temperature, name)
-    return Search(Policy(_shipped_networks(), name=name), NETWORK_STYLE, temperature)
+    return Search(Policy(_shipped_networks(), name=name), NETWORK_SEARCH, temperature)
 
 
 @functools.cache

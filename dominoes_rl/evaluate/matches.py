@@ -11,11 +11,10 @@ from typing import Any
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.engine.game import checked_rules
-from dominoes_rl.engine.rules import MAX_PLAYERS
+from dominoes_rl.engine.rules import MAX_PLAYERS, checked_rules
 from dominoes_rl.evaluate.running.entrants import Agents, entrants_of
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT, Trail
-from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.faults import TIME_LIMIT, PendingDecision
+from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Job, Played, Referee
 from dominoes_rl.evaluate.running.seating import seatings
 from dominoes_rl.evaluate.running.warm_up import judge_for
@@ -73,7 +72,7 @@ def evaluate(
 def play_job(
     job: Job,
     games: int,
-    pool: Pool,
+    pool: WorkerPool,
     timing: bool = False,
     progress: Progress | None = None,
     watch: Callable[[Played], object] | None = None,
@@ -89,14 +88,14 @@ def play_job(
             if tally.verdict not in (None, "unsettled"):
                 break
     if timing and job.is_compiled:
-        sample = Referee(replace(job, single_hand=True), Trail()).play(0, TIMED_HANDS)
+        sample = Referee(replace(job, single_hand=True), PendingDecision()).play(0, TIMED_HANDS)
         tally.clock += sample.clock[: len(tally.clock)]
     return tally
 
 
-def open_pool(workers: int | None, ray: str | None) -> Pool:
+def open_pool(workers: int | None, ray: str | None) -> WorkerPool:
     if ray is None:
-        return Pool(workers)
+        return WorkerPool(workers)
     from dominoes_rl.evaluate.running.cluster import RayPool
 
     return RayPool(ray, workers)

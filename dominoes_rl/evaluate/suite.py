@@ -15,7 +15,7 @@ from dominoes_rl.engine import Rules
 from dominoes_rl.evaluate.matches import Progress, checked_time_limit, open_pool, play_job
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT, AgentError
-from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Job, play_compiled
 from dominoes_rl.evaluate.running.sources import fingerprint, versions
 from dominoes_rl.evaluate.stats.formatting import duration, percent, signed, table
@@ -107,7 +107,7 @@ def play_rounds(
     entrant: Entrant,
     rounds: Sequence[Round],
     fraction: float,
-    pool: Pool,
+    pool: WorkerPool,
     time_limit: float = TIME_LIMIT,
     progress: Progress | None = None,
 ) -> tuple[Round, ...]:

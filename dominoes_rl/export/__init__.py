@@ -21,7 +21,7 @@ def export(agent: str, out: Path, changes: dict[str, Any]) -> Rules:
 
     policy, rules = _policy_named(agent)
     rules = replace(rules, **changes)
-    write_atomically(out, policy_model(policy._network_for(rules), rules).SerializeToString())
+    write_atomically(out, policy_model(policy.network_for(rules), rules).SerializeToString())
     return rules
 
 

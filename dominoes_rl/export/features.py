@@ -3,8 +3,9 @@
 Those files say what each feature means, and tests/export/test_onnx.py holds the two versions equal.
 """
 
+from dominoes_rl.agents.compiled.feature_names import SCARCE
 from dominoes_rl.agents.compiled.features import FAR
-from dominoes_rl.agents.compiled.outlook import NEXT, SCARCE
+from dominoes_rl.agents.compiled.outlook import NEXT
 from dominoes_rl.engine import Rules
 from dominoes_rl.export.outlook import Line, follow_up, replies
 from dominoes_rl.export.position import Position, Reading, read_hand
@@ -16,7 +17,7 @@ def describe_moves(observation: Tensor, moves: Loop, rules: Rules) -> Tensor:
     move, others = _Move(observation, moves, rules), range(1, rules.players)
     return join([
         *move.own(),
-        *move.shape(),
+        *move.hand(),
         move.numbers_in_roles(),
         move.scarce_numbers(),
         *(feature for step in others for feature in move.choices(step)),
@@ -34,11 +35,11 @@ class _Move:
         }
         self.position = position = Position(moves.bring(observation), rules)
         self.tiles = tiles = position.tiles
-        self.covered, self.opened = look_up(tiles.matched, moves.column), look_up(tiles.opened, moves.column)
+        self.matched, self.opened = look_up(tiles.matched, moves.column), look_up(tiles.opened, moves.column)
         self.leading = ~position["ends"].max()
         left, right = (position["ends", side] @ tiles.each_number[:, None] for side in (0, 1))
-        self.other = where(self.leading, self.covered, where(left == self.covered, right, left))
-        self.roles = join([self.covered, self.opened, self.other])
+        self.other = where(self.leading, self.matched, where(left == self.matched, right, left))
+        self.roles = join([self.matched, self.opened, self.other])
         self.fits = look_up(tiles.fits, tiles.pair(self.opened, self.other))
         self.kept, self.unseen = tiles.without(position["hand"], moves.column), moves.bring(before.unseen())
         self.mine, self.theirs = tiles.suit_sizes(self.kept), position["unseen"]
@@ -53,12 +54,12 @@ class _Move:
         tiles, rules, drawable = self.tiles, self.position.rules, self.position["drawable"]
         size, to_go = self.kept.sum(), self.position.to_go(0).at_most(FAR)
         return [
-            (self.covered + self.opened) / 6,
-            self.covered == self.opened,
+            (self.matched + self.opened) / 6,
+            self.matched == self.opened,
             self.opened == self.other,
             tiles.entry(self.kept, self.opened, self.other),
             tiles.entry(self.unseen, self.opened, self.other),
-            tiles.entry(self.kept, self.covered, self.other),
+            tiles.entry(self.kept, self.matched, self.other),
             self.their_fits / 6,
             self.my_fits + self.their_fits == 0,
             size / 5,
@@ -74,7 +75,7 @@ class _Move:
             (1 - to_go / 40).at_least(0),
         ]
 
-    def shape(self) -> list[Tensor]:
+    def hand(self) -> list[Tensor]:
         tiles, hand, mine = self.tiles, self.kept, self.mine
         neighbours = tiles.suits.T @ tiles.suits
         second = hand * (hand * self.fits @ neighbours > 0)
@@ -109,7 +110,7 @@ class _Move:
         ])  # fmt: skip
 
     def scarce_numbers(self) -> Tensor:
-        return interleave(SCARCE, [
+        return interleave(len(SCARCE), [
             self.mine.at(self.scarcest) / 2,
             self.theirs.at(self.scarcest) / 3,
             self.tiles.entry(self.kept, self.scarcest, self.opened),
@@ -138,7 +139,7 @@ class _Move:
         tiles, line, roles = self.tiles, self.line(step), self.roles
         holds, lacks, stuck = line.rival.holds, line.rival.lacks, line.stuck()
         expected, dots = tiles.suit_sizes(holds), tiles.dots(holds)
-        squeeze, _ = follow_up(line)
+        stuck_next, _ = follow_up(line)
         return [
             interleave(3, [expected.at(roles) / 2, lacks.at(roles), tiles.entry(holds, roles, roles)]),
             stuck,
@@ -149,30 +150,30 @@ class _Move:
             dots / 25,
             _soft_step(dots - tiles.dots(self.kept)),
             _soft_step(dots - self.position.to_go(0)),
-            stuck * squeeze,
+            stuck * stuck_next,
             stuck * (self.my_fits > 0),
         ]
 
     def next_seat(self) -> list[Tensor]:
         tiles, line, holds = self.tiles, self.line(NEXT), self.readings[NEXT].holds
-        _, haul = follow_up(line)
+        _, tiles_drawn = follow_up(line)
         return [
-            interleave(SCARCE, [
+            interleave(len(SCARCE), [
                 line.rival.lacks.at(self.scarcest),
                 tiles.suit_sizes(holds).at(self.scarcest) / 2,
                 tiles.entry(holds, self.scarcest, self.opened),
                 tiles.entry(holds, self.scarcest, self.other),
             ]),
             tiles.entry(holds, self.opened, self.other),
-            tiles.entry(holds, self.covered, self.other),
-            line.stuck() * haul / 4,
+            tiles.entry(holds, self.matched, self.other),
+            line.stuck() * tiles_drawn / 4,
         ]  # fmt: skip
 
     def _scarcest(self) -> Tensor:
         number = self.tiles.each_number
         left = self.mine + self.theirs - (self.kept + self.unseen).columns(self.tiles.doubles)
         last = (left == 0) + (self.opened == number) + (self.other == number)
-        _, numbers = (where(last, 14, left) * -16 - number).largest(SCARCE)
+        _, numbers = (where(last, 14, left) * -16 - number).largest(len(SCARCE))
         return numbers
 
 

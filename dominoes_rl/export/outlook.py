@@ -48,14 +48,14 @@ def replies(line: Line) -> list[Tensor]:
     loop, after = line.each_move(mine=False)
     chance = after.rival.holds.at(look_up(line.tiles.tile, loop.column)) + loop.bring(drawing)
     mine, theirs = after.fitting(after.kept), after.fitting(after.unseen)
-    squeeze, haul = follow_up(after)
+    stuck_next, tiles_drawn = follow_up(after)
     threat = _least_threat(after)
 
     def weighted(value: Tensor | float) -> Tensor:
         return loop.results(chance * value).sum()
 
     total, stopped, doubt = weighted(1), weighted(mine == 0), (1 - 2 * chance).at_least(0)
-    least_haul = loop.results(haul + MOST_DRAWN * doubt * doubt, MOST_DRAWN).min().at_most(MOST_DRAWN)
+    least_drawn = loop.results(tiles_drawn + MOST_DRAWN * doubt * doubt, MOST_DRAWN).min().at_most(MOST_DRAWN)
     mean = 1 / total.at_least(0.01)
     return [
         total / 3,
@@ -65,9 +65,9 @@ def replies(line: Line) -> list[Tensor]:
         weighted(mine + theirs == 0),
         weighted((mine > 0) / (1 + theirs)) * mean,
         weighted(mine.at_most(3)) * mean / 2,
-        weighted(squeeze) * mean,
-        weighted(haul) * mean / 3,
-        least_haul / 4 * (total > 0),
+        weighted(stuck_next) * mean,
+        weighted(tiles_drawn) * mean / 3,
+        least_drawn / 4 * (total > 0),
         weighted(threat) * mean / 2,
         loop.results(chance * threat).max() / 2,
     ]
@@ -77,8 +77,8 @@ def follow_up(line: Line) -> tuple[Tensor, Tensor]:
     loop, after = line.each_move(mine=True)
     fit, lacks = after.fitting(after.unseen), after.rival.lacks
     stuck = lacks.at(after.b) * where(after.a == after.b, 1, lacks.at(after.a))
-    haul = where(fit, stuck, 1) * (1 + after.drawable) / (1 + fit)
-    return loop.results(stuck).max(), loop.results(haul).max()
+    tiles_drawn = where(fit, stuck, 1) * (1 + after.drawable) / (1 + fit)
+    return loop.results(stuck).max(), loop.results(tiles_drawn).max()
 
 
 def _least_threat(line: Line) -> Tensor:
@@ -91,5 +91,5 @@ def _threat(line: Line, end: Tensor, stays: Tensor) -> Tensor:
     tiles, shown = line.tiles, line.tiles.each_number
     chance = tiles.entry(line.unseen * line.rival.holds, end, shown)
     stopped = tiles.fitting(line.kept, stays, shown) == 0
-    hauls = chance * stopped / tiles.fitting(line.unseen, stays, shown).at_least(1)
-    return hauls.sum() * (1 + line.drawable) * line.kept.max()
+    all_drawn = chance * stopped / tiles.fitting(line.unseen, stays, shown).at_least(1)
+    return all_drawn.sum() * (1 + line.drawable) * line.kept.max()

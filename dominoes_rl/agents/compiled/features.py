@@ -1,38 +1,31 @@
 """What the per-move network is told about one move: the position after it, as the mover can know it.
 
-The features speak of numbers by their roles (covered, opened, the other end, the scarcest of the rest), so
-what the network learns about fives it also knows about twos. Each is scaled to about 0 to 1. Stored policies
-depend on every one of them: a change here needs a new architecture name beside "per-move".
+The features speak of numbers by their roles (matched, opened, the other end, the scarcest of the rest), so
+what the network learns about fives it also knows about twos. feature_names.py names and explains each.
+Stored policies depend on every one of them: a change here needs a new architecture name beside "per-move".
 """
 
 import numpy as np
 
 from dominoes_rl._support.compiler.bits import count, write_floats
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.agents.compiled.outlook import SCARCE, num_outlook_features, outlook, scarcest, soft_step
-from dominoes_rl.agents.compiled.state import Mind
-from dominoes_rl.agents.heuristic import other_end
-from dominoes_rl.engine.table import NOTHING, Table, drawable, placement, seat_after, unseen_by
+from dominoes_rl.agents.compiled.outlook import outlook, scarcest, soft_step
+from dominoes_rl.agents.compiled.state import AgentState
+from dominoes_rl.engine.table import NOTHING, Table, drawable, other_end, placement, seat_after, unseen_by
 from dominoes_rl.engine.tiles import DOUBLES, SUIT, bit, dots
 
 FAR = 250  # points from the target beyond which the distance stops mattering
-OWN, SHAPE, ROLE, SCARCE_NUMBER, CHOICES = 22, 11, 10, 4, 22  # how many features each part writes
-
-
-def num_features(players: int) -> int:
-    certain = OWN + SHAPE + 3 * ROLE + SCARCE * SCARCE_NUMBER + (players - 1) * CHOICES
-    return certain + num_outlook_features(players)
 
 
 @kernel
-def describe_move(table: Table, mind: Mind, action: int, out: np.ndarray) -> None:
-    """Write `num_features` numbers. `read_hands` has been called for this position."""
-    covered, opened = placement(table, action)
-    other = other_end(table, covered)
-    kept, unseen = table.hands[table.seat] ^ bit(covered, opened), unseen_by(table, table.seat)
-    at = _own(table, kept, unseen, covered, opened, other, out)
-    at = shape(table, kept, unseen, SUIT[opened] | SUIT[other], out, at)
-    for number in (covered, opened, other):
+def describe_move(table: Table, state: AgentState, action: int, out: np.ndarray) -> None:
+    """Write `num_features` numbers. `estimate_hands` has been called for this position."""
+    matched, opened = placement(table, action)
+    other = other_end(table, matched)
+    kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
+    at = _move(table, kept, unseen, matched, opened, other, out)
+    at = describe_hand(table, kept, unseen, SUIT[opened] | SUIT[other], out, at)
+    for number in (matched, opened, other):
         at = _number(table, kept, unseen, number, out, at)
     for number in scarcest(table, kept | unseen, opened, other):
         at = write_floats(out, at, (
@@ -42,20 +35,22 @@ def describe_move(table: Table, mind: Mind, action: int, out: np.ndarray) -> Non
             kept & bit(number, other) != 0,
         ))  # fmt: skip
     for step in range(1, table.players):
-        at = _choices(table, seat_after(table, table.seat, step), kept, (covered, opened, other), out, at)
-    outlook(table, mind, kept, (covered, opened, other), out, at)
+        at = _seat(table, seat_after(table, table.seat, step), kept, (matched, opened, other), out, at)
+    outlook(table, state, kept, (matched, opened, other), out, at)
 
 
 @inline
-def _own(table: Table, kept: int, unseen: int, covered: int, opened: int, other: int, out: np.ndarray) -> int:
+def _move(
+    table: Table, kept: int, unseen: int, matched: int, opened: int, other: int, out: np.ndarray
+) -> int:
     fits, to_go = SUIT[opened] | SUIT[other], min(table.target - table.scores[table.seat], FAR)
     return write_floats(out, 0, (
-        (covered + opened) / 6,
-        covered == opened,
+        (matched + opened) / 6,
+        matched == opened,
         opened == other,
         kept & bit(opened, other) != 0,  # the tile that joins the two ends
         unseen & bit(opened, other) != 0,
-        kept & bit(covered, other) != 0,
+        kept & bit(matched, other) != 0,
         count(unseen & fits) / 6,
         (kept | unseen) & fits == 0,  # the line is closed
         count(kept) / 5,
@@ -76,35 +71,37 @@ def _own(table: Table, kept: int, unseen: int, covered: int, opened: int, other:
 
 
 @kernel
-def shape(table: Table, hand: int, others: int, fits: int, out: np.ndarray, at: int) -> int:
+def describe_hand(table: Table, hand: int, others: int, fits: int, out: np.ndarray, at: int) -> int:
     """How well a hand hangs together, and how much of it can follow on from the ends."""
     numbers = longest = sole = linked = dead = 0
     for number in range(table.numbers):
-        suit = hand & SUIT[number]
+        suit, others_suit = hand & SUIT[number], others & SUIT[number]
         numbers += suit != 0
         longest = max(longest, count(suit))
-        sole += (suit != 0) & (others & SUIT[number] == 0)
+        sole += (suit != 0) & (others_suit == 0)
         linked |= suit if count(suit) > 1 else 0
-        dead += (hand | others) & SUIT[number] == hand & bit(number, number) & ~fits != 0
-    second = _touching(table, hand & fits) & hand
-    third = _touching(table, second) & hand
+        only_the_double_is_left = (suit == bit(number, number)) & (others_suit == 0)
+        dead += only_the_double_is_left & (suit & fits == 0)
+    within_two_moves = _touching(table, hand & fits) & hand
+    within_three_moves = _touching(table, within_two_moves) & hand
     return write_floats(out, at, (
         count(hand & fits) / 3,
         hand & fits == 0,
-        count(second) / 5,  # tiles that fit, or share a number with one that does
-        count(hand & ~third) / 3,  # tiles that are more than two such steps away
-        count(hand & ~linked) / 2,  # tiles that share no number with another
+        count(within_two_moves) / 5,
+        count(hand & ~within_three_moves) / 3,
+        count(hand & ~linked) / 2,
         count(hand & DOUBLES) / 2,
-        dead,  # doubles that can never be played
+        dead,
         numbers / 5,
         longest / 3,
-        sole,  # numbers that nobody else can have
+        sole,
         dots(hand) / 25,
     ))  # fmt: skip
 
 
 @inline
 def _touching(table: Table, tiles: int) -> int:
+    """Every tile that shares a number with one of these."""
     reach = 0
     for number in range(table.numbers):
         reach |= SUIT[number] if tiles & SUIT[number] else 0
@@ -129,17 +126,15 @@ def _number(table: Table, kept: int, unseen: int, number: int, out: np.ndarray, 
 
 
 @inline
-def _choices(
-    table: Table, seat: int, kept: int, roles: tuple[int, int, int], out: np.ndarray, at: int
-) -> int:
+def _seat(table: Table, seat: int, kept: int, roles: tuple[int, int, int], out: np.ndarray, at: int) -> int:
     """What another seat has done, and where it stands."""
     for number in roles:
         at = write_floats(out, at, (
             table.opened[seat, number] / 2,
-            table.covered[seat, number] / 2,
+            table.matched[seat, number] / 2,
             min(table.left_open[seat, number], 4) / 2,
             table.last_opened[seat] == number,
-            table.last_covered[seat] == number,
+            table.last_matched[seat] == number,
         ))  # fmt: skip
     to_go = min(table.target - table.scores[seat], FAR)
     return write_floats(out, at, (

@@ -5,30 +5,30 @@ import math
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import vector_kernel
-from dominoes_rl.agents.compiled.state import Mind
+from dominoes_rl.agents.compiled.state import AgentState
 
 
 @vector_kernel
-def forward(mind: Mind, weights: np.ndarray) -> int:
-    """Run the inputs in `mind.layers[0]`, and return the row of `layers` that has the outputs.
+def forward(state: AgentState, weights: np.ndarray) -> int:
+    """Run the inputs in `state.layers[0]`, and return the row of `layers` that has the outputs.
 
     Each layer is stored as a row of weights for each input, then its bias.
     """
-    start = mind.offset
-    for layer in range(mind.depth):
-        inputs = mind.layers[layer & 1, : mind.widths[layer]]
-        outputs = mind.layers[1 - (layer & 1), : mind.widths[layer + 1]]
-        _dense(inputs, weights[start:], outputs, mind.active)
+    start = state.offset
+    for layer in range(state.depth):
+        inputs = state.layers[layer & 1, : state.widths[layer]]
+        outputs = state.layers[1 - (layer & 1), : state.widths[layer + 1]]
+        _dense(inputs, weights[start:], outputs, state.active)
         start += (len(inputs) + 1) * len(outputs)
-        if layer == mind.depth - 1:
+        if layer == state.depth - 1:
             break
-        if mind.tanh:
+        if state.tanh:
             for unit in range(len(outputs)):
                 outputs[unit] = 1 - 2 / (1 + math.exp(min(2 * outputs[unit], 40.0)))
         else:
             for unit in range(len(outputs)):
                 outputs[unit] = max(outputs[unit], np.float32(0))
-    return mind.depth & 1
+    return state.depth & 1
 
 
 @vector_kernel

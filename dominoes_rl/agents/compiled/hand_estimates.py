@@ -1,52 +1,54 @@
-"""A quick reading of the other hands from `could_hold`, for the network's features.
+"""Quick estimates of the other hands from `could_hold`, for the network's features.
 
 Each of a seat's tiles is a slot that allows some of the unseen tiles; older slots allow fewer. Filling the
-oldest first, uniformly, gives closed-form chances. Each seat is read alone; beliefs.py is the exact account.
+oldest first, uniformly, gives closed-form chances. Each seat is taken alone; beliefs/ has the exact account.
 """
 
 from dominoes_rl._support.compiler.bits import count, lowest
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.agents.compiled.state import Mind
+from dominoes_rl.agents.compiled.state import AgentState
 from dominoes_rl.engine.table import NOTHING, Table, seat_after, unseen_by
-from dominoes_rl.engine.tiles import DOTS, HIGH, LOW, OUTRANKING, SUIT
+from dominoes_rl.engine.tiles import DOTS, HIGH, LOW, OUTRANKING, SUIT, without_lowest
 
 
 @kernel
-def read_hands(table: Table, mind: Mind) -> None:
+def estimate_hands(table: Table, state: AgentState) -> None:
+    """Fill in the state's estimates of every seat but the mover, from public fields alone."""
     hidden = unseen_by(table, table.seat)
     for seat in range(table.players):
         hidden &= ~table.exposed[seat]
     for step in range(1, table.players):
         seat = seat_after(table, table.seat, step)
-        mind.known[step] = table.exposed[seat]
-        mind.slots[step] = table.sizes[seat] - count(table.exposed[seat])
-        for older in range(mind.slots[step]):
-            allowed = _allowed(table, seat, hidden, mind.slots[step] - older)
-            mind.allowed[step, older] = allowed
-            mind.per_tile[step, older] = 1 / max(count(allowed) - older, 1)
-        _summarise(table, mind, step)
+        state.known[step] = table.exposed[seat]
+        state.slots[step] = table.sizes[seat] - count(table.exposed[seat])
+        for older in range(state.slots[step]):
+            allowed = _allowed(table, seat, hidden, state.slots[step] - older)
+            state.allowed[step, older] = allowed
+            state.per_tile[step, older] = 1 / max(count(allowed) - older, 1)
+        _summarise(table, state, step)
 
 
 @kernel
-def peek_at_hands(table: Table, mind: Mind) -> None:
-    """The reading of someone who sees every tile: for the critic, in training only."""
+def see_hands(table: Table, state: AgentState) -> None:
+    """The estimates of someone who sees every tile: for the critic, in training only."""
     for step in range(1, table.players):
-        mind.known[step] = table.hands[seat_after(table, table.seat, step)]
-        mind.slots[step] = 0
-        _summarise(table, mind, step)
+        state.known[step] = table.hands[seat_after(table, table.seat, step)]
+        state.slots[step] = 0
+        _summarise(table, state, step)
 
 
 @inline
-def chance_of_none(mind: Mind, step: int, tiles: int) -> float:
+def chance_of_none(state: AgentState, step: int, tiles: int) -> float:
     """The chance that a seat holds none of these tiles."""
-    chance = 0.0 if mind.known[step] & tiles else 1.0
-    for slot in range(mind.slots[step]):
-        chance *= max(1 - count(mind.allowed[step, slot] & tiles) * mind.per_tile[step, slot], 0.0)
+    chance = 0.0 if state.known[step] & tiles else 1.0
+    for slot in range(state.slots[step]):
+        chance *= max(1 - count(state.allowed[step, slot] & tiles) * state.per_tile[step, slot], 0.0)
     return chance
 
 
 @inline
 def _allowed(table: Table, seat: int, tiles: int, age: int) -> int:
+    """Which of these tiles a seat's tile could be, if it is the seat's `age`-th newest."""
     for number in range(table.numbers):
         if table.could_hold[seat, number] < age:
             tiles &= ~SUIT[number]
@@ -56,28 +58,28 @@ def _allowed(table: Table, seat: int, tiles: int, age: int) -> int:
 
 
 @kernel
-def _summarise(table: Table, mind: Mind, step: int) -> None:
+def _summarise(table: Table, state: AgentState, step: int) -> None:
     for tile in range(table.tiles):
-        mind.holds[step, tile] = 0
+        state.holds[step, tile] = 0
     for number in range(table.numbers):
-        mind.expected[step, number] = 0
-        mind.lacks[step, number] = chance_of_none(mind, step, SUIT[number])
-    mind.dots[step] = 0
-    _credit(mind, step, mind.known[step], 1.0)
+        state.expected[step, number] = 0
+        state.lacks[step, number] = chance_of_none(state, step, SUIT[number])
+    state.dots[step] = 0
+    _add_tiles(state, step, state.known[step], 1.0)
     # Newest slot first: a tile can be in every slot up to the oldest that allows it.
     missed = 1.0
-    for slot in range(mind.slots[step] - 1, -1, -1):
-        missed *= 1 - mind.per_tile[step, slot]
-        older = mind.allowed[step, slot - 1] if slot else 0
-        _credit(mind, step, mind.allowed[step, slot] & ~older, 1 - missed)
+    for slot in range(state.slots[step] - 1, -1, -1):
+        missed *= 1 - state.per_tile[step, slot]
+        older = state.allowed[step, slot - 1] if slot else 0
+        _add_tiles(state, step, state.allowed[step, slot] & ~older, 1 - missed)
 
 
 @inline
-def _credit(mind: Mind, step: int, tiles: int, chance: float) -> None:
+def _add_tiles(state: AgentState, step: int, tiles: int, chance: float) -> None:
     while tiles:
         tile = lowest(tiles)
-        tiles &= tiles - 1
-        mind.holds[step, tile] = chance
-        mind.dots[step] += chance * DOTS[tile]
-        mind.expected[step, HIGH[tile]] += chance
-        mind.expected[step, LOW[tile]] += chance * (LOW[tile] != HIGH[tile])
+        tiles = without_lowest(tiles)
+        state.holds[step, tile] = chance
+        state.dots[step] += chance * DOTS[tile]
+        state.expected[step, HIGH[tile]] += chance
+        state.expected[step, LOW[tile]] += chance * (LOW[tile] != HIGH[tile])

@@ -1,48 +1,55 @@
-"""A compiled agent's mind: one record with its settings and its scratch space."""
+"""`AgentState`: a compiled agent's settings, and its room to work."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from dominoes_rl._support.compiler.structs import Struct, field
 from dominoes_rl.engine.play import MAX_CHOICES
 from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.tiles import MAX_NUMBERS, MAX_TILES
 
-Mind = Any  # one MIND record
-RANDOM, GREEDY, HEURISTIC, PER_MOVE, FLAT = range(5)
+RANDOM, GREEDY, HEURISTIC, PER_MOVE, FLAT = range(5)  # the three rule bots, and the two kinds of network
 MAX_WIDTH, MAX_LAYERS = 1024, 5
 
-MIND = np.dtype(
-    [
-        ("rng", "i8"),
-        ("kind", "i8"),
-        ("temperature", "f8"),
-        # A network: where its weights start, and the sizes of its input and of each layer.
-        ("offset", "i8"),
-        ("depth", "i8"),
-        ("widths", "i8", (MAX_LAYERS + 1,)),
-        ("tanh", "i8"),
-        # The decision in hand.
-        ("choices", "i8"),
-        ("actions", "i8", (MAX_CHOICES,)),
-        ("scores", "f8", (MAX_CHOICES,)),
-        ("values", "f8", (MAX_CHOICES,)),
-        # A reading of the other hands; see reading.py. Rows are steps round the table from the mover.
-        ("slots", "i8", (MAX_PLAYERS,)),
-        ("allowed", "i8", (MAX_PLAYERS, MAX_TILES)),
-        ("known", "i8", (MAX_PLAYERS,)),
-        ("per_tile", "f4", (MAX_PLAYERS, MAX_TILES)),
-        ("holds", "f4", (MAX_PLAYERS, MAX_TILES)),
-        ("expected", "f4", (MAX_PLAYERS, MAX_NUMBERS)),
-        ("lacks", "f4", (MAX_PLAYERS, MAX_NUMBERS)),
-        ("dots", "f4", (MAX_PLAYERS,)),
-        ("observation", "i1", (MAX_WIDTH,)),
-        ("active", "i4", (MAX_WIDTH,)),
-        ("layers", "f4", (2, MAX_WIDTH)),
-    ],
-    align=True,
-)
+
+class AgentState(Struct):
+    """One compiled agent. Nothing but `rng` carries over from one decision to the next."""
+
+    rng: int = field("i8")  # the state of its random numbers
+    kind: int = field("i8")  # RANDOM, GREEDY, HEURISTIC, PER_MOVE or FLAT
+    temperature: float = field("f8")  # 0 plays the best move; more samples from a softmax of the scores
+
+    # Its network, if it has one.
+    offset: int = field("i8")  # where its weights start in the array of weights
+    depth: int = field("i8")  # how many layers it has
+    widths: np.ndarray = field("i8", MAX_LAYERS + 1)  # the size of the input, then of each layer
+    tanh: int = field("i8")  # 1 if the activation is tanh, and 0 if it is ReLU
+
+    # The decision being made.
+    choices: int = field("i8")  # how many legal moves there are
+    actions: np.ndarray = field("i8", MAX_CHOICES)  # those moves, in ascending order
+    scores: np.ndarray = field("f8", MAX_CHOICES)  # how much the agent likes each; a network's logits
+    values: np.ndarray = field("f8", MAX_CHOICES)  # a per-move network's estimate of each, in points
+
+    # Its estimates of the other hands, from hand_estimates.py. Row r is the seat r steps after the mover.
+    slots: np.ndarray = field("i8", MAX_PLAYERS)  # how many of the seat's tiles are hidden
+    allowed: np.ndarray = field("i8", MAX_PLAYERS, MAX_TILES)  # for each slot, the set of tiles it could be
+    known: np.ndarray = field("i8", MAX_PLAYERS)  # the set of its tiles that aren't hidden
+    per_tile: np.ndarray = field("f4", MAX_PLAYERS, MAX_TILES)  # a slot's chance to be any one allowed tile
+    holds: np.ndarray = field("f4", MAX_PLAYERS, MAX_TILES)  # the chance that it holds each tile
+    expected: np.ndarray = field("f4", MAX_PLAYERS, MAX_NUMBERS)  # how many of its tiles show each number
+    lacks: np.ndarray = field("f4", MAX_PLAYERS, MAX_NUMBERS)  # the chance that none of them does
+    dots: np.ndarray = field("f4", MAX_PLAYERS)  # the expected dots in its hand
+
+    # Room for running the network.
+    observation: np.ndarray = field("i1", MAX_WIDTH)  # a flat network's input
+    active: np.ndarray = field("i4", MAX_WIDTH)  # the places of a layer's inputs that aren't zero
+    layers: np.ndarray = field("f4", 2, MAX_WIDTH)  # the two rows take turns as a layer's input and output
 
 
-def new_minds(how_many: int = 1) -> np.ndarray:
-    return np.frombuffer(bytearray(MIND.itemsize * how_many), MIND)
+class CompiledAgents(NamedTuple):
+    """One or more agents, as kernels take them."""
+
+    states: np.ndarray  # an `AgentState` for each
+    weights: np.ndarray  # float32: all their networks, end to end

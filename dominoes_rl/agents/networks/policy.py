@@ -5,74 +5,76 @@ from collections.abc import Sequence
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.agents.compiled.agent import CompiledAgent, choices
-from dominoes_rl.agents.compiled.state import FLAT, PER_MOVE, new_minds
+from dominoes_rl.agents.compiled.agent import CompiledAgent
+from dominoes_rl.agents.compiled.state import FLAT, PER_MOVE, AgentState, CompiledAgents
 from dominoes_rl.agents.explanation import Explanation
 from dominoes_rl.agents.networks.weights_file import Network, Setting
+from dominoes_rl.agents.protocol import choices
 from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.rules import training_flags
+
+UNNAMED = "this policy"
 
 
 class Policy(CompiledAgent):
-    """Plays the move its network scores highest, or samples at a temperature above 0."""
+    """A trained network as an agent, as `load_agent` returns it for `expert` or a policy file.
+
+    It plays the move that its network scores highest or, at a temperature above 0, samples one.
+    """
 
     def __init__(
-        self, network: Network | Sequence[Network], temperature: float = 0.0, name: str = "this policy"
+        self, network: Network | Sequence[Network], temperature: float = 0.0, name: str = UNNAMED
     ) -> None:
-        super().__init__(temperature)
-        self._name = name
+        super().__init__(name, temperature)
         self._networks: dict[Setting, tuple[Network, np.ndarray]] = {}
         for each in [network] if isinstance(network, Network) else network:
             weights = np.concatenate([part.ravel() for w, b in each.layers for part in (w.T, b)], dtype="f4")
             self._networks |= {Setting.of(rules): (each, weights) for rules in each.rules}
 
     def explain(self, view: View, rng: np.random.Generator | None = None) -> Explanation:
-        """The value of each legal move, and where the hidden tiles probably are."""
+        """The value of each legal move in this `view`, and the move that it picks with this `rng`."""
         actions = choices(view)
         rng, values = rng or np.random.default_rng(0), {}
-        if self._network_for(view.rules).architecture == "per-move" and view.rules.placement(actions[0]):
-            values = dict(zip(actions, self._opinion(view).tolist(), strict=True))
+        if self.network_for(view.rules).architecture == "per-move" and view.rules.placement(actions[0]):
+            values = dict(zip(actions, self.move_values(view).tolist(), strict=True))
         return Explanation(self.act(view, rng), values, self.probabilities(view), view, self)
 
-    def _opinion(self, view: View) -> np.ndarray:
-        mind = self._think(view)
-        scores, points = (mind[name][: mind["choices"]] for name in ("scores", "values"))
+    # The rest is for the package's own use.
+
+    @property
+    def networks(self) -> list[Network]:
+        """The network for each setting that it plays."""
+        return [network for network, _ in self._networks.values()]
+
+    def move_values(self, view: View) -> np.ndarray:
+        state = self._scored(view)
+        scores, points = (state[name][: state["choices"]] for name in ("scores", "values"))
         # The scores rank close moves better than the values do, so they set the order.
         points[np.argsort(-scores, kind="stable")] = np.sort(points)[::-1]
         return points
 
-    def _network_for(self, rules: Rules) -> Network:
+    def network_for(self, rules: Rules) -> Network:
+        """The network that plays these `rules`. Raises `InputError` if there is none."""
         if Setting.of(rules) not in self._networks:
-            trained = [network.rules[0] for network, _ in self._networks.values()]
+            trained = [network.rules[0] for network in self.networks]
             known = (
                 f"it was trained for {trained[0]}"
                 if len(set(trained)) == 1
                 else "it knows the standard tables"
             )
             raise InputError(
-                f"{self._name} doesn't suit the rules in play ({rules}): {known}. "
-                f"Train a policy for them with: {' '.join(['dominoes-rl', 'train', *table_flags(rules)])}"
+                f"{self.name} doesn't suit the rules in play ({rules}): {known}. "
+                f"Train a policy for them with: {' '.join(['dominoes-rl', 'train', *training_flags(rules)])}"
             )
         return self._networks[Setting.of(rules)][0]
 
-    def _brain(self, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
-        network, minds = self._network_for(rules), new_minds()
+    def compile(self, rules: Rules) -> CompiledAgents:
+        network, states = self.network_for(rules), AgentState.zeros()
         widths = [network.layers[0][0].shape[1], *(len(bias) for _, bias in network.layers)]
-        mind = minds[0]
-        mind["kind"] = FLAT if network.architecture == "flat" else PER_MOVE
-        mind["tanh"] = network.activation == "tanh"
-        mind["temperature"] = self.temperature
-        mind["depth"] = len(network.layers)
-        mind["widths"][: len(widths)] = widths
-        return minds, self._networks[Setting.of(rules)][1]
-
-
-def table_flags(rules: Rules) -> list[str]:
-    """The command-line flags for those of the rules that a policy has to be trained on."""
-    flags = {
-        f"--players {rules.players}": rules.players != 2,
-        "--block": not rules.draw,
-        "--teams": rules.teams,
-        f"--max-pip {rules.max_pip}": rules.max_pip != 6,
-        f"--hand-size {rules.hand_size}": rules.hand_size is not None,
-    }
-    return [word for flag, needed in flags.items() if needed for word in flag.split()]
+        state = states[0]
+        state["kind"] = FLAT if network.architecture == "flat" else PER_MOVE
+        state["tanh"] = network.activation == "tanh"
+        state["temperature"] = self.temperature
+        state["depth"] = len(network.layers)
+        state["widths"][: len(widths)] = widths
+        return CompiledAgents(states, self._networks[Setting.of(rules)][1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE
-from dominoes_rl.agents.compiled.agent import CompiledAgent, choices
+from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
 from dominoes_rl.engine import View
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.rebuild import observation_of
@@ -23,13 +23,13 @@ class SB3Agent:
     """
 
     def __init__(self, path: str, temperature: float = 0.0) -> None:
-        self.temperature = CompiledAgent(temperature).temperature  # the same check as for every agent
+        self.temperature = checked_temperature(temperature)
         self._path = Path(path).expanduser()
         self._policy = _load_policy(self._path)
 
     def act(self, view: View, rng: np.random.Generator) -> int:
-        chances = self.probabilities(view)
-        return list(chances)[rng.choice(len(chances), p=list(chances.values()))]
+        probabilities = self.probabilities(view)
+        return list(probabilities)[rng.choice(len(probabilities), p=list(probabilities.values()))]
 
     def probabilities(self, view: View) -> dict[int, float]:
         """The chance that `act` returns each legal action."""
@@ -42,12 +42,8 @@ class SB3Agent:
             )
         if len(legal) == 1:
             return {legal[0]: 1.0}
-        scores = self._scores(view)[list(legal)]
-        if self.temperature > 0:
-            odds = np.exp((scores - scores.max()) / self.temperature)
-        else:
-            odds = np.arange(len(scores)) == scores.argmax()
-        return dict(zip(legal, (odds / odds.sum()).tolist(), strict=True))
+        probabilities = softmax(self._scores(view)[list(legal)], self.temperature)
+        return dict(zip(legal, probabilities.tolist(), strict=True))
 
     def _scores(self, view: View) -> np.ndarray:
         import torch

@@ -10,10 +10,11 @@ import safetensors.numpy
 
 from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
-from dominoes_rl.agents.compiled.features import num_features
+from dominoes_rl.agents.compiled.feature_names import num_features
 from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
+from dominoes_rl.engine.rules import rules_from
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 64 * MEGABYTE
@@ -91,7 +92,7 @@ class Network:
                 (tensors[f"{index}.weight"].astype(np.float32), tensors[f"{index}.bias"].astype(np.float32))
                 for index in range(len(tensors) // 2)
             ]
-            rules = [Rules._from_keywords(keywords) for keywords in header["rules"]]
+            rules = [rules_from(keywords) for keywords in header["rules"]]
             return cls(header["architecture"], header["activation"], layers, rules, dict(header["notes"]))
         except InputError as error:
             raise InputError(f"can't use {path}: {error}") from error

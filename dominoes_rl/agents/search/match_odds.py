@@ -12,22 +12,22 @@ import math
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.agents.compiled.agent import RuleBot
 from dominoes_rl.agents.compiled.choose import choose
 from dominoes_rl.agents.compiled.features import FAR
+from dominoes_rl.agents.rule_bots import RuleBot
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.play import play, start_match
-from dominoes_rl.engine.table import NOBODY, Table, new_tables, same_side
+from dominoes_rl.engine.table import NOBODY, Table, new_tables, num_sides, same_side
 
 
 @functools.cache
 def typical_points(rules: Rules) -> float:
     """The mean score of a hand under these rules, between `heuristic` bots."""
-    return max(_mean_points(new_tables(rules), *RuleBot("heuristic")._brain(rules)), 1.0)
+    return max(_mean_points(new_tables(rules), *RuleBot("heuristic").compile(rules)), 1.0)
 
 
 @kernel
-def match_gain(table: Table, before: np.ndarray, seat: int, champion: int, typical: float) -> float:
+def match_gain(table: Table, before: np.ndarray, seat: int, match_winner: int, typical: float) -> float:
     """How far a seat's chance of the match rose as the scores went from `before` to the table's.
 
     It is measured against what is at stake, so that winning a typical hand is worth about 1 at any score.
@@ -35,8 +35,8 @@ def match_gain(table: Table, before: np.ndarray, seat: int, champion: int, typic
     was = _chance(table, before, before, seat, typical)
     now = (
         _chance(table, before, table.scores, seat, typical)
-        if champion == NOBODY
-        else same_side(table, seat, champion)
+        if match_winner == NOBODY
+        else same_side(table, seat, match_winner)
     )
     hands_to_go = 0.0
     for other in range(table.players):
@@ -48,7 +48,7 @@ def match_gain(table: Table, before: np.ndarray, seat: int, champion: int, typic
 @inline
 def _chance(table: Table, before: np.ndarray, after: np.ndarray, seat: int, typical: float) -> float:
     own = total = 0.0
-    for side in range(2 if table.teams else table.players):
+    for side in range(num_sides(table)):
         to_go = max(min(table.target - before[side], FAR) - (after[side] - before[side]), 1)
         strength = math.exp(-1.72 * math.sqrt(to_go / typical + 0.55))
         total += strength
@@ -57,11 +57,11 @@ def _chance(table: Table, before: np.ndarray, after: np.ndarray, seat: int, typi
 
 
 @kernel
-def _mean_points(tables: np.ndarray, minds: np.ndarray, weights: np.ndarray) -> float:
+def _mean_points(tables: np.ndarray, states: np.ndarray, weights: np.ndarray) -> float:
     table, hands, points = tables[0], 2000, 0
     for seed in range(hands):
         start_match(table, seed)
         while not table.over:
-            play(table, choose(table, minds[0], weights))
+            play(table, choose(table, states[0], weights))
         points += table.points
     return points / hands

@@ -11,10 +11,12 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.compiler.jit import kernel
-from dominoes_rl.agents.compiled.agent import Agent, CompiledAgent, choices, is_compiled
+from dominoes_rl.agents.compiled.agent import CompiledAgent, is_compiled
 from dominoes_rl.agents.load import AgentSpec, load_agent
+from dominoes_rl.agents.protocol import Agent, choices
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.game import as_action, checked_rules, why_illegal
+from dominoes_rl.engine.match import as_action, why_illegal
+from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.evaluate.exact.tree import Tree
 
 SAMPLES = 16  # answers asked of an agent that doesn't tell its probabilities

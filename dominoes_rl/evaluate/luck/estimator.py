@@ -22,7 +22,7 @@ from dominoes_rl.engine.chance import below, shuffle, stream, uniform
 from dominoes_rl.engine.deals import stock_of
 from dominoes_rl.engine.play import deal, forced_action, play
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table, new_tables, same_side
-from dominoes_rl.evaluate.luck.stand_in import STAND_IN, TRAITS, StandIn, pick, play_out, weigh_moves
+from dominoes_rl.evaluate.luck.stand_in import TRAITS, StandIn, pick, play_out, weigh_moves
 
 LUCK = 64  # the purpose of its random streams
 PLAY_OUTS = 300  # for each decision
@@ -57,7 +57,7 @@ class Judge:
         `seated` is the agent in each seat. `seed` and the deal's `number` pick the play-outs: sharing them
         among the rotations of a deal cancels some of their noise.
         """
-        stand_ins, luck = np.zeros(1, STAND_IN), np.zeros(self.rules.players)
+        stand_ins, luck = StandIn.zeros(), np.zeros(self.rules.players)
         stand_ins[0]["habits"][: len(seated)] = [self.habits[agent] for agent in seated]
         stand_ins[0]["rng"] = stream(seed, LUCK, number)
         for tables, actions in _hands(self.rules, results):
@@ -138,7 +138,7 @@ def _add_net_points(table: Table, weight: float, total: np.ndarray) -> None:
 
 def _decisions(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[int, np.ndarray, int]]:
     """For each real decision: the seat, the traits of its moves, and which one it chose."""
-    stand_ins = np.zeros(1, STAND_IN)
+    stand_ins = StandIn.zeros()
     stand_in = stand_ins[0]
     for tables, actions in _hands(rules, results):
         for action in actions[_deal(tables) :]:

@@ -5,33 +5,30 @@ unbiased estimate, and habits like the real agent's give a narrow one.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from dominoes_rl._support.compiler.bits import count, write_floats
 from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl._support.compiler.structs import Struct, field
 from dominoes_rl.engine.chance import uniform
 from dominoes_rl.engine.play import MAX_CHOICES, forced_action, legal_actions, play
 from dominoes_rl.engine.rules import MAX_PLAYERS
-from dominoes_rl.engine.table import NOTHING, Table, drawable, placement, seat_after, unseen_by
+from dominoes_rl.engine.table import NOTHING, Table, drawable, other_end, placement, seat_after, unseen_by
 from dominoes_rl.engine.tiles import SUIT, bit, dots
 
 TRAITS = 24
 
-StandIn = Any  # one STAND_IN record
-STAND_IN = np.dtype(
-    [
-        ("rng", "i8"),
-        ("habits", "f4", (MAX_PLAYERS, TRAITS)),  # a row for each seat
-        # The decision in hand.
-        ("choices", "i8"),
-        ("actions", "i8", (MAX_CHOICES,)),
-        ("traits", "f4", (MAX_CHOICES, TRAITS)),
-        ("odds", "f4", (MAX_CHOICES,)),  # running totals
-    ],
-    align=True,
-)
+
+class StandIn(Struct):
+    """A simple player for every seat, and the decision that it is making."""
+
+    rng: int = field("i8")  # the state of its random numbers
+    habits: np.ndarray = field("f4", MAX_PLAYERS, TRAITS)  # how much each seat likes each trait of a move
+    choices: int = field("i8")  # how many legal moves there are
+    actions: np.ndarray = field("i8", MAX_CHOICES)  # those moves, in ascending order
+    traits: np.ndarray = field("f4", MAX_CHOICES, TRAITS)  # the numbers that describe each of them
+    odds: np.ndarray = field("f4", MAX_CHOICES)  # the running total of their unnormalised probabilities
 
 
 @kernel
@@ -75,7 +72,7 @@ def pick(stand_in: StandIn, roll: float) -> int:
 def _describe(table: Table, action: int, out: np.ndarray) -> None:
     """Like an agent, it reads only the mover's hand and what is public."""
     matched, opened = placement(table, action)
-    other = matched if table.left == NOTHING else table.left + table.right - matched
+    other = other_end(table, matched)
     kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
     fits, rival = SUIT[opened] | SUIT[other], seat_after(table, table.seat, 1)
     replies, outs = count(kept & fits), count(unseen & fits)

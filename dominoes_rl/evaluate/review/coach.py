@@ -8,6 +8,7 @@ import numpy as np
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.agents.protocol import check_rules
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.records.record import Record, checked_record
@@ -36,7 +37,7 @@ class Verdict(NamedTuple):
 def default_coach(rules: Rules) -> str:
     """`expert`, or `search` under rules that `expert` lacks."""
     try:
-        load_agent("expert")._brain(rules)  # type: ignore[attr-defined]
+        check_rules(load_agent("expert"), rules)
     except InputError:
         return "search"
     return "expert"

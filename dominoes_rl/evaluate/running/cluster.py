@@ -18,7 +18,7 @@ from dominoes_rl._support.checks import InputError, brief, need_extra
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.load import SB3_PREFIX, split_temperature, weights_path
 from dominoes_rl.evaluate.running.entrants import is_users_code
-from dominoes_rl.evaluate.running.pool import MAX_WORKERS, Pool
+from dominoes_rl.evaluate.running.pool import MAX_WORKERS, WorkerPool
 from dominoes_rl.evaluate.running.referee import Job, Played, play_compiled
 from dominoes_rl.evaluate.running.sources import built_in_hash, files_behind, home_of
 from dominoes_rl.evaluate.running.worker import pack, unpack
@@ -148,7 +148,7 @@ def _on_node(release: tuple[str, str], function: Callable[..., Any], *arguments:
         return error
 
 
-class RayPool(Pool):
+class RayPool(WorkerPool):
     """A cluster's cores. Each task plays a run of games just as a local thread would."""
 
     run_seconds = 1.0
@@ -186,7 +186,7 @@ class RayPool(Pool):
             self._tasks.discard(task)
 
 
-_current: dict[str, tuple[Job, bytes, Pool]] = {}  # on a node: the job in hand, by its parcel's key
+_current: dict[str, tuple[Job, bytes, WorkerPool]] = {}  # on a node: the job in hand, by its parcel's key
 _cleanup = contextlib.ExitStack()
 atexit.register(_cleanup.close)
 
@@ -196,7 +196,7 @@ def _play_run(stored: tuple[Parcel, bytes], start: int, stop: int) -> Played:
     if parcel.key not in _current:
         _cleanup.close()
         _current.clear()
-        pool = _cleanup.enter_context(Pool(1))
+        pool = _cleanup.enter_context(WorkerPool(1))
         if parcel.files:
             pool.place = _cleanup.enter_context(laid_out(parcel))
         _current[parcel.key] = unpack(packed), packed, pool

@@ -8,17 +8,17 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.agents.compiled.agent import Agent, RuleBot, is_compiled
+from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import (
     BUILT_IN,
-    RULE_BOTS,
     SB3_PREFIX,
     AgentSpec,
     load_agent,
     split_temperature,
     weights_path,
 )
-from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.policy import UNNAMED
+from dominoes_rl.agents.protocol import Agent, is_ours
 from dominoes_rl.engine import Game, Rules
 
 Agents = Iterable[AgentSpec] | Mapping[str, AgentSpec]
@@ -44,8 +44,7 @@ class Entrant:
     @property
     def is_ours(self) -> bool:
         """Whether it is this package's code, which needs no watching."""
-        method = getattr(self.agent, "act", None)
-        return str(getattr(method, "__module__", "")).startswith("dominoes_rl.")
+        return is_ours(self.agent)
 
     @property
     def is_users_object(self) -> bool:
@@ -54,7 +53,7 @@ class Entrant:
     def check(self, rules: Rules) -> None:
         """Raise `InputError` if one of our agents can't play these rules."""
         if is_compiled(self.agent):
-            self.agent._brain(rules)
+            self.agent.check_rules(rules)
         elif self.is_ours:  # asking it also compiles it once, rather than in every worker
             game = Game(rules, seed=0)
             while game.winner is None and len(game.legal_actions) == 1:
@@ -81,8 +80,5 @@ def entrants_of(agents: Agents, most: int) -> tuple[Entrant, ...]:
 
 
 def _name_of(agent: Agent) -> str:
-    if type(agent) is RuleBot:
-        return RULE_BOTS[agent._kind]
     name = getattr(agent, "name", None)
-    name = agent._name if type(agent) is Policy and agent._name != "this policy" else name
-    return name if isinstance(name, str) else type(agent).__name__
+    return name if isinstance(name, str) and name != UNNAMED else type(agent).__name__

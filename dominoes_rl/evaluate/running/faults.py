@@ -1,4 +1,4 @@
-"""Agents that misbehave: the error that names them, and the trail that tells where a silent one stopped."""
+"""Agents that misbehave: the error that names them, and the pending that tells where a silent one stopped."""
 
 import itertools
 import struct
@@ -10,7 +10,8 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import Game, Rules, View
-from dominoes_rl.engine.table import TABLE
+from dominoes_rl.engine.game import state_of
+from dominoes_rl.engine.table import Table
 from dominoes_rl.engine.view import view_of
 
 TIME_LIMIT = 60.0  # seconds an action
@@ -47,7 +48,7 @@ def position(view: View) -> str:
     )
 
 
-class Trail:
+class PendingDecision:
     """The question that an agent is working on, in memory that the parent of a worker can read too."""
 
     _HEAD = struct.Struct("dqqq")  # since when (0 between questions), agent, game, bytes of history
@@ -58,8 +59,8 @@ class Trail:
         self._memory = bytearray(self.SIZE) if memory is None else memory
 
     def ask(self, agent: int, number: int, game: Game | None = None) -> None:
-        history = bytes(itertools.chain.from_iterable(game._history)) if game else b""
-        body = game._tables.tobytes() + history if game else b""
+        history = bytes(itertools.chain.from_iterable(state_of(game).history)) if game else b""
+        body = state_of(game).tables.tobytes() + history if game else b""
         self._memory[self._HEAD.size : self._HEAD.size + len(body)] = body
         self._HEAD.pack_into(self._memory, 0, time.monotonic(), agent, number, len(history))
 
@@ -74,7 +75,7 @@ class Trail:
     def table_and_view(self, rules: Rules) -> tuple[np.void, View]:
         length = self._HEAD.unpack_from(self._memory)[-1]
         body = bytearray(self._memory[self._HEAD.size :])
-        tables = np.frombuffer(body, TABLE, 1)
-        history = body[TABLE.itemsize :][:length]
+        tables = np.frombuffer(body, Table.dtype, 1)
+        history = body[Table.dtype.itemsize :][:length]
         pairs = list(zip(history[::2], history[1::2], strict=True))
         return tables[0], view_of(rules, tables, 0, int(tables[0]["seat"]), pairs)

@@ -13,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 from dominoes_rl._support.checks import whole_number
-from dominoes_rl.evaluate.running.faults import Trail
+from dominoes_rl.evaluate.running.faults import PendingDecision
 from dominoes_rl.evaluate.running.referee import Job, Played, Referee, play_compiled
 from dominoes_rl.evaluate.running.worker import POLL, CannotTravelError, Worker, pack
 
@@ -28,7 +28,7 @@ def cores() -> int:
     return min(found or 1, MAX_WORKERS)
 
 
-class Pool:
+class WorkerPool:
     """This machine's cores. Worker processes start when they are needed, and serve one job after another."""
 
     run_seconds = 0.1  # runs of games grow until they take this long
@@ -64,7 +64,7 @@ class Pool:
                 yield from self._play_here(job, games)
 
     def _play_here(self, job: Job, games: int) -> Iterator[Played]:
-        referee, runs = Referee(job, Trail()), _Runs(job, games, 1, self.run_seconds)
+        referee, runs = Referee(job, PendingDecision()), _Runs(job, games, 1, self.run_seconds)
         while span := runs.next():
             with _alarm(referee):
                 played = runs.timed(referee.play, *span)
@@ -137,7 +137,7 @@ def _alarm(referee: Referee) -> Iterator[None]:
     """Interrupt an overdue agent in this process, where the system has a timer to spare."""
 
     def check(*_: Any) -> None:
-        if referee.job.overdue(referee.trail):
+        if referee.job.overdue(referee.pending):
             raise _OutOfTime
 
     on_main_thread = threading.current_thread() is threading.main_thread()
@@ -153,4 +153,4 @@ def _alarm(referee: Referee) -> Iterator[None]:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, before)
     except _OutOfTime as error:
-        raise referee.job.overdue(referee.trail) or error from None
+        raise referee.job.overdue(referee.pending) or error from None

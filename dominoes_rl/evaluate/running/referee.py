@@ -9,15 +9,30 @@ from typing import Any, cast
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.agents.compiled.agent import _choose_first, is_compiled, line_up
+from dominoes_rl.agents.compiled.agent import choose_at, compile_all, is_compiled
+from dominoes_rl.agents.compiled.state import CompiledAgents
 from dominoes_rl.agents.load import load_agent
 from dominoes_rl.engine import Game, IllegalActionError, Rules
-from dominoes_rl.engine.game import as_action, why_illegal
+from dominoes_rl.engine.game import state_of
+from dominoes_rl.engine.match import as_action, why_illegal
 from dominoes_rl.engine.table import new_tables
 from dominoes_rl.evaluate.luck.estimator import Judge
-from dominoes_rl.evaluate.running.compiled_games import OUTCOME, deal_seed, note_hand, play_games, seat_seed
+from dominoes_rl.evaluate.running.compiled_games import (
+    Outcome,
+    Schedule,
+    deal_seed,
+    note_hand,
+    play_games,
+    seat_seed,
+)
 from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT, AgentError, Trail, position, what_it_raised
+from dominoes_rl.evaluate.running.faults import (
+    TIME_LIMIT,
+    AgentError,
+    PendingDecision,
+    position,
+    what_it_raised,
+)
 from dominoes_rl.evaluate.running.seating import seated, seatings
 from dominoes_rl.records.record import Record
 
@@ -51,23 +66,25 @@ class Job:
             is_compiled(entrant.agent) for entrant in self.entrants
         )
 
-    def overdue(self, trail: Trail) -> AgentError | None:
-        if question := trail.question():
+    def overdue(self, pending: PendingDecision) -> AgentError | None:
+        if question := pending.question():
             seconds, _, number = question
-            limit = max(self.time_limit, LOADING_LIMIT) if number == Trail.LOADING else self.time_limit
+            limit = (
+                max(self.time_limit, LOADING_LIMIT) if number == PendingDecision.LOADING else self.time_limit
+            )
             if seconds > limit:
-                return self.blame(trail, f"took longer than the time limit of {limit:g} seconds")
+                return self.blame(pending, f"took longer than the time limit of {limit:g} seconds")
         return None
 
-    def blame(self, trail: Trail, fault: str) -> AgentError | None:
+    def blame(self, pending: PendingDecision, fault: str) -> AgentError | None:
         """The error for the agent that has a question open, if one has."""
-        if not (question := trail.question()):
+        if not (question := pending.question()):
             return None
         _, agent, number = question
         name = self.entrants[agent].name
-        if number == Trail.LOADING:
+        if number == PendingDecision.LOADING:
             return AgentError(f"{name} {fault} while it loaded.", agent)
-        table, view = trail.table_and_view(self.rules)
+        table, view = pending.table_and_view(self.rules)
         return AgentError(
             f"{name} {fault}.\nIt happened in game {number + 1} of seed {self.seed}, which is hand "
             f"{table['hands_played'] + 1} of Game(rules, seed={table['seed']}); the same call repeats it.\n"
@@ -92,24 +109,23 @@ class Played:
 
 def play_compiled(job: Job, start: int, stop: int) -> Played:
     agents: list[Any] = [entrant.agent for entrant in job.entrants]
-    minds, weights = line_up(agents, job.rules)
-    outcomes = np.zeros(stop - start, OUTCOME)
-    play_games(
-        new_tables(job.rules), np.repeat(minds, job.rules.players), weights, seated(job.seating, start, stop),
-        outcomes, job.seed, start, job.rotations, job.single_hand,
-    )  # fmt: skip
+    states, weights = compile_all(agents, job.rules)
+    one_for_each_seat = CompiledAgents(np.repeat(states, job.rules.players), weights)
+    outcomes = Outcome.zeros(stop - start)
+    schedule = Schedule(job.seed, start, job.rotations, job.single_hand)
+    play_games(new_tables(job.rules), one_for_each_seat, seated(job.seating, start, stop), schedule, outcomes)
     return Played(start, outcomes)
 
 
 class Referee:
     """Plays move by move on a `Game`, and holds each agent to the rules and the time limit."""
 
-    def __init__(self, job: Job, trail: Trail, owns_process: bool = False) -> None:
-        self.job, self.trail, self._owns_process = job, trail, owns_process
+    def __init__(self, job: Job, pending: PendingDecision, owns_process: bool = False) -> None:
+        self.job, self.pending, self._owns_process = job, pending, owns_process
         self._players: dict[tuple[int, int], _Player] = {}
 
     def play(self, start: int, stop: int) -> Played:
-        played = Played(start, np.zeros(stop - start, OUTCOME))
+        played = Played(start, Outcome.zeros(stop - start))
         for number, agents in enumerate(seated(self.job.seating, start, stop).tolist(), start):
             players = [self._player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
             game = self._play_game(number, players, played)
@@ -124,13 +140,13 @@ class Referee:
     def _player(self, agent: int, copy: int) -> "_Player":
         """A named class gets an instance for each of its seats, so that none sees another's tiles."""
         if (agent, copy) not in self._players:
-            self.trail.ask(agent, Trail.LOADING)
+            self.pending.ask(agent, PendingDecision.LOADING)
             try:
                 self._players[agent, copy] = _Player(agent, self.job.entrants[agent], self.job.rules)
             except InputError as error:
                 raise AgentError(str(error), agent) from error
             finally:
-                self.trail.answered()
+                self.pending.answered()
         return self._players[agent, copy]
 
     def _play_game(self, number: int, players: list["_Player"], played: Played) -> Game:
@@ -146,33 +162,35 @@ class Referee:
             hands = len(game.results)
             game.play(self._ask(players[game.seat], game, number, played))
             if len(game.results) > hands:
-                note_hand(game._ended, played.outcomes, number - played.start)
+                note_hand(state_of(game).ended, played.outcomes, number - played.start)
         return game
 
     def _ask(self, player: "_Player", game: Game, number: int, played: Played) -> int:
-        view = None if player.brain else game.view(game.seat)
+        view = None if player.compiled else game.view(game.seat)
         legal = view.legal_actions if view else game.legal_actions
         if player.is_ours and len(legal) == 1:
             return legal[0]
         if not player.is_ours:
-            self.trail.ask(player.index, number, game)
+            self.pending.ask(player.index, number, game)
         began = time.perf_counter()
         try:
             answer = (
-                player.agent.act(view, player.rng) if view else _choose_first(game._tables, *player.brain)
+                player.agent.act(view, player.rng)
+                if view
+                else choose_at(state_of(game).tables, *player.compiled or ())
             )
         except BaseException as error:
-            fault = self.job.overdue(self.trail) or self.job.blame(self.trail, what_it_raised(error))
+            fault = self.job.overdue(self.pending) or self.job.blame(self.pending, what_it_raised(error))
             if fault is None or (isinstance(error, KeyboardInterrupt) and not self._owns_process):
                 raise
             raise fault from error
         seconds = time.perf_counter() - began
-        if seconds > self.job.time_limit and (late := self.job.overdue(self.trail)):
+        if seconds > self.job.time_limit and (late := self.job.overdue(self.pending)):
             raise late
         if (action := as_action(answer)) not in legal:
             why = why_illegal(answer, game.seat, legal, game.rules)
-            raise self.job.blame(self.trail, f"broke the rules: {why}") or IllegalActionError(why)
-        self.trail.answered()
+            raise self.job.blame(self.pending, f"broke the rules: {why}") or IllegalActionError(why)
+        self.pending.answered()
         if len(legal) > 1:
             if player.warm:  # its first decision may include compiling
                 played.clock[player.index] += seconds, 1
@@ -185,10 +203,10 @@ class _Player:
         self.index, self.is_ours, self.warm = index, entrant.is_ours, False
         self.agent = cast(Any, load_agent(entrant.agent))
         # A compiled agent reads the table itself, with the random numbers that it gets in `play_games`.
-        self.brain: tuple[np.ndarray, ...] = line_up([self.agent], rules) if is_compiled(self.agent) else ()
+        self.compiled = self.agent.compile(rules) if is_compiled(self.agent) else None
 
     def reseed(self, seed: int) -> None:
-        if self.brain:
-            self.brain[0][0]["rng"] = seed
+        if self.compiled:
+            self.compiled.states[0]["rng"] = seed
         else:
             self.rng = np.random.default_rng(seed)

@@ -37,7 +37,7 @@ def fingerprint(entrant: Entrant) -> str | None:
     if isinstance(agent, str):
         return _hash(agent.rpartition(":")[2], *map(_file_hash, files_behind(agent)))
     if type(agent) is Policy:
-        return _hash(agent.temperature, *(network.to_bytes() for network, _ in agent._networks.values()))
+        return _hash(agent.temperature, *(network.to_bytes() for network in agent.networks))
     if entrant.is_ours and split_temperature(entrant.spec or "")[0] in BUILT_IN:
         return _hash(entrant.spec, built_in_hash())
     try:

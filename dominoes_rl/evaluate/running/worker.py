@@ -16,10 +16,10 @@ from collections.abc import Callable, Sequence
 from typing import IO, Any, cast
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.evaluate.running.faults import Trail
+from dominoes_rl.evaluate.running.faults import PendingDecision
 from dominoes_rl.evaluate.running.referee import Job, Played, Referee
 
-POLL = 0.1  # seconds between looks at a worker's trail
+POLL = 0.1  # seconds between looks at a worker's pending
 
 
 class CannotTravelError(InputError):
@@ -38,13 +38,13 @@ def pack(job: Job) -> bytes:
 class Worker:
     def __init__(self, place: Sequence[str] = ()) -> None:
         """`place` is a working directory and more import paths, if it is not to share this process's."""
-        handle, self._trail_file = tempfile.mkstemp(prefix="dominoes-rl-trail-")
-        os.write(handle, bytes(Trail.SIZE))
-        self._trail = Trail(mmap.mmap(handle, Trail.SIZE))
+        handle, self._pending_file = tempfile.mkstemp(prefix="dominoes-rl-pending-")
+        os.write(handle, bytes(PendingDecision.SIZE))
+        self._pending = PendingDecision(mmap.mmap(handle, PendingDecision.SIZE))
         os.close(handle)
         paths = os.pathsep.join(os.path.abspath(path) for path in [*sys.path, *place[1:]])
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", self._trail_file],
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", self._pending_file],
             cwd=place[0] if place else None,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -68,7 +68,7 @@ class Worker:
             try:
                 reply = self._replies.get(timeout=POLL)
             except queue.Empty:
-                reply = job.overdue(self._trail) if was_alive else self._cause_of_death(job)
+                reply = job.overdue(self._pending) if was_alive else self._cause_of_death(job)
             if isinstance(reply, Played):
                 return reply
             if reply is not None:
@@ -78,7 +78,7 @@ class Worker:
     def _cause_of_death(self, job: Job) -> InputError:
         code = self._process.returncode
         how = f"signal {-code}" if code < 0 else f"exit code {code}"
-        return job.blame(self._trail, f"ended its process ({how})") or InputError(
+        return job.blame(self._pending, f"ended its process ({how})") or InputError(
             f"a worker process ended ({how}); if memory ran out, use fewer workers"
         )
 
@@ -88,7 +88,7 @@ class Worker:
         with contextlib.suppress(OSError):
             self._requests.close()
         with contextlib.suppress(OSError):
-            os.unlink(self._trail_file)
+            os.unlink(self._pending_file)
 
 
 def serve() -> None:
@@ -99,7 +99,7 @@ def serve() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     with open(sys.argv[1], "r+b") as file:
-        trail = Trail(mmap.mmap(file.fileno(), Trail.SIZE))
+        pending = PendingDecision(mmap.mmap(file.fileno(), PendingDecision.SIZE))
     with contextlib.suppress(OSError):
         os.unlink(sys.argv.pop())
     inbox = _listen(requests, lambda: os._exit(0))
@@ -107,7 +107,7 @@ def serve() -> None:
         packed, start, stop = inbox.get()
         try:
             if packed:
-                referee = Referee(unpack(packed), trail, owns_process=True)
+                referee = Referee(unpack(packed), pending, owns_process=True)
             _send(replies, referee.play(start, stop))
         except InputError as error:
             _send(replies, error)

@@ -104,7 +104,7 @@ class Tally:
 
         Adding one deal at a time rounds the same way however the games were cut into runs.
         """
-        tops, bottoms = self._by_game(played)
+        tops, bottoms = self.by_game(played)
         firsts = np.arange(0, len(tops), self.job.rotations)
         terms = moments(np.add.reduceat(tops, firsts), np.add.reduceat(bottoms, firsts))
         terms[0] += self.sums
@@ -115,7 +115,7 @@ class Tally:
         sums, job = self._running_sums(played), self.job
         measure, even = (ADJUSTED_POINTS, 0.0) if job.single_hand else (MATCHES_WON, 1 / sides(job.rules))
         last = -1
-        if self.test and (settled := self.test._first_verdict(sums[:, 0, measure], even)):
+        if self.test and (settled := self.test.first_verdict(sums[:, 0, measure], even)):
             last, self.verdict = settled
             played = played.first((last + 1) * job.rotations)
         self.sums = sums[last].copy()
@@ -124,7 +124,7 @@ class Tally:
         self.clock += played.clock[: len(self.clock)]
         return played
 
-    def _by_game(self, played: Played) -> tuple[np.ndarray, np.ndarray]:
+    def by_game(self, played: Played) -> tuple[np.ndarray, np.ndarray]:
         """Each measure's numerator and denominator, indexed by (game, agent, measure)."""
         outcomes, rules = played.outcomes, self.job.rules
         points = outcomes["points"]

@@ -34,7 +34,7 @@ class SequentialTest:
             if not in_range and (name, value) != ("margin", None):
                 raise InputError(f"{name} must be above 0 and below {limit}, not {brief(value)}")
 
-    def _first_verdict(self, sums: np.ndarray, even: float) -> tuple[int, str] | None:
+    def first_verdict(self, sums: np.ndarray, even: float) -> tuple[int, str] | None:
         """The first row of running `Ratio` sums that settles it, and how. Equal agents score `even`."""
         assert self.margin is not None
         ratio = Ratio(*sums.T)

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl._support.config import Section, Seed
-from dominoes_rl.engine import Rules
+from dominoes_rl.engine.rules import rules_from
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT
 from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES
@@ -36,7 +36,7 @@ class TournamentConfig(Section):
             for name, spec in agents.items():
                 if not isinstance(spec, str):
                     fix = 'an agent is named like this: mine = "greedy"'
-                    raise InputError(f"unknown key {brief(name)}; {fix}")
+                    raise InputError(f"unknown key {brief(name)}; {fix}", key=name)
         elif not isinstance(agents, list) or not all(isinstance(spec, str) for spec in agents):
             raise InputError(f'write a list such as ["greedy", "heuristic"], not {brief(agents)}')
         return agents
@@ -44,5 +44,5 @@ class TournamentConfig(Section):
     @field_validator("rules")
     @classmethod
     def _possible(cls, rules: dict[str, Any]) -> dict[str, Any]:
-        Rules._from_keywords(rules)
+        rules_from(rules)
         return rules

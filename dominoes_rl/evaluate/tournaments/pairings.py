@@ -12,7 +12,7 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl.evaluate.matches import Progress, play_job
-from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Job, Played
 from dominoes_rl.evaluate.running.seating import seated
 from dominoes_rl.evaluate.stats.scores import Score
@@ -28,7 +28,7 @@ class Pairing:
     clock: list[list[float]]  # each agent's seconds and real decisions
 
     @classmethod
-    def play(cls, job: Job, matches: int, pool: Pool, progress: Progress | None) -> Self:
+    def play(cls, job: Job, matches: int, pool: WorkerPool, progress: Progress | None) -> Self:
         wins = np.zeros_like(games_by_block(job, matches))
 
         def count_wins(played: Played) -> None:

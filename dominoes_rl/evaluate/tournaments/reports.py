@@ -58,7 +58,7 @@ def html(standings: Standings) -> str:
     return pages.get_template("tournament.html").render(
         standings=standings,
         charts=charts,
-        tables=tables,
+        formatting=formatting,
         cell=cell,
         cross_title=cross_title(standings.rules),
         fair=1 / sides(standings.rules),

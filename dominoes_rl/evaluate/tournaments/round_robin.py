@@ -12,11 +12,11 @@ from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.files import claim_folder, write_atomically
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.engine.game import checked_rules
+from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit, open_pool
 from dominoes_rl.evaluate.running.entrants import Agents, Entrant, entrants_of
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT, AgentError
-from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Job
 from dominoes_rl.evaluate.running.seating import sides
 from dominoes_rl.evaluate.running.sources import fingerprint, versions
@@ -79,7 +79,12 @@ def tournament(
 
 
 def _saved_or_played(
-    job: Job, matches: int, hashes: list[str | None], folder: Path | None, pool: Pool, progress: Progress
+    job: Job,
+    matches: int,
+    hashes: list[str | None],
+    folder: Path | None,
+    pool: WorkerPool,
+    progress: Progress,
 ) -> Pairing:
     path = folder / "pairings" / file_name(job, matches, hashes) if folder and all(hashes) else None
     if path and (saved := Pairing.load(path)):
@@ -150,7 +155,7 @@ def _rate(
 
 
 def _write_reports(standings: Standings, folder: Path) -> None:
-    from dominoes_rl.evaluate import reports
+    from dominoes_rl.evaluate.tournaments import reports
 
     write_atomically(folder / "tournament.json", json.dumps(standings.to_dict(), indent=2) + "\n")
     write_atomically(folder / "ratings.csv", reports.ratings_csv(standings))
