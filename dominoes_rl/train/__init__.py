@@ -2,30 +2,11 @@
 
 from pathlib import Path
 
-from dominoes_rl._support.checks import InputError, of_kind
 from dominoes_rl.train.best_response import Exploit, exploit
 from dominoes_rl.train.config import TrainConfig, load_config
+from dominoes_rl.train.trainer import checked_config, train
 
 __all__ = ["Exploit", "TrainConfig", "exploit", "load_config", "train", "train_sweep"]
-
-
-def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progress: bool = False) -> Path:
-    """Train into the folder `out`, and return the path of the policy.
-
-    Ctrl-C saves a checkpoint and the policy before it raises `KeyboardInterrupt`.
-    """
-    if _checked(config).sweep:
-        raise InputError("this config has a sweep table, so it is many runs; call train_sweep")
-    from dominoes_rl.train.runs.run import open_run
-
-    with open_run(config, Path(out), resume, progress) as run:
-        if config.algorithm == "ppo":
-            from dominoes_rl.train.algorithms.ppo import learn
-        else:
-            from dominoes_rl.train.algorithms.maskable_ppo import learn
-
-        learn(run)
-    return run.folder.policy
 
 
 def train_sweep(
@@ -36,14 +17,18 @@ def train_sweep(
     progress: bool = False,
     ray: str | None = None,
 ) -> str:
-    """Train a run for each combination in `config.sweep`, here or on the Ray cluster at that address.
+    """Train a run for each combination of the values in `config.sweep`.
 
-    The folder `out` gets the runs and their mean curves. Returns a table of how each setting ended.
+    Args:
+        config: The settings, from `load_config`.
+        out: The folder that gets the runs and their mean curves.
+        resume: Whether to go on with the runs in that folder.
+        progress: Whether to show progress.
+        ray: The address of a Ray cluster to train on, instead of this machine.
+
+    Returns:
+        A table, as text, of how each setting ended.
     """
     from dominoes_rl.train.sweep import run_sweep
 
-    return run_sweep(_checked(config), Path(out), resume, progress, ray)
-
-
-def _checked(config: TrainConfig) -> TrainConfig:
-    return of_kind(TrainConfig, config, "load_config(path)")
+    return run_sweep(checked_config(config), Path(out), resume, progress, ray)

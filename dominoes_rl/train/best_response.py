@@ -13,6 +13,7 @@ from dominoes_rl.evaluate import Evaluation, evaluate
 from dominoes_rl.evaluate.matches import checked_games
 from dominoes_rl.evaluate.running.seating import sides
 from dominoes_rl.train.config import TrainConfig, load_config
+from dominoes_rl.train.trainer import train
 
 FORMAT_VERSION = 1
 SCRATCH = "scratch"
@@ -22,7 +23,14 @@ FINE_TUNING = {"learning_rate": 0.001, "entropy": 0.003}  # the default steps wo
 
 @dataclass(frozen=True)
 class Exploit:
-    """What `exploit` found. The response is the first agent of `evaluation`."""
+    """What `exploit` found. Printing it gives a table and a verdict.
+
+    Attributes:
+        agent: The name of the agent that was frozen.
+        policy: The path of the response that was trained against it.
+        start_from: The policy that the response began as, or None for random weights.
+        evaluation: The response, which is its first agent, against the frozen one.
+    """
 
     agent: str
     policy: Path
@@ -62,14 +70,18 @@ def exploit(
     progress: bool = False,
     **settings: Any,
 ) -> Exploit:
-    """Train a response to a named agent into the folder `out`, and measure it on deals that it never saw.
+    """Train a response to a frozen agent, and measure it on deals that it never saw.
 
-    `settings` are those of `TrainConfig`. It is measured on matches, or hands if `objective="points"`.
-    The response starts from the agent's own network, or else from `expert`'s, where one suits the rules;
-    `start_from` names another, or is "scratch".
+    Args:
+        agent: The name of the agent, as `load_agent` takes it.
+        out: The response's run folder.
+        matches: How many matches measure it. The default is 10,000.
+        hands: How many single hands measure it instead. With objective="points", the default is 100,000.
+        resume: Whether to go on from the latest checkpoint in that folder.
+        progress: Whether to show a progress bar.
+        **settings: Fields of `TrainConfig`. The response starts from the agent's own network, or else from
+            `expert`'s, where one suits the rules. `start_from` names another, or is "scratch".
     """
-    from dominoes_rl.train import train
-
     if not isinstance(agent, str | Path):
         raise InputError(
             f'name the agent, as in "my_bot.py:MyBot", so the run can record it; not {brief(agent)}'
@@ -109,7 +121,7 @@ def _config(agent: str, settings: dict[str, Any]) -> TrainConfig:
 def _widths_of(name: str, rules: Rules) -> list[int]:
     """The hidden layers of a network that training can go on from."""
     agent = load_agent(name)
-    if not isinstance(agent, Policy) or (network := agent._network_for(rules)).architecture != "per-move":
+    if not isinstance(agent, Policy) or (network := agent.network_for(rules)).architecture != "per-move":
         raise InputError(
             f'start_from needs a policy that self-play trained, `expert` or "{SCRATCH}", not {name}'
         )

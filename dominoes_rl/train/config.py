@@ -12,11 +12,11 @@ from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.load import BUILT_IN
 from dominoes_rl.engine import Rules
-from dominoes_rl.train.settings import Layers, MaskablePPOSettings
+from dominoes_rl.engine.rules import rules_from
+from dominoes_rl.train.settings import PPO, MaskablePPOSettings
 
 FORMAT_VERSION = 1
 DEFAULT_SECONDS = 120.0
-MAX_BATCH = 2**20  # decisions held in memory at once
 MAX_SWEEP = 1000  # runs
 SELF = "self"
 
@@ -24,7 +24,7 @@ SELF = "self"
 def _rules(value: Any) -> Rules:
     if not isinstance(value, Rules | dict):
         raise InputError(f"this must be a table of rules, such as {{players = 3}}, not {brief(value)}")
-    return value if isinstance(value, Rules) else Rules._from_keywords(value)
+    return value if isinstance(value, Rules) else rules_from(value)
 
 
 def _shares(value: Any) -> Any:
@@ -53,15 +53,16 @@ def _choices(table: Any) -> Any:
         if key.partition(".")[0] == "sweep":
             raise InputError("a sweep can't hold another")
         if not isinstance(values, list | tuple) or not 1 <= len(values) <= MAX_SWEEP:
-            raise InputError(f"{key} needs a list of 1 to {MAX_SWEEP:,} values to try, not {brief(values)}")
+            raise InputError(
+                f"{key} needs a list of 1 to {MAX_SWEEP:,} values to try, not {brief(values)}", key=key
+            )
         if any(value in values[:place] for place, value in enumerate(values)):
-            raise InputError(f"{key} lists a value twice; a repeat would count as a second sample")
+            raise InputError(f"{key} lists a value twice; a repeat would count as a second sample", key=key)
     if math.prod([len(values) for values in flat.values()]) > MAX_SWEEP:
         raise InputError(f"these lists make more than the limit of {MAX_SWEEP:,} runs; shorten them")
     return flat
 
 
-Share = Annotated[float, Field(ge=0, le=1)]
 RulesTable = Annotated[
     Rules,
     PlainValidator(_rules),
@@ -71,33 +72,24 @@ RulesTable = Annotated[
 ]
 
 
-class PPO(Section):
-    """The settings of `algorithm = "ppo"`."""
-
-    games: int = Field(4096, ge=8, le=65_536)  # played side by side; one turn of them all is a minibatch
-    turns: int = Field(16, ge=4, le=1024)  # decisions in each game between updates
-    epochs: int = Field(1, ge=1, le=100)
-    policy_layers: Layers = (64, 64)
-    critic_layers: Layers = (64, 64)
-    learning_rate: float = Field(0.015, gt=0, le=1e6)  # falls to 0 over the run
-    entropy: float = Field(0.05, ge=0, le=10)
-    final_entropy: float = Field(0.015, ge=0, le=10)
-    clip: float = Field(0.2, gt=0, le=10)
-    trace: Share = 0.6  # lambda: how far returns follow what happened rather than the critic
-    outcome_weight: Share = 0.3  # how far the move that was played is judged by its return
-    belief_weight: float = Field(0.1, ge=0, le=100)  # of the loss for guessing the next seat's tiles
-    value_weight: float = Field(0.5, ge=0, le=100)
-    optimizer: Annotated[Literal["soap", "adam"], AnyCase] = "soap"
-
-    @model_validator(mode="after")
-    def _fits_in_memory(self) -> Self:
-        if self.games * self.turns > MAX_BATCH:
-            raise InputError(f"games times turns must be at most {MAX_BATCH:,}; lower one of them")
-        return self
-
-
 class TrainConfig(Section):
-    """A training run. It ends at `steps` decisions or after `seconds`: two minutes if neither is given."""
+    """The settings of a training run. Make one with `load_config`; docs/training.md has the defaults.
+
+    Attributes:
+        algorithm: How the policy learns. Each algorithm's own settings are in the attribute of its name.
+        seed: Fixes the first weights and every game.
+        steps: Stop after this many decisions.
+        seconds: Stop after this long. With neither limit, a run takes two minutes.
+        objective: "match" plays to win matches, and "points" for the net points of each hand.
+        opponents: The share of the games played against each agent. "self" is the policy itself.
+        start_from: A policy whose weights the run begins with.
+        device: "cpu", "cuda" or "cuda:1".
+        threads: How many processor threads it uses.
+        checkpoint_seconds: How often it saves a checkpoint.
+        rules: Which game is played.
+        variants: Changes to `rules`, each of which gets an equal share of the games.
+        sweep: For `train_sweep`, the values to try for each key.
+    """
 
     format_version: int = Field(FORMAT_VERSION, ge=1)
     algorithm: Annotated[Literal["ppo", "maskable-ppo"], AnyCase] = "ppo"
@@ -108,17 +100,15 @@ class TrainConfig(Section):
     opponents: Annotated[dict[str, Annotated[float, Field(gt=0, le=1e9)]], BeforeValidator(_shares)] = Field(
         {SELF: 1.0}, min_length=1, max_length=64
     )
-    start_from: str | None = None  # a policy whose weights the run begins with
+    start_from: str | None = None
     device: Annotated[str, AnyCase] = Field("cpu", pattern=r"^(cpu|cuda(:\d{1,3})?)$")
     threads: int = Field(2, ge=1, le=256)
     checkpoint_seconds: float = Field(30.0, ge=0)
     rules: RulesTable = Rules()
-    variants: tuple[dict[str, Any], ...] = Field(
-        (), max_length=32
-    )  # changes to `rules`, each with an equal share
+    variants: tuple[dict[str, Any], ...] = Field((), max_length=32)
     ppo: PPO = PPO()
     maskable_ppo: MaskablePPOSettings = MaskablePPOSettings()
-    sweep: Annotated[dict[str, list[Any]], BeforeValidator(_choices)] = Field({})  # values to try, by key
+    sweep: Annotated[dict[str, list[Any]], BeforeValidator(_choices)] = Field({})
 
     @field_validator("format_version")
     @classmethod
@@ -132,20 +122,34 @@ class TrainConfig(Section):
     @model_validator(mode="after")
     def _one_network_serves_all(self) -> Self:
         if any(rules.players != self.rules.players for rules in self.rule_sets):
-            raise InputError("variants can't change players: train a policy for each number of players")
+            raise InputError(
+                "variants can't change players: train a policy for each number of players", key="variants"
+            )
         return self
 
     @property
     def rule_sets(self) -> list[Rules]:
+        """The `rules`, and then each variant of them."""
         return [self.rules, *(_rules(asdict(self.rules) | changes) for changes in self.variants)]
 
     @property
     def time_limit(self) -> float | None:
+        """The seconds after which the run stops, if it has such a limit."""
         return DEFAULT_SECONDS if self.steps is None and self.seconds is None else self.seconds
 
 
 def load_config(path: str | Path | None = None, **overrides: Any) -> TrainConfig:
-    """A TOML config, or the defaults, with keywords laid over it. A budget given here replaces the file's."""
+    """The settings of a training run, checked.
+
+    Args:
+        path: A TOML file. With None, the defaults are used.
+        **overrides: Fields of `TrainConfig`, which replace the file's. Either of `steps` and `seconds`
+            replaces both.
+
+    >>> config = load_config(seconds=30, rules={"players": 3}, ppo={"entropy": 0.1})
+    >>> config.rules.players, config.ppo.entropy
+    (3, 0.1)
+    """
     values = read_toml(path) if path else {}
     if "steps" in overrides or "seconds" in overrides:
         values = {key: value for key, value in values.items() if key not in ("steps", "seconds")}

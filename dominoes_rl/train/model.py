@@ -1,47 +1,78 @@
-"""The networks that self-play trains. Both judge one move at a time, from agents/compiled/features.py."""
+"""The networks that self-play trains. Both take the features of one move at a time."""
 
 import itertools
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.compiled.features import num_features
+from dominoes_rl.agents.compiled.feature_names import ROLES, num_features
+from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.agents.search.match_odds import typical_points
 from dominoes_rl.train.config import TrainConfig
-from dominoes_rl.train.experience.critic_features import num_hidden_features
+from dominoes_rl.train.experience.critic_features import hidden_features
+from dominoes_rl.train.experience.decisions import Decisions
+from dominoes_rl.train.settings import PPO
 
-# The policy also learns to guess these hidden features: the next seat's tiles in the covered, opened and
-# other number, and whether it is stuck. The guesses are thrown away; what it learns by making them stays.
-GUESSED = [0, 1, 3, 4, 6, 7, 9]
+# The hidden features that the policy also learns to predict. The predictions are thrown away, and what it
+# learns by making them stays.
+PREDICTED = [*(f"seat1.{role}.{name}" for role in ROLES for name in ("expected", "lacks")), "seat1.stuck"]
 
 
-class Model(nn.Module):
-    def __init__(self, config: TrainConfig) -> None:
+class PolicyOutputs(NamedTuple):
+    logits: Tensor  # (M,)
+    values: Tensor  # (M,) its estimate of the critic's values, which lets a policy explain its moves
+    predictions: Tensor  # (M, len(PREDICTED))
+    columns: list[int]  # where those are among the hidden features
+
+    def auxiliary_losses(self, q_values: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean squared errors of `values` and of `predictions`."""
+        moves = max(len(self.logits), 1)
+        value_loss = (self.values - q_values).square().sum() / moves
+        belief_loss = (self.predictions - hidden[:, self.columns]).square().sum() / moves / len(PREDICTED)
+        return value_loss, belief_loss
+
+
+class MovePolicy(nn.Sequential):
+    """A perceptron from a move's features to its logit."""
+
+    def __init__(self, players: int, widths: tuple[int, ...]) -> None:
+        super().__init__(*_perceptron(num_features(players), *widths, 2 + len(PREDICTED)))
+        self._columns = [list(hidden_features(players)).index(name) for name in PREDICTED]
+
+    def forward(self, decisions: Decisions) -> PolicyOutputs:
+        outputs = super().forward(decisions.features)  # (M, 2 + len(PREDICTED))
+        return PolicyOutputs(outputs[:, 0], outputs[:, 1], outputs[:, 2:], self._columns)
+
+
+class Critic(nn.Sequential):
+    """A perceptron from a move's features, hidden ones included, to its value."""
+
+    def __init__(self, players: int, widths: tuple[int, ...]) -> None:
+        super().__init__(*_perceptron(num_features(players) + len(hidden_features(players)), *widths, 1))
+
+    def forward(self, features: Tensor, hidden: Tensor) -> Tensor:  # type: ignore[override]
+        first, seen = _linear(self)[0], features.shape[1]  # two products are cheaper than joining the inputs
+        outputs = torch.addmm(first.bias, features, first.weight[:, :seen].T)
+        outputs.addmm_(hidden, first.weight[:, seen:].T)
+        for layer in itertools.islice(self, 1, None):
+            outputs = layer(outputs)
+        return outputs[:, 0]
+
+
+class ActorCritic(nn.Module):
+    def __init__(self, config: TrainConfig, settings: PPO) -> None:
         super().__init__()
         self._config = config
-        seen, hidden = num_features(config.rules.players), num_hidden_features(config.rules.players)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)  # torch.manual_seed would reseed GPUs too
-            self.policy = _perceptron(seen, *config.ppo.policy_layers, 2 + len(GUESSED))
-            self.critic = _perceptron(seen + hidden, *config.ppo.critic_layers, 1)
+            self.policy = MovePolicy(config.rules.players, settings.policy_layers)
+            self.critic = Critic(config.rules.players, settings.critic_layers)
         if config.start_from:
             self._start_from(config.start_from)
-
-    def judge(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The policy's score for each move, its value, and its guesses."""
-        outputs = self.policy(features)
-        return outputs[:, 0], outputs[:, 1], outputs[:, 2:]
-
-    def criticise(self, features: Tensor, hidden: Tensor) -> Tensor:
-        """The value of each move to someone who sees every hand."""
-        first, seen = _linear(self.critic)[0], features.shape[1]  # two products are cheaper than a join
-        mixed = torch.addmm(first.bias, features, first.weight[:, :seen].T).addmm_(
-            hidden, first.weight[:, seen:].T
-        )
-        return self.critic[1:](mixed)[:, 0]
 
     def export(self) -> Network:
         """The policy alone, with its values in points."""
@@ -58,7 +89,7 @@ class Model(nn.Module):
     @torch.no_grad()
     def _start_from(self, name: str) -> None:
         agent, rules = load_agent(name), self._config.rules
-        network = agent._network_for(rules) if hasattr(agent, "_network_for") else None
+        network = agent.network_for(rules) if isinstance(agent, Policy) else None
         if network is None or network.architecture != "per-move":
             raise InputError(
                 f"start_from needs `expert` or a policy that self-play trained, and {name} is neither"
@@ -72,12 +103,10 @@ class Model(nn.Module):
         layer.bias[1] /= typical_points(rules)
 
 
-def _perceptron(*widths: int) -> nn.Sequential:
+def _perceptron(*widths: int) -> list[nn.Module]:
     layers = [nn.Linear(inputs, outputs) for inputs, outputs in itertools.pairwise(widths)]
     layers[-1].weight.data *= 0.1
-    return nn.Sequential(
-        layers[0], *(part for layer in layers[1:] for part in (nn.ReLU(inplace=True), layer))
-    )
+    return [layers[0], *(part for layer in layers[1:] for part in (nn.ReLU(inplace=True), layer))]
 
 
 def _linear(perceptron: nn.Sequential) -> list[nn.Linear]:

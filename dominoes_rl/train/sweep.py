@@ -23,7 +23,8 @@ from dominoes_rl.evaluate.stats.formatting import csv_text, signed, table
 from dominoes_rl.evaluate.stats.intervals import Ratio, mean_interval, moments
 from dominoes_rl.train.config import SELF, TrainConfig, load_config
 from dominoes_rl.train.runs.folder import RunFolder, _without_none
-from dominoes_rl.train.runs.reports import SPARRING_BOTS
+from dominoes_rl.train.runs.reports import MEASURED_AGAINST
+from dominoes_rl.train.trainer import train
 
 GRID = 30  # points along a mean curve
 
@@ -116,8 +117,6 @@ def _admit(config: TrainConfig, trials: list[Trial], out: Path, resume: bool) ->
 
 
 def _here(trials: list[Trial], out: Path, progress: bool) -> Iterator[Trial]:
-    from dominoes_rl.train import train
-
     for trial in trials:
         train(trial.config, out / trial.folder, resume=True, progress=progress)
         yield trial
@@ -149,8 +148,6 @@ def _on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[Trial]
 
 
 def _train_on_node(parcel: Parcel, config: TrainConfig, files: dict[str, bytes]) -> dict[str, bytes]:
-    from dominoes_rl.train import train
-
     with laid_out(parcel) as (folder, *paths), contextlib.chdir(folder), tempfile.TemporaryDirectory() as run:
         sys.path += paths
         _write_files(files, Path(run))
@@ -177,7 +174,7 @@ def mean_curves(trials: list[Trial], out: Path) -> Iterator[Curve]:
         texts = [read_text(RunFolder(out / trial.folder).metrics, 16 * MEGABYTE) for trial in seeds]
         runs = [list(csv.DictReader(io.StringIO(text))) for text in texts]
         steps = np.linspace(0, min(float(rows[-1]["steps"]) for rows in runs), GRID + 1)
-        for bot in SPARRING_BOTS:
+        for bot in MEASURED_AGAINST:
             lines = [
                 np.array([[row["steps"], row[f"points_vs_{bot}"]] for row in rows], float) for rows in runs
             ]
@@ -195,7 +192,7 @@ def _summary(curves: list[Curve]) -> str:
         mean, low, high = curve.points[-1].tolist()
         text = signed(mean, (low, high)) if curve.seeds > 1 else f"{mean:+.2f}"
         rows.setdefault(curve.setting, [curve.setting, str(curve.seeds)]).append(text)
-    header = ["Setting", "Seeds", *(f"Against {bot}" for bot in SPARRING_BOTS)]
+    header = ["Setting", "Seeds", *(f"Against {bot}" for bot in MEASURED_AGAINST)]
     title = "Net points a hand at the end, with 95% intervals over the seeds."
     return f"{title}\n\n{table(header, list(rows.values()))}"
 
@@ -203,9 +200,9 @@ def _summary(curves: list[Curve]) -> str:
 def _picture(curves: list[Curve]) -> bytes:
     from matplotlib.figure import Figure
 
-    settings = len(curves) // len(SPARRING_BOTS)
+    settings = len(curves) // len(MEASURED_AGAINST)
     figure = Figure(figsize=(10, 4 + 0.12 * settings), dpi=120, layout="constrained")
-    for axes, bot in zip(figure.subplots(1, len(SPARRING_BOTS)), SPARRING_BOTS, strict=True):
+    for axes, bot in zip(figure.subplots(1, len(MEASURED_AGAINST)), MEASURED_AGAINST, strict=True):
         for curve in (curve for curve in curves if curve.bot == bot):
             mean, low, high = curve.points.T
             [line] = axes.plot(curve.steps / 1e6, mean, label=curve.setting[:70].replace("$", r"\$"))

@@ -17,12 +17,18 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine.observation import observation_size, observation_slices, parts
-from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv
+from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv, games_of
 from dominoes_rl.train.config import SELF, TrainConfig
 from dominoes_rl.train.runs.run import Run
 
 POINTS_SCALE, COUNT_SCALE = 1 / 20, 1 / 2  # to bring rewards and inputs near 1
-METRICS = {"loss": "train/loss", "critic_loss": "train/value_loss", "kl": "train/approx_kl"}
+METRICS = {
+    "loss": "train/loss",
+    "critic_loss": "train/value_loss",
+    "kl": "train/approx_kl",
+    "approx_kl": "train/approx_kl",
+    "clip_fraction": "train/clip_fraction",
+}
 
 
 def learn(run: Run) -> None:
@@ -30,7 +36,7 @@ def learn(run: Run) -> None:
     if config.variants or config.start_from or run.ranks.size > 1:
         raise InputError('variants, start_from and torchrun need algorithm = "ppo"')
     with _private_global_state(run.device):
-        env = Practice(config)
+        env = ScaledEnv(config)
         _seed_globals(run.rng(0), run.device)
         model = MaskablePPO(
             "MlpPolicy",
@@ -46,12 +52,13 @@ def learn(run: Run) -> None:
             ),
         )
         model.set_logger(Logger(None, []))
+        model.policy.action_net.register_forward_hook(_check_logits)
         env.remember(env.export(model))
         env.seed(int(run.rng(0).integers(2**62)))
         env.reset()
         run.start(lambda: env.export(model), policy=model.policy, optimizer=model.policy.optimizer, env=env)
         # With these set, `learn` goes on with the games in play instead of resetting them.
-        model._last_obs, model._last_episode_starts = env.observation(), np.zeros(env.num_envs, bool)
+        vars(model).update(_last_obs=env.observation(), _last_episode_starts=np.zeros(env.num_envs, bool))
 
         while run.going():
             _seed_globals(run.rng(), run.device)  # each update seeds itself, so a resumed run repeats it
@@ -62,22 +69,31 @@ def learn(run: Run) -> None:
             run.advance(settings.n_envs * settings.n_steps, metrics)
 
 
+class _DivergedError(Exception):
+    pass
+
+
+def _check_logits(_: torch.nn.Module, __: object, logits: torch.Tensor) -> None:
+    """Sampling from logits that aren't finite would end in an error of torch's own, with no type to catch."""
+    if not logits.detach().sum().isfinite():
+        raise _DivergedError
+
+
 def _update(model: MaskablePPO) -> dict[str, float]:
     """One rollout, and the learning from it. A loss of NaN says that the run diverged."""
     try:
         model.learn(model.n_envs * model.n_steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
-    except RuntimeError as error:
-        if "probability tensor" not in str(error):
-            raise
+    except _DivergedError:
         return {"loss": math.nan}
     if not all(parameter.isfinite().all() for parameter in model.policy.parameters()):
         return {"loss": math.nan}
     logged = model.logger.name_to_value
     metrics = {name: float(logged[key]) for name, key in METRICS.items()}
-    return {**metrics, "entropy": -float(logged["train/entropy_loss"])}
+    explained = float(np.nan_to_num(logged["train/explained_variance"]))  # NaN if the returns are all alike
+    return {**metrics, "entropy": -float(logged["train/entropy_loss"]), "explained_variance": explained}
 
 
-class Practice(VecEnvWrapper):
+class ScaledEnv(VecEnvWrapper):
     """The native environment with scaled inputs and rewards, and the policy's snapshots as opponents."""
 
     def __init__(self, config: TrainConfig) -> None:
@@ -96,7 +112,7 @@ class Practice(VecEnvWrapper):
         super().__init__(self._native, spaces.Box(0, np.inf, self._used.shape, np.float32))
 
     def observation(self) -> np.ndarray:
-        return self._native._games.observation.take(self._used, axis=1) * self._scale[self._used]
+        return games_of(self._native).observation.take(self._used, axis=1) * self._scale[self._used]
 
     def reset(self) -> np.ndarray:
         self._native.reset()
@@ -120,29 +136,24 @@ class Practice(VecEnvWrapper):
         if SELF in self._config.opponents:
             self._seat_opponents([*self._snapshots, snapshot][-self._config.maskable_ppo.snapshots :])
 
-    def positions(self) -> dict[str, np.ndarray]:
-        arrays = {**self._native._games.memory(), "layout": self._native._games.layout()}
+    def snapshot(self) -> dict[str, np.ndarray]:
+        arrays = games_of(self._native).snapshot()
         for age, snapshot in enumerate(self._snapshots):
             for depth, (weight, bias) in enumerate(snapshot.layers):
                 arrays |= {f"weight {age} {depth}": weight, f"bias {age} {depth}": bias}
         return arrays
 
-    def restore(self, positions: dict[str, np.ndarray]) -> None:
+    def restore(self, arrays: dict[str, np.ndarray]) -> None:
         if self._snapshots:
             depths = range(len(self._snapshots[0].layers))
-            ages = range(sum(name.startswith("bias") for name in positions) // len(depths))
+            ages = range(sum(name.startswith("bias") for name in arrays) // len(depths))
             self._seat_opponents(
                 [
-                    self._network(
-                        [(positions[f"weight {a} {d}"], positions[f"bias {a} {d}"]) for d in depths]
-                    )
+                    self._network([(arrays[f"weight {a} {d}"], arrays[f"bias {a} {d}"]) for d in depths])
                     for a in ages
                 ]
             )
-        # Games saved by a release with another layout of the table give way to new ones.
-        if np.array_equal(positions["layout"], self._native._games.layout()):
-            for name, array in self._native._games.memory().items():
-                array[...] = positions[name]
+        games_of(self._native).restore(arrays)
 
     def _seat_opponents(self, snapshots: list[Network]) -> None:
         self._snapshots, share = snapshots, self._config.opponents[SELF] / len(snapshots)
@@ -181,6 +192,6 @@ def _private_global_state(device: torch.device) -> Iterator[None]:
         stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
         stack.callback(np.random.set_state, np.random.get_state())
         distribution = torch.distributions.Distribution
-        stack.callback(distribution.set_default_validate_args, distribution._validate_args)
+        stack.callback(distribution.set_default_validate_args, distribution._validate_args)  # noqa: SLF001 - no getter
         distribution.set_default_validate_args(False)  # `_update` makes one check instead of thousands
         yield

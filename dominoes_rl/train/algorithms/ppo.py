@@ -1,179 +1,139 @@
-"""Masked self-play PPO, top to bottom: play some turns, work out what each move was worth, learn, repeat.
+"""Self-play PPO (proximal policy optimisation), top to bottom: collect, compute returns, update, repeat.
 
-One network plays every seat. It scores only the legal moves, which is all the masking there is. A critic that
-sees the hidden tiles values each of those moves, so every decision teaches something about the moves that
-weren't played too.
+One policy plays every seat. It differs from textbook PPO in one way. The critic sees the hidden tiles and
+values every legal move, so a decision also teaches something about the moves that weren't played.
+
+Shapes: D is the number of decisions on one turn of all the games, and M the number of their legal moves,
+which lie end to end. `decisions.sum` adds up each decision's moves, and `x[decisions.decision]` gives each
+move the entry of its decision.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dominoes_rl.train.config import PPO
-from dominoes_rl.train.experience.games import Moves, Practice
-from dominoes_rl.train.experience.returns import seat_returns
-from dominoes_rl.train.model import GUESSED, Model
+from dominoes_rl.train.experience.decisions import Decisions
+from dominoes_rl.train.experience.games import Feedback, TrainingGames
+from dominoes_rl.train.model import ActorCritic
+from dominoes_rl.train.runs.learner import Learner, Loss
 from dominoes_rl.train.runs.run import Run
-from dominoes_rl.train.soap import Soap
-
-WARM_UP, WARM_UP_RATE = 0.4, 0.01  # the share of the budget, and the learning rate
+from dominoes_rl.train.settings import PPO
 
 
 @dataclass
 class Turn:
-    """The decisions of one turn of every game: a minibatch. Most fields have a row for each legal move."""
+    """One turn of all the games, as it was played. Each turn is one minibatch."""
 
-    features: Tensor
-    hidden: Tensor
-    decision: Tensor  # which decision each row belongs to
-    played: Tensor  # for each decision, the row that was played
-    chances: Tensor
-    values: Tensor  # the critic's
-    returns: Tensor  # for each decision
+    decisions: Decisions
+    probs: Tensor  # (M,) the policy's probability of each move
+    q_values: Tensor  # (M,) the critic's value of each move, to the seat that decides
+    values: Tensor  # (D,) the value of each decision: the mean of its q_values under the policy
+    played: Tensor  # (D,) the row of the move that was played
+    feedback: Feedback
+    returns: Tensor = field(init=False)  # (D,) what the played move turned out to be worth
 
 
 def learn(run: Run) -> None:
-    config, settings = run.config, run.config.ppo
-    model = Model(config).to(run.device)
-    parameters = list(model.parameters())
-    optimizer = Soap(parameters) if settings.optimizer == "soap" else torch.optim.Adam(parameters)
-
-    # Each thread plays and learns from its own games, which is faster than sharing such small products.
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    games = settings.games // (threads * run.ranks.size)
-    practices = [Practice(config, games, rng) for rng in _one_each(run.rng(0), threads)]
-
-    def play_on(practice: Practice, rng: np.random.Generator) -> list[Turn]:
-        return play(model, practice, settings, rng, run.device)
-
-    def learn_from(turn: Turn) -> tuple[tuple[Tensor, ...], dict[str, float]]:
-        entropy_weight = np.interp(run.progress, [0, 1], [settings.entropy, settings.final_entropy])
-        loss, metrics = ppo_loss(model, turn, settings, float(entropy_weight))
-        return torch.autograd.grad(loss, parameters), {name: value.item() for name, value in metrics.items()}
-
-    play_on(Practice(config, 8, run.rng()), run.rng())  # throwaway games, so compiling isn't on the clock
-    named = {f"practice{thread or ''}": practice for thread, practice in enumerate(practices)}
-    run.start(model.export, model=model, optimizer=optimizer, **named)
-
-    with ThreadPoolExecutor(threads) as pool:
-        while run.going():
-            rng = run.rng()
-            history: list[dict[str, float]] = []
-            # A new critic would mislead a policy that can already play, so at first it learns alone.
-            critic_alone = config.start_from is not None and run.progress < WARM_UP
-            rate = WARM_UP_RATE if critic_alone else settings.learning_rate
-            optimizer.param_groups[0]["lr"] = rate * (1 - run.progress)
-            batches = list(pool.map(play_on, practices, _one_each(rng, threads)))
+    settings, model = run.config.ppo, ActorCritic(run.config, run.config.ppo)
+    with Learner(run, model, settings) as learner:
+        for rng in learner.updates():
+            turns = learner.collect(partial(collect, model, settings))
+            entropy_weight = float(
+                np.interp(run.progress, [0, 1], [settings.entropy, settings.final_entropy])
+            )
             for _ in range(settings.epochs):
-                for t in rng.permutation(settings.turns):
-                    gradients, metrics = zip(
-                        *pool.map(learn_from, [turns[t] for turns in batches]), strict=True
-                    )
-                    for parameter, *parts in zip(parameters, *gradients, strict=True):
-                        parameter.grad = torch.stack(parts).mean(0)
-                    run.ranks.average_gradients(model)
-                    if critic_alone:
-                        model.policy.zero_grad(set_to_none=False)
-                    optimizer.step()
-                    history += metrics
-            decisions = sum(len(turn.played) for turns in batches for turn in turns)
-            run.advance(decisions, {name: fmean(each[name] for each in history) for name in history[0]})
-            batches.clear()  # before the next ones are played, not after
-
-
-def _one_each(rng: np.random.Generator, threads: int) -> list[np.random.Generator]:
-    return [rng, *rng.spawn(threads - 1)]
+                for index in rng.permutation(len(turns)):
+                    learner.step(partial(ppo_loss, model, settings, entropy_weight), turns[index])
 
 
 @torch.no_grad()
-def play(
-    model: Model, practice: Practice, settings: PPO, rng: np.random.Generator, device: torch.device
-) -> list[Turn]:
-    shape = settings.turns, practice.games
-    seats, ended = np.empty(shape, int), np.empty(shape, bool)
-    played, expected = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    rewards = np.empty((*shape, practice.players + 1), np.float32)
-    turns, deciding = [], []
-    for t in range(settings.turns):
-        moves = practice.moves()
-        turn = decide(model, moves, rng, device)
-        seats[t] = practice.players  # a spare column takes the turns that aren't the learner's
-        seats[t, moves.games] = practice.seats[moves.games]
-        played[t, moves.games] = turn.values[turn.played].cpu().numpy()
-        expected[t, moves.games] = total(turn.chances * turn.values, turn).cpu().numpy()
-        ended[t], rewards[t, :, :-1] = practice.step(
-            moves.games, moves.actions[turn.played.cpu().numpy()], rng
-        )
-        turns.append(turn)
-        deciding.append(moves.games)
-    rewards[:, :, -1] = 0
-    returns = seat_returns(seats, played, expected, ended, rewards, settings.trace)
-    for t, turn in enumerate(turns):
-        turn.returns = torch.as_tensor(returns[t, deciding[t]], device=device)
+def collect(model: ActorCritic, settings: PPO, games: TrainingGames, rng: np.random.Generator) -> list[Turn]:
+    """Play some turns with the present policy."""
+    turns = []
+    for _ in range(settings.turns):
+        decisions = games.decisions()
+        probs = decisions.log_softmax(model.policy(decisions).logits).exp()  # (M,)
+        played = decisions.sample(probs, rng)  # (D,)
+        q_values = model.critic(decisions.features, decisions.hidden)  # (M,)
+        values = decisions.sum(probs * q_values)  # (D,)
+        turns.append(Turn(decisions, probs, q_values, values, played, games.step(decisions, played, rng)))
+    add_returns(turns, settings.trace)
     return turns
 
 
-def decide(model: Model, moves: Moves, rng: np.random.Generator, device: torch.device) -> Turn:
-    features, hidden = (
-        torch.as_tensor(moves.features, device=device),
-        torch.as_tensor(moves.hidden, device=device),
-    )
-    decision = torch.as_tensor(np.repeat(np.arange(len(moves.counts)), moves.counts), device=device)
-    chances = log_softmax(model.judge(features)[0], decision, len(moves.counts)).exp()
+def add_returns(turns: list[Turn], trace: float) -> None:
+    """Expected-SARSA(lambda) returns, where lambda is `trace`. There is no discount.
 
-    # Decision k's chances fill the stretch from k to k + 1 of the running total: throw a dart at each.
-    running = np.cumsum(chances.cpu().numpy(), dtype=np.float64)
-    last = np.cumsum(moves.counts) - 1
-    rows = np.searchsorted(running, running[last] - rng.random(len(last))).clip(last - moves.counts + 1, last)
-    played = torch.as_tensor(rows, device=device)
-    values = model.criticise(features, hidden)
-    return Turn(features, hidden, decision, played, chances, values, values[played])
+    A seat's last decision of a hand returns the hand's reward. Each earlier one returns
+
+        value + trace * (return - q_value of the move played)       all at that seat's next decision
+
+    Seats don't alternate, and a seat's loss comes on another's move. So, going backwards through time, each
+    seat of each game carries its own target, and takes it up again only at its own decisions.
+    """
+    targets = np.full_like(turns[0].feedback.rewards, np.nan)  # (games, players); NaN until there is one
+    for turn in reversed(turns):
+        ended, rewards = turn.feedback
+        targets[ended] = rewards[ended]
+        deciders = turn.decisions.games, turn.decisions.seats
+        q_played, values = turn.q_values[turn.played].cpu().numpy(), turn.values.cpu().numpy()  # (D,)
+        # Nothing has followed a seat's latest decision of an unfinished hand, so the critic's value stands.
+        returns = np.where(np.isnan(targets[deciders]), q_played, targets[deciders])  # (D,)
+        targets[deciders] = values + trace * (returns - q_played)
+        turn.returns = torch.as_tensor(returns, device=turn.values.device)
 
 
-def ppo_loss(
-    model: Model, turn: Turn, settings: PPO, entropy_weight: float
-) -> tuple[Tensor, dict[str, Tensor]]:
-    decisions, rows = max(len(turn.played), 1), max(len(turn.decision), 1)
-    scores, values, guesses = model.judge(turn.features)
-    log_chances = log_softmax(scores, turn.decision, len(turn.played))
-    chances = log_chances.exp()
+def advantages_of(turn: Turn, outcome_weight: float) -> Tensor:
+    """(M,) How much better each move is than its decision's average, weighted by its probability.
 
-    # Each move's advantage by the critic, weighted by its chance; the played move also gets credit for
-    # how much better its return was than the critic had expected.
-    advantages = turn.values - total(turn.chances * turn.values, turn)[turn.decision]
-    credit = turn.chances * advantages
-    credit[turn.played] += settings.outcome_weight * (turn.returns - turn.values[turn.played])
-    ratio = chances / turn.chances.clamp(min=1e-8)
+    Textbook PPO samples one move of a decision. This sums over them all, so each needs that weight.
+    """
+    advantages = turn.probs * (turn.q_values - turn.values[turn.decisions.decision])
+    # The critic errs. For the move that was played, its return says in which direction.
+    advantages[turn.played] += outcome_weight * (turn.returns - turn.q_values[turn.played])
+    return advantages
+
+
+def ppo_loss(model: ActorCritic, settings: PPO, entropy_weight: float, turn: Turn) -> Loss:
+    """The loss of one minibatch, and its metrics."""
+    decisions, played = turn.decisions, turn.played
+    outputs = model.policy(decisions)
+    log_probs = decisions.log_softmax(outputs.logits)  # (M,)
+    probs = log_probs.exp()
+
+    # The clipped objective: a move gains nothing by changing its probability more than `clip` allows.
+    advantages = advantages_of(turn, settings.outcome_weight)  # (M,)
+    ratio = probs / turn.probs.clamp(min=1e-8)  # (M,)
     clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-    policy_loss = -torch.min(ratio * credit, clipped * credit).sum() / decisions
-    entropy = -(chances * log_chances).sum() / decisions
+    policy_loss = -decisions.mean(torch.min(ratio * advantages, clipped * advantages))
+    entropy = -decisions.mean(probs * log_probs)
 
-    judged = model.criticise(turn.features[turn.played], turn.hidden[turn.played])
-    critic_loss = (judged - turn.returns).square().sum() / decisions
+    q_played = model.critic(decisions.features[played], decisions.hidden[played])  # (D,)
+    critic_loss = decisions.mean((q_played - turn.returns).square())
 
-    # Side tasks for the policy: the critic's values, which explain its moves, and the next seat's tiles.
-    value_loss = (values - turn.values).square().sum() / rows
-    belief_loss = (guesses - turn.hidden[:, GUESSED]).square().sum() / rows / len(GUESSED)
+    # Auxiliary tasks for the policy: predict the critic's values, and what the next seat holds.
+    value_loss, belief_loss = outputs.auxiliary_losses(turn.q_values, decisions.hidden)
+    auxiliary_loss = settings.value_weight * value_loss + settings.belief_weight * belief_loss
 
-    side_tasks = settings.value_weight * value_loss + settings.belief_weight * belief_loss
-    loss = policy_loss - entropy_weight * entropy + critic_loss + side_tasks
-    return loss, {"loss": loss, "entropy": entropy, "critic_loss": critic_loss, "belief_loss": belief_loss}
-
-
-def total(rows: Tensor, turn: Turn) -> Tensor:
-    """The sum over each decision's moves."""
-    return rows.new_zeros(len(turn.played)).index_add(0, turn.decision, rows)
+    loss = policy_loss - entropy_weight * entropy + critic_loss + auxiliary_loss
+    metrics = {"entropy": entropy, "critic_loss": critic_loss, "belief_loss": belief_loss}
+    return loss, metrics | diagnostics(turn, ratio[played], settings.clip)
 
 
-def log_softmax(scores: Tensor, decision: Tensor, decisions: int) -> Tensor:
-    """Log chances that add up to one within each decision."""
-    highest = scores.new_zeros(decisions).scatter_reduce(
-        0, decision, scores.detach(), "amax", include_self=False
-    )
-    shifted = scores - highest[decision]
-    return shifted - scores.new_zeros(decisions).index_add(0, decision, shifted.exp()).log()[decision]
+@torch.no_grad()
+def diagnostics(turn: Turn, ratio: Tensor, clip: float) -> dict[str, Tensor]:
+    """The usual checks on an update. `ratio` (D,) is the new probability of each played move over the old."""
+    mean = turn.decisions.mean
+
+    def variance(values: Tensor) -> Tensor:
+        return mean((values - mean(values)).square())
+
+    unexplained = variance(turn.returns - turn.q_values[turn.played]) / variance(turn.returns).clamp(min=1e-8)
+    return {
+        "approx_kl": mean(ratio - 1 - ratio.clamp(min=1e-8).log()),  # how far the policy has moved
+        "clip_fraction": mean(((ratio - 1).abs() > clip).float()),  # how often it has moved too far
+        "explained_variance": 1 - unexplained,  # 1 for a critic that foresees every return
+    }

@@ -1,39 +1,57 @@
 """What the critic is told beyond the policy's features. It sees every hand, so this is for training only."""
 
+import functools
+
 import numpy as np
 
 from dominoes_rl._support.compiler.bits import count, lowest, scratch_words, write_floats
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.agents.compiled.features import SHAPE, shape
-from dominoes_rl.agents.compiled.outlook import num_outlook_features, outlook
-from dominoes_rl.agents.compiled.state import Mind
-from dominoes_rl.agents.heuristic import other_end
-from dominoes_rl.engine.table import Table, drawable, placement, seat_after, unseen_by
-from dominoes_rl.engine.tiles import DOTS, SUIT, bit, dots
+from dominoes_rl.agents.compiled.feature_names import HAND, Features, other_seats, outlook_features, under
+from dominoes_rl.agents.compiled.features import describe_hand
+from dominoes_rl.agents.compiled.outlook import outlook
+from dominoes_rl.agents.compiled.state import AgentState
+from dominoes_rl.engine.table import Table, drawable, other_end, placement, seat_after, unseen_by
+from dominoes_rl.engine.tiles import SUIT, bit, dots, other_number
 
-SHALLOW, DEEP = 2, 4  # tiles laid in a skirmish
+SHALLOW, DEEP = 2, 4  # how many tiles the two look-aheads lay
 UNBEATEN = 10_000
 
+BONEYARD = {
+    "fitting": "how many of its tiles fit an end",
+    "none_fitting": "none of them does",
+    "dots": "the dots in it",
+}
+LOOKAHEAD = {
+    "shallow": "the mover's gain if it and the next seat, seeing both hands, lay two more tiles",
+    "deep": "the same over four tiles",
+    "deep_sign": "whether that is a gain or a loss",
+}
 
-def num_hidden_features(players: int) -> int:
-    return num_outlook_features(players) + (players - 1) * SHAPE + 6
+
+@functools.cache
+def hidden_features(players: int) -> Features:
+    """Their names and meanings, in order. The outlook is the policy's, with certainty for its estimates."""
+    hands = under(other_seats(players), under("hand", HAND))
+    return outlook_features(players) | hands | under("boneyard", BONEYARD) | under("lookahead", LOOKAHEAD)
 
 
 @kernel
-def describe_hidden(table: Table, mind: Mind, action: int, out: np.ndarray) -> None:
-    """Write `num_hidden_features` numbers. `peek_at_hands` has been called for this position."""
-    covered, opened = placement(table, action)
-    other = other_end(table, covered)
-    kept, fits = table.hands[table.seat] ^ bit(covered, opened), SUIT[opened] | SUIT[other]
-    at = outlook(table, mind, kept, (covered, opened, other), out, 0)
+def describe_hidden(table: Table, state: AgentState, action: int, out: np.ndarray) -> None:
+    """Write the `hidden_features` of a move. `see_hands` has been called for this position."""
+    matched, opened = placement(table, action)
+    other = other_end(table, matched)
+    kept, fits = table.hands[table.seat] ^ bit(matched, opened), SUIT[opened] | SUIT[other]
+    at = outlook(table, state, kept, (matched, opened, other), out, 0)
     boneyard = unseen_by(table, table.seat)
     for step in range(1, table.players):
         seat = seat_after(table, table.seat, step)
         boneyard &= ~table.hands[seat]
-        at = shape(table, table.hands[seat], unseen_by(table, seat) & ~bit(covered, opened), fits, out, at)
+        at = describe_hand(
+            table, table.hands[seat], unseen_by(table, seat) & ~bit(matched, opened), fits, out, at
+        )
     theirs = table.hands[seat_after(table, table.seat, 1)]
-    shallow = -_skirmish(table, theirs, kept, boneyard, opened, other, SHALLOW)
-    deep = -_skirmish(table, theirs, kept, boneyard, opened, other, DEEP)
+    shallow = -_look_ahead(table, theirs, kept, boneyard, opened, other, SHALLOW)
+    deep = -_look_ahead(table, theirs, kept, boneyard, opened, other, DEEP)
     write_floats(out, at, (
         count(boneyard & fits) / 4,
         boneyard & fits == 0,
@@ -45,14 +63,14 @@ def describe_hidden(table: Table, mind: Mind, action: int, out: np.ndarray) -> N
 
 
 @kernel
-def _skirmish(table: Table, first: int, second: int, boneyard: int, a: int, b: int, plies: int) -> int:
+def _look_ahead(table: Table, first: int, second: int, boneyard: int, a: int, b: int, plies: int) -> int:
     """Roughly the points that `first` gains if two open hands lay a few tiles, stopping when one is stuck.
 
     Negamax with alpha-beta. Each stack has an entry a ply, and `hand[ply + 1]` is the hand that moves.
     """
     hand, laid, end, stays = scratch_words(8), scratch_words(8), scratch_words(8), scratch_words(8)
-    on_end, on_other, low, high = scratch_words(8), scratch_words(8), scratch_words(8), scratch_words(8)
-    hand[0], hand[1], end[0], stays[0], low[0], high[0] = second, first, a, b, -UNBEATEN, UNBEATEN
+    on_end, on_other, alpha, beta = scratch_words(8), scratch_words(8), scratch_words(8), scratch_words(8)
+    hand[0], hand[1], end[0], stays[0], alpha[0], beta[0] = second, first, a, b, -UNBEATEN, UNBEATEN
     ply, arrived = 0, True
     while True:
         mover, waiter = hand[ply + 1], hand[ply]
@@ -60,29 +78,30 @@ def _skirmish(table: Table, first: int, second: int, boneyard: int, a: int, b: i
             on_end[ply] = mover & SUIT[end[ply]]
             on_other[ply] = mover & SUIT[stays[ply]] if stays[ply] != end[ply] else 0
             if waiter == 0 or on_end[ply] | on_other[ply] == 0 or ply == plies:
-                low[ply] = _verdict(table, mover, waiter, boneyard, SUIT[end[ply]] | SUIT[stays[ply]])
+                alpha[ply] = _leaf_value(table, mover, waiter, boneyard, SUIT[end[ply]] | SUIT[stays[ply]])
                 on_end[ply] = on_other[ply] = 0
         if on_end[ply] == 0:
             end[ply], stays[ply], on_end[ply], on_other[ply] = stays[ply], end[ply], on_other[ply], 0
-        arrived = on_end[ply] != 0 and low[ply] < high[ply]
+        arrived = on_end[ply] != 0 and alpha[ply] < beta[ply]
         if arrived:
             tile = lowest(on_end[ply])
             on_end[ply] ^= 1 << tile
-            hand[ply + 1] = mover ^ 1 << tile
+            hand[ply + 1] = mover & ~(1 << tile)
             hand[ply + 2], laid[ply] = waiter, tile
-            end[ply + 1], stays[ply + 1] = DOTS[tile] - end[ply], stays[ply]
-            low[ply + 1], high[ply + 1] = -high[ply], -low[ply]
+            end[ply + 1], stays[ply + 1] = other_number(tile, end[ply]), stays[ply]
+            alpha[ply + 1], beta[ply + 1] = -beta[ply], -alpha[ply]
             ply += 1
         elif ply == 0:
-            return low[0]
+            return alpha[0]
         else:
             ply -= 1
             hand[ply + 1] |= 1 << laid[ply]
-            low[ply] = max(low[ply], -low[ply + 1])
+            alpha[ply] = max(alpha[ply], -alpha[ply + 1])
 
 
 @inline
-def _verdict(table: Table, mover: int, waiter: int, boneyard: int, fits: int) -> int:
+def _leaf_value(table: Table, mover: int, waiter: int, boneyard: int, fits: int) -> int:
+    """A rough value in points for the mover: being stuck costs more, the more tiles it must draw."""
     if waiter == 0:
         return -8 - dots(mover)
     if mover & fits:

@@ -15,17 +15,17 @@ from dominoes_rl.evaluate import evaluate
 from dominoes_rl.train.config import TrainConfig
 from dominoes_rl.train.runs.folder import Row, RunFolder
 
-SPARRING_BOTS = ("greedy", "heuristic")
-SPARRING_HANDS = 2000
+MEASURED_AGAINST = ("greedy", "heuristic")
+MEASURED_HANDS = 2000
 
 
 def measure(policy: Agent, config: TrainConfig) -> Row:
-    """Net points a hand against each sparring bot, on the same deals every time."""
+    """Net points a hand against each of a few built-in agents, on the same deals every time."""
     row: Row = {}
     seed = stream(config.seed, AGENTS, 0)
-    for bot in SPARRING_BOTS:
+    for bot in MEASURED_AGAINST:
         result = evaluate(
-            [policy, bot], config.rules, hands=SPARRING_HANDS, seed=seed, workers=config.threads
+            [policy, bot], config.rules, hands=MEASURED_HANDS, seed=seed, workers=config.threads
         ).agents[0]
         low, high = result.points_per_hand_ci
         row |= {f"points_vs_{bot}": result.points_per_hand, f"margin_vs_{bot}": (high - low) / 2}
@@ -60,7 +60,7 @@ class Report:
         self._logged = len(rows)
 
     def show(self, progress: float, steps: int, seconds: float, row: Row) -> None:
-        points = ", ".join(f"{bot} {row[f'points_vs_{bot}']:+.1f}" for bot in SPARRING_BOTS)
+        points = ", ".join(f"{bot} {row[f'points_vs_{bot}']:+.1f}" for bot in MEASURED_AGAINST)
         decisions = f"{steps / 1e6:.1f}M" if steps >= 1e6 else f"{steps // 1000}k"
         text = f"{seconds:3.0f} s, {decisions} decisions; points vs {points}"
         self._bar.update(self._task, completed=progress, description=text)
@@ -99,7 +99,7 @@ def _learning_curve(rows: Sequence[Row]) -> bytes:
     figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
     axes = figure.subplots()
     millions = [row["steps"] / 1e6 for row in rows]
-    for bot in SPARRING_BOTS:
+    for bot in MEASURED_AGAINST:
         points, margins = (
             np.array([row[f"{name}_vs_{bot}"] for row in rows]) for name in ("points", "margin")
         )
@@ -109,7 +109,7 @@ def _learning_curve(rows: Sequence[Row]) -> bytes:
     axes.set(
         xlabel="Decisions (millions)",
         ylabel="Net points a hand",
-        title=f"{SPARRING_HANDS:,} hands a point, with 95% intervals",
+        title=f"{MEASURED_HANDS:,} hands a point, with 95% intervals",
     )
     axes.legend()
     picture = io.BytesIO()

@@ -21,7 +21,7 @@ from dominoes_rl.train.runs.device import find_device, repeatable_sums
 from dominoes_rl.train.runs.folder import Checkpoint, Row, RunFolder
 from dominoes_rl.train.runs.ranks import Ranks
 from dominoes_rl.train.runs.reports import Report, measure
-from dominoes_rl.train.runs.checkpoints import restore_state, state_of
+from dominoes_rl.train.runs.checkpoints import restore_parts, snapshot_parts
 
 MEASUREMENTS = 30  # along a whole run
 
@@ -35,7 +35,7 @@ class Run:
         self.updates, self.steps, self.seconds = 0, 0, 0.0
         self.checkpoint: Checkpoint | None = None
         self.interrupted = self._stopping = False
-        self._rows: list[Row] = []
+        self.rows: list[Row] = []
 
     def rng(self, update: int | None = None) -> np.random.Generator:
         """This update's random numbers. They depend on nothing earlier, so no checkpoint holds them."""
@@ -55,18 +55,18 @@ class Run:
         )
 
     def start(self, export: Callable[[], Network], **parts: Any) -> None:
-        """Start the clock. `parts` (see state.py) are restored if the run resumes, and saved from now on."""
+        """Start the clock. `parts` (see checkpoints.py) are restored if the run resumes, and saved from now on."""
         self._export, self._parts = export, parts
         if self.checkpoint:
-            arrays, self.updates, self.steps, self.seconds, self._rows = self.checkpoint
-            restore_state(parts, arrays, self.ranks)
+            arrays, self.updates, self.steps, self.seconds, self.rows = self.checkpoint
+            restore_parts(parts, arrays, self.ranks)
         if self.ranks.leads:
             strength = measure(Policy(export()), self.config)
-            self._rows = self._rows or [{"steps": 0, "seconds": 0.0, **strength}]
+            self.rows = self.rows or [{"steps": 0, "seconds": 0.0, **strength}]
             self.folder.describe(self.config)
             if self.progress == 1:
                 self._report.say("This run has spent its budget. To train it further, raise the budget.")
-            self._report.start(self._rows)
+            self._report.start(self.rows)
         self._saved_at, self._saved_steps, self._measured_at = self.seconds, -1, self.progress
         self._origin = time.perf_counter() - self.seconds
 
@@ -87,11 +87,12 @@ class Run:
             if self.progress == 1 or self._stopping or self.progress - self._measured_at >= 1 / MEASUREMENTS:
                 self._measured_at = self.progress
                 strength = measure(Policy(self._network()), self.config)
-                self._rows.append(
-                    {"steps": self.steps, "seconds": round(self.seconds, 2), **strength, **metrics}
-                )
-                self._report.add(self._rows)
-            self._report.show(self.progress, self.steps, self.seconds, self._rows[-1])
+                row = {"steps": self.steps, "seconds": round(self.seconds, 2), **strength, **metrics}
+                # A run that an earlier release began keeps its columns, so that its file only grows.
+                columns = self.rows[-1] if len(self.rows) > 1 else row
+                self.rows.append({name: value for name, value in row.items() if name in columns})
+                self._report.add(self.rows)
+            self._report.show(self.progress, self.steps, self.seconds, self.rows[-1])
         if self.seconds - self._saved_at >= self.config.checkpoint_seconds:
             self._save()
 
@@ -99,14 +100,14 @@ class Run:
         if self._saved_steps == self.steps:
             return
         arrays, self._saved_at, self._saved_steps = (
-            state_of(self._parts, self.ranks),
+            snapshot_parts(self._parts, self.ranks),
             self.seconds,
             self.steps,
         )
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise self._diverged()
         if self.ranks.leads:
-            self.folder.save(Checkpoint(arrays, self.updates, self.steps, self.seconds, self._rows))
+            self.folder.save(Checkpoint(arrays, self.updates, self.steps, self.seconds, self.rows))
             self._network().save(self.folder.policy)
 
     def _network(self) -> Network:
@@ -146,7 +147,7 @@ def open_run(config: TrainConfig, out: Path, resume: bool, progress: bool) -> It
         stack.enter_context(_deferred_interrupt(run))
         yield run
         if ranks.leads:
-            report.finish(run._rows)
+            report.finish(run.rows)
     if run.interrupted and run.progress < 1:
         raise KeyboardInterrupt
 

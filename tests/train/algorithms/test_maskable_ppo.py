@@ -25,7 +25,7 @@ UPDATE = 32 * 4
 
 @pytest.fixture(autouse=True)
 def brief_measurements(monkeypatch):
-    monkeypatch.setattr(reports, "SPARRING_HANDS", 20)
+    monkeypatch.setattr(reports, "MEASURED_HANDS", 20)
 
 
 def small(**changes):
@@ -50,7 +50,7 @@ def test_ctrl_c_and_resume_end_with_the_weights_of_an_unbroken_run(tmp_path, mon
     unbroken = train(config, tmp_path / "unbroken").read_bytes()
     assert before == (random.getstate(), pickle.dumps(np.random.get_state()), torch.get_rng_state().tolist())
 
-    def update_then_interrupt(model, update=sb3._update):
+    def update_then_interrupt(model, update=maskable_ppo._update):
         if model.num_timesteps == 2 * UPDATE:
             os.kill(os.getpid(), signal.SIGINT)
         return update(model)
@@ -83,7 +83,7 @@ def test_the_command_trains_it_into_an_ordinary_run_folder(tmp_path):
     result = CliRunner().invoke(main, arguments)
     assert result.exit_code == 0, result.output
     assert "points_vs_greedy" in (tmp_path / "run" / "metrics.csv").read_text()
-    assert load_agent(tmp_path / "run")._brain(Rules())
+    assert load_agent(tmp_path / "run").compile(Rules())
 
 
 def test_a_diverging_run_says_so(tmp_path, monkeypatch):

@@ -21,6 +21,7 @@ from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.train import load_config, train
+from dominoes_rl.train.algorithms import ppo
 from dominoes_rl.train.runs import reports
 from dominoes_rl.train.runs.run import Run
 
@@ -33,7 +34,7 @@ ppo = { games = 64, turns = 8, policy_layers = [16], critic_layers = [16] }
 
 @pytest.fixture(autouse=True)
 def short_sparring(monkeypatch):
-    monkeypatch.setattr(reports, "SPARRING_HANDS", 24)
+    monkeypatch.setattr(reports, "MEASURED_HANDS", 24)
 
 
 @pytest.fixture
@@ -144,7 +145,7 @@ def test_trouble_leaves_the_last_checkpoint_whole(trouble, tiny, tmp_path):
         start = {
             "No space": lambda: patch.setattr(os, "fsync", full),
             "diverged": lambda: patch.setattr(
-                selfplay, "seat_returns", lambda s, *_: np.full(s.shape, np.nan, "f4")
+                ppo, "seat_returns", lambda s, *_: np.full(s.shape, np.nan, "f4")
             ),
         }
         after_update(patch, 2, start[trouble])

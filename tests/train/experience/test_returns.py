@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from dominoes_rl.train.experience.returns import seat_returns
 
 # A three-player game. Seat 1 is stuck at first, so seat 2 follows seat 0. Seat 1 then goes out on turn 4 and

@@ -24,7 +24,7 @@ both_algorithms = pytest.mark.parametrize("algorithm", ["ppo", "maskable-ppo"])
 
 @pytest.fixture(autouse=True)
 def short_sparring(monkeypatch):
-    monkeypatch.setattr(reports, "SPARRING_HANDS", 24)
+    monkeypatch.setattr(reports, "MEASURED_HANDS", 24)
 
 
 def small(algorithm, updates, device="cuda", **changes):
