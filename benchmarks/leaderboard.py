@@ -9,7 +9,7 @@ import click
 from dominoes_rl import Rules
 from dominoes_rl.agents.load import BUILT_IN
 from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.stats.formatting import duration, table
 from dominoes_rl.evaluate.suite import STANDARD, SUITES, Round, game_name, play_hash, play_rounds, rounds_of
 
@@ -33,7 +33,7 @@ def main(fraction: float, write: bool, pin: bool, **slow: float) -> None:
         raise click.ClickException(f"{', '.join(sorted(changed))} no longer plays as {STANDARD} recorded")
     few = [each for each in rounds if each.rules == Rules() and each.opponent in STRONG_OPPONENTS]
     rows = []
-    with Pool() as pool:
+    with WorkerPool() as pool:
         for name in BUILT_IN:
             share = slow.get(name, fraction)
             played = play_rounds(Entrant.of(name), few if name in slow else rounds, share, pool)

@@ -9,7 +9,7 @@ import sys
 import tempfile
 
 
-def torchrun(ranks, *arguments):
+def torchrun(ranks: int, *arguments: object) -> None:
     with tempfile.TemporaryDirectory() as folder:
         meeting = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder}/agents"]
         launch = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *meeting]

@@ -11,7 +11,7 @@ from scipy.stats import bootstrap
 from dominoes_rl import Rules
 from dominoes_rl.evaluate.matches import play_job
 from dominoes_rl.evaluate.running.entrants import entrants_of
-from dominoes_rl.evaluate.running.pool import Pool
+from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Job, Played
 from dominoes_rl.evaluate.running.warm_up import judge_for
 from dominoes_rl.evaluate.stats.formatting import signed, table
@@ -33,9 +33,9 @@ def measure(first: str, second: str, rules: Rules, hands: int) -> list[str]:
     by_game = []
 
     def watch(played: Played) -> None:
-        by_game.append(Tally(job)._by_game(played)[0][:, 0, -2:])  # the first agent's raw and adjusted points
+        by_game.append(Tally(job).by_game(played)[0][:, 0, -2:])  # the first agent's raw and adjusted points
 
-    with Pool() as pool:
+    with WorkerPool() as pool:
         judged = Job(job.entrants, rules, SEED, single_hand=True, judge=judge_for(job, pool))
         score = play_job(judged, hands, pool, watch=watch).evaluation(timing=False).agents[0]
     games = np.concatenate(by_game)

@@ -22,6 +22,7 @@ from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import load_agent
 from dominoes_rl.engine.observation import observe, write_mask
 from dominoes_rl.envs import BatchEnv
+from dominoes_rl.envs.batch.env import batch_of
 
 Loop = Callable[[float], float]
 Clock = Callable[[], float]
@@ -105,7 +106,7 @@ def batch_observations(games: int) -> Loop:
     env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(SEED)
     step = env.reset(SEED)
     return timed(
-        lambda _: _show_all(env._tables, step.observation, step.action_mask),
+        lambda _: _show_all(batch_of(env).tables, step.observation, step.action_mask),
         lambda: env.step(env.ask(bot, rng)),
         games,
         time.process_time,

@@ -18,14 +18,21 @@ PACKAGES = [
 ]
 # Classes that users are handed, and never import.
 RETURNED = [
-    "engine.game:HandResult",
-    "engine.table_errors:Incident",
+    "engine.match:HandResult",
+    "engine.match:Incident",
     "agents.explanation:Explanation",
     "agents.search.searcher:Search",
     "agents.networks.policy:Policy",
     "envs.batch.step:Step",
     "envs.aec:DominoesAEC",
+    "envs.single_seat.gymnasium:DominoesEnv",
+    "envs.single_seat.vector:DominoesVectorEnv",
+    "evaluate.review.coach:Verdict",
+    "records.record:Position",
+    "records.file:Reading",
 ]
+# What the package's own modules ask of each other's objects. None of it is promised to users.
+INTERNAL = {"check_rules", "compile", "first_verdict", "move_values", "network_for", "networks"}
 
 
 def signature(function):
@@ -45,7 +52,7 @@ def describe(name, thing, built_by_users=True):
         yield name + (signature(thing.__init__) if plain else "")
         ours = [vars(base) for base in thing.__mro__ if base.__module__.startswith("dominoes_rl")]
         members = {key for each in ours for key in [*each, *each.get("__annotations__", ())]}
-        for key in sorted(key for key in members if not key.startswith("_")):
+        for key in sorted(key for key in members if not key.startswith("_") and key not in INTERNAL):
             member = getattr(thing, key, None)
             is_method = inspect.isroutine(member) and not isinstance(member, functools.cached_property)
             yield f"{name}.{key}{signature(member) if is_method else ''}"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from dominoes_rl import Game, Rules
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.compiled.features import num_features
+from dominoes_rl.agents.compiled.feature_names import num_features
 from dominoes_rl.agents.networks.weights_file import HEADER_KEY, MAX_FILE_SIZE, Network
 
 BOT = "class First:\n    def act(self, view, rng):\n        return view.legal_actions[0]\n"

@@ -15,8 +15,8 @@ from dominoes_rl import Rules
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.compiled.features import describe_move, num_features
-from dominoes_rl.agents.compiled.hand_estimates import read_hands
-from dominoes_rl.agents.compiled.state import new_minds
+from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
+from dominoes_rl.agents.compiled.state import AgentState
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.cli import main
@@ -94,7 +94,7 @@ def assert_same_moves(agent, views, actions, scores):
     for view, action, row in zip(views, actions, scores, strict=True):
         assert tuple(np.flatnonzero(row != -np.inf)) == view.legal_actions
         if lays(view):
-            expected = agent._think(view)["scores"][: len(view.legal_actions)]
+            expected = agent._scored(view)["scores"][: len(view.legal_actions)]
             assert np.abs(row[list(view.legal_actions)] - expected).max() < 1e-4 * (
                 1 + np.abs(expected).max()
             )
@@ -104,10 +104,10 @@ def assert_same_moves(agent, views, actions, scores):
 
 
 @kernel
-def _kernel_features(tables, minds, actions, out):
-    read_hands(tables[0], minds[0])
+def _kernel_features(tables, states, actions, out):
+    estimate_hands(tables[0], states[0])
     for i in range(len(actions)):
-        describe_move(tables[0], minds[0], actions[i], out[i])
+        describe_move(tables[0], states[0], actions[i], out[i])
 
 
 def test_the_positions_cover_what_they_are_meant_to():
@@ -131,7 +131,9 @@ def test_the_graphs_features_are_the_kernels(table):
     expected = []
     for view in filter(lays, views):
         expected.append(np.zeros((len(view.legal_actions), num_features(rules.players)), np.float32))
-        _kernel_features(table_from_view(view), new_minds(), np.array(view.legal_actions), expected[-1])
+        _kernel_features(
+            table_from_view(view), AgentState.zeros(), np.array(view.legal_actions), expected[-1]
+        )
     np.testing.assert_allclose(found, np.concatenate(expected), rtol=1e-4, atol=1e-4)
 
 

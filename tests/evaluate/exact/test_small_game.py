@@ -8,7 +8,7 @@ import pytest
 from dominoes_rl import Game, Rules
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.compiled.agent import RuleBot
+from dominoes_rl.agents.rule_bots import RuleBot
 from dominoes_rl.engine.tiles import TILES
 from dominoes_rl.evaluate import SmallGame, evaluate
 

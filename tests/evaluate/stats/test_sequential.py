@@ -10,7 +10,7 @@ def share_of(verdict, test, draw, even, trials=600):
     verdicts = []
     for _ in range(trials):
         tops = draw().astype(float)
-        verdicts.append(test._first_verdict(moments(tops, np.full_like(tops, 2)).cumsum(0), even))
+        verdicts.append(test.first_verdict(moments(tops, np.full_like(tops, 2)).cumsum(0), even))
     assert verdicts.count(None) <= trials / 100
     return np.mean([found is not None and found[1] == verdict for found in verdicts])
 
