@@ -1,7 +1,10 @@
-"""The `heuristic` bot: a club player's advice, each piece worth some points."""
+"""The `heuristic` bot: a club player's advice, each piece worth some points.
+
+Its arithmetic is exact to the last bit, since a tie that rounding broke would differ between processors.
+"""
 
 from dominoes_rl._support.compiler.bits import count
-from dominoes_rl._support.compiler.jit import inline
+from dominoes_rl._support.compiler.jit import exact_inline
 from dominoes_rl.engine.table import Table, drawable, other_end, seat_after, unseen_by
 from dominoes_rl.engine.tiles import DOUBLES, SUIT, bit, dots
 
@@ -17,7 +20,7 @@ FEED_A_RIVAL = 1.0
 WIN_A_BLOCK = 0.11
 
 
-@inline
+@exact_inline
 def worth(table: Table, matched: int, opened: int) -> float:
     """How good it looks for the mover to lay matched-opened."""
     kept = table.hands[table.seat] ^ bit(matched, opened)
@@ -49,13 +52,13 @@ def worth(table: Table, matched: int, opened: int) -> float:
     return points
 
 
-@inline
+@exact_inline
 def _share(kept: int, unseen: int, number: int) -> float:
     """Roughly the mover's share of the unplayed tiles that show a number."""
     return count(kept & SUIT[number]) / (1 + count((kept | unseen) & SUIT[number]))
 
 
-@inline
+@exact_inline
 def _chance_stuck(table: Table, seat: int, unseen: int, a: int, b: int) -> float:
     """Roughly: each tile that could show an open number misses it independently."""
     if table.exposed[seat] & (SUIT[a] | SUIT[b]):

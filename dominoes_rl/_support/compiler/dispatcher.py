@@ -12,7 +12,7 @@ from dominoes_rl._support.compiler.cache import Cache
 from dominoes_rl._support.compiler.compatibility import numba_internals
 
 
-def compiled(function: Callable[..., Any], attributes: tuple[str, ...]) -> Any:
+def compiled(function: Callable[..., Any], attributes: tuple[str, ...], fast_math: bool) -> Any:
     """The function, to be compiled on its first call with these LLVM attributes."""
     dispatcher = numba.njit(
         function,
@@ -20,7 +20,7 @@ def compiled(function: Callable[..., Any], attributes: tuple[str, ...]) -> Any:
         _nrt=False,  # reference counting would cost more than the rules do
         no_cfunc_wrapper=True,
         error_model="numpy",
-        fastmath={"contract", "reassoc", "nsz", "arcp"},
+        fastmath={"contract", "reassoc", "nsz", "arcp"} if fast_math else False,
         pipeline_class=_pipeline(attributes),
     )
     # Numba would compile a copy for every constant argument and every width of integer.

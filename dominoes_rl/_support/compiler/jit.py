@@ -32,6 +32,14 @@ def inline(function: Function) -> Function:
     return _compile(function, "alwaysinline", "optsize") if COMPILING else function
 
 
+def exact_inline(function: Function) -> Function:
+    """An `inline` whose floats are rounded exactly as written, and so alike on every processor.
+
+    Other kernels may reorder their sums and fuse their products, which changes the last bits.
+    """
+    return _compile(function, "alwaysinline", "optsize", fast_math=False) if COMPILING else function
+
+
 def instruction(function: Function) -> Function:
     """A function of bits.py, which compiled code replaces with its namesake in intrinsics.py."""
     if not COMPILING:
@@ -41,8 +49,8 @@ def instruction(function: Function) -> Function:
     return getattr(intrinsics, function.__name__)
 
 
-def _compile(function: Function, *attributes: str) -> Function:
+def _compile(function: Function, *attributes: str, fast_math: bool = True) -> Function:
     with numba_internals():
         from dominoes_rl._support.compiler.dispatcher import compiled
 
-        return compiled(function, attributes)
+        return compiled(function, attributes, fast_math)
