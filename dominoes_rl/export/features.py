@@ -1,58 +1,63 @@
 """The per-move features of agents/compiled/features.py and outlook.py as tensors, in the same order.
 
-Those files say what each feature means, and tests/export/test_onnx.py holds the two versions equal.
+Each method writes the group of that name in agents/compiled/feature_names.py, which says what the features
+mean. tests/export/test_onnx.py holds the two versions equal.
 """
 
 from dominoes_rl.agents.compiled.feature_names import SCARCE
 from dominoes_rl.agents.compiled.features import FAR
 from dominoes_rl.agents.compiled.outlook import NEXT
 from dominoes_rl.engine import Rules
-from dominoes_rl.export.outlook import Line, follow_up, replies
-from dominoes_rl.export.position import Position, Reading, read_hand
+from dominoes_rl.export.hand_estimates import HandEstimate, estimate_hand
+from dominoes_rl.export.observation import ObservationParts
+from dominoes_rl.export.outlook import ImaginedLine, follow_up, replies
 from dominoes_rl.export.tensor import Loop, Tensor, interleave, join, look_up, where
 
 
 def describe_moves(observation: Tensor, moves: Loop, rules: Rules) -> Tensor:
     """A row of features for each pass of a loop over the action mask."""
-    move, others = _Move(observation, moves, rules), range(1, rules.players)
+    features, others = _Features(observation, moves, rules), range(1, rules.players)
     return join([
-        *move.own(),
-        *move.hand(),
-        move.numbers_in_roles(),
-        move.scarce_numbers(),
-        *(feature for step in others for feature in move.choices(step)),
-        *(feature for step in others for feature in move.rival(step)),
-        *move.next_seat(),
-        *replies(move.line(NEXT)),
+        *features.move(),
+        *features.hand(),
+        features.numbers(),
+        features.scarce_numbers(),
+        *(feature for step in others for feature in features.seat(step)),
+        *(feature for step in others for feature in features.estimated_seat(step)),
+        *features.next_seat(),
+        *replies(features.line(NEXT)),
     ])  # fmt: skip
 
 
-class _Move:
+class _Features:
+    """The position after each move, and the groups of features that describe it."""
+
     def __init__(self, observation: Tensor, moves: Loop, rules: Rules) -> None:
-        before = Position(observation, rules)
-        self.readings = {
-            step: Reading(*map(moves.bring, read_hand(before, step))) for step in range(1, rules.players)
+        before = ObservationParts(observation, rules)
+        self.estimates = {
+            step: HandEstimate(*map(moves.bring, estimate_hand(before, step)))
+            for step in range(1, rules.players)
         }
-        self.position = position = Position(moves.bring(observation), rules)
-        self.tiles = tiles = position.tiles
+        self.observed = observed = ObservationParts(moves.bring(observation), rules)
+        self.tiles = tiles = observed.tiles
         self.matched, self.opened = look_up(tiles.matched, moves.column), look_up(tiles.opened, moves.column)
-        self.leading = ~position["ends"].max()
-        left, right = (position["ends", side] @ tiles.each_number[:, None] for side in (0, 1))
+        self.leading = ~observed["ends"].max()
+        left, right = (observed["ends", side] @ tiles.each_number[:, None] for side in (0, 1))
         self.other = where(self.leading, self.matched, where(left == self.matched, right, left))
         self.roles = join([self.matched, self.opened, self.other])
         self.fits = look_up(tiles.fits, tiles.pair(self.opened, self.other))
-        self.kept, self.unseen = tiles.without(position["hand"], moves.column), moves.bring(before.unseen())
-        self.mine, self.theirs = tiles.suit_sizes(self.kept), position["unseen"]
+        self.kept, self.unseen = tiles.without(observed["hand"], moves.column), moves.bring(before.unseen())
+        self.mine, self.theirs = tiles.suit_sizes(self.kept), observed["unseen"]
         self.my_fits, self.their_fits = (self.kept * self.fits).sum(), (self.unseen * self.fits).sum()
         self.scarcest = self._scarcest()
 
-    def line(self, step: int) -> Line:
-        drawable, rival = self.position["drawable"], self.readings[step]
-        return Line(self.tiles, self.opened, self.other, self.kept, self.unseen, drawable, rival)
+    def line(self, step: int) -> ImaginedLine:
+        drawable, rival = self.observed["drawable"], self.estimates[step]
+        return ImaginedLine(self.tiles, self.opened, self.other, self.kept, self.unseen, drawable, rival)
 
-    def own(self) -> list[Tensor]:
-        tiles, rules, drawable = self.tiles, self.position.rules, self.position["drawable"]
-        size, to_go = self.kept.sum(), self.position.to_go(0).at_most(FAR)
+    def move(self) -> list[Tensor]:
+        tiles, rules, drawable = self.tiles, self.observed.rules, self.observed["drawable"]
+        size, to_go = self.kept.sum(), self.observed.to_go(0).at_most(FAR)
         return [
             (self.matched + self.opened) / 6,
             self.matched == self.opened,
@@ -67,7 +72,7 @@ class _Move:
             tiles.dots(self.unseen) / self.unseen.sum() / 6,
             drawable / 10,
             drawable == 0,
-            (self.position["boneyard"] - drawable) / 10,
+            (self.observed["boneyard"] - drawable) / 10,
             self.leading,
             (size > -1) * [rules.lead == "winner", rules.blocked_scoring == "total"],  # the same in every row
             to_go / 100,
@@ -78,23 +83,28 @@ class _Move:
     def hand(self) -> list[Tensor]:
         tiles, hand, mine = self.tiles, self.kept, self.mine
         neighbours = tiles.suits.T @ tiles.suits
-        second = hand * (hand * self.fits @ neighbours > 0)
+        within_two_moves = hand * (hand * self.fits @ neighbours > 0)
+        beyond_three_moves = hand * (within_two_moves @ neighbours == 0)
+        isolated = hand * ((mine > 1) @ tiles.suits == 0)
+        last_of_its_suit = mine + self.theirs == 1
+        dead_doubles = (hand * ~self.fits).columns(tiles.doubles) * last_of_its_suit
+        sole_numbers = (mine > 0) * (self.theirs == 0)
         return [
             self.my_fits / 3,
             self.my_fits == 0,
-            second.sum() / 5,
-            (hand * (second @ neighbours == 0)).sum() / 3,
-            (hand * ((mine > 1) @ tiles.suits == 0)).sum() / 2,
+            within_two_moves.sum() / 5,
+            beyond_three_moves.sum() / 3,
+            isolated.sum() / 2,
             hand.columns(tiles.doubles).sum() / 2,
-            ((hand * ~self.fits).columns(tiles.doubles) * (mine + self.theirs == 1)).sum(),
+            dead_doubles.sum(),
             (mine > 0).sum() / 5,
             mine.max() / 3,
-            ((mine > 0) * (self.theirs == 0)).sum(),
+            sole_numbers.sum(),
             tiles.dots(hand) / 25,
         ]
 
-    def numbers_in_roles(self) -> Tensor:
-        position, number = self.position, self.roles
+    def numbers(self) -> Tensor:
+        observed, number = self.observed, self.roles
         mine, theirs = self.mine.at(number), self.theirs.at(number)
         return interleave(3, [
             number / 6,
@@ -105,8 +115,8 @@ class _Move:
             theirs == 1,
             self.tiles.entry(self.kept, number, number),
             self.tiles.entry(self.unseen, number, number),
-            position["could_hold", 0].at(number) / position["hand_sizes", 0],
-            position["opened", 0].at(number) / 2,
+            observed["could_hold", 0].at(number) / observed["hand_sizes", 0],
+            observed["opened", 0].at(number) / 2,
         ])  # fmt: skip
 
     def scarce_numbers(self) -> Tensor:
@@ -117,25 +127,25 @@ class _Move:
             self.tiles.entry(self.kept, self.scarcest, self.other),
         ])  # fmt: skip
 
-    def choices(self, step: int) -> list[Tensor]:
-        position, to_go = self.position, self.position.to_go(step).at_most(FAR)
+    def seat(self, step: int) -> list[Tensor]:
+        observed, to_go = self.observed, self.observed.to_go(step).at_most(FAR)
         return [
             interleave(3, [
-                position["opened", step].at(self.roles) / 2,
-                position["covered", step].at(self.roles) / 2,
-                position["left_open", step].at(self.roles).at_most(4) / 2,
-                position["last_opened", step].at(self.roles),
-                position["last_covered", step].at(self.roles),
+                observed["opened", step].at(self.roles) / 2,
+                observed["covered", step].at(self.roles) / 2,
+                observed["left_open", step].at(self.roles).at_most(4) / 2,
+                observed["last_opened", step].at(self.roles),
+                observed["last_covered", step].at(self.roles),
             ]),
-            position["hand_sizes", step] / 5,
-            position["hand_sizes", step] == [1, 2],
-            (position["draws", step] + position["passes", step]).at_most(6) / 3,
+            observed["hand_sizes", step] / 5,
+            observed["hand_sizes", step] == [1, 2],
+            (observed["draws", step] + observed["passes", step]).at_most(6) / 3,
             to_go / 100,
             10 / (10 + to_go),
             _soft_step(self.tiles.dots(self.kept) - to_go),
         ]  # fmt: skip
 
-    def rival(self, step: int) -> list[Tensor]:
+    def estimated_seat(self, step: int) -> list[Tensor]:
         tiles, line, roles = self.tiles, self.line(step), self.roles
         holds, lacks, stuck = line.rival.holds, line.rival.lacks, line.stuck()
         expected, dots = tiles.suit_sizes(holds), tiles.dots(holds)
@@ -149,13 +159,13 @@ class _Move:
             ((self.mine == 0) * expected).sum() / 3,
             dots / 25,
             _soft_step(dots - tiles.dots(self.kept)),
-            _soft_step(dots - self.position.to_go(0)),
+            _soft_step(dots - self.observed.to_go(0)),
             stuck * stuck_next,
             stuck * (self.my_fits > 0),
         ]
 
     def next_seat(self) -> list[Tensor]:
-        tiles, line, holds = self.tiles, self.line(NEXT), self.readings[NEXT].holds
+        tiles, line, holds = self.tiles, self.line(NEXT), self.estimates[NEXT].holds
         _, tiles_drawn = follow_up(line)
         return [
             interleave(len(SCARCE), [
@@ -172,8 +182,9 @@ class _Move:
     def _scarcest(self) -> Tensor:
         number = self.tiles.each_number
         left = self.mine + self.theirs - (self.kept + self.unseen).columns(self.tiles.doubles)
-        last = (left == 0) + (self.opened == number) + (self.other == number)
-        _, numbers = (where(last, 14, left) * -16 - number).largest(len(SCARCE))
+        comes_last = (left == 0) + (self.opened == number) + (self.other == number)
+        scarcity = where(comes_last, 14, left) * -16 - number
+        _, numbers = scarcity.largest(len(SCARCE))
         return numbers
 
 

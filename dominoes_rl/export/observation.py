@@ -1,13 +1,11 @@
-"""A set of tiles as look-up tables, and the observation and the reading of other hands as tensors."""
-
-from typing import NamedTuple
+"""A set of tiles as look-up tables, and the parts of an observation as tensors."""
 
 import numpy as np
 
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import PLACES, observation_slices, parts
 from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, OUTRANKING
-from dominoes_rl.export.tensor import Tensor, look_up, where
+from dominoes_rl.export.tensor import Tensor, look_up
 
 
 class TileSet:
@@ -46,8 +44,8 @@ class TileSet:
         return tiles @ (self.high + self.low)[:, None].astype(np.float32)
 
 
-class Position:
-    """The parts of an observation. `position["opened", 1]` is that row for the seat one step on."""
+class ObservationParts:
+    """The parts of an observation. `observed["opened", 1]` is that row for the seat one step on."""
 
     def __init__(self, observation: Tensor, rules: Rules) -> None:
         self.observation, self.rules, self.tiles = observation, rules, TileSet(rules)
@@ -70,28 +68,3 @@ class Position:
 
     def to_go(self, step: int) -> Tensor:
         return self["to_go", step] @ PLACES[:, None].astype(np.float32)
-
-
-class Reading(NamedTuple):
-    """What reading.py makes of another seat's hand."""
-
-    holds: Tensor  # the chance of each tile
-    stuck: Tensor  # the chance of no tile for each pair of ends
-    lacks: Tensor  # the chance of no tile with each number
-
-
-def read_hand(position: Position, step: int) -> Reading:
-    tiles, known, could_hold = position.tiles, position["exposed", step], position["could_hold", step]
-    hidden = position.unseen() * ~position.anyone("exposed")
-    could_be = could_hold.columns(tiles.high).at_most(could_hold.columns(tiles.low))
-    outranking = position["opening"] @ tiles.outranking
-    could_be = hidden * where(outranking, could_be.at_most(position["could_outrank", step]), could_be)
-
-    # From here, a position is a table with a row for each slot that a hand can have, newest first.
-    age = np.arange(1.0, tiles.size)[:, None]
-    older = (position["hand_sizes", step] - known.sum()).with_axis(1) - age
-    allowed = could_be.with_axis(1) > age - 1
-    per_tile = (older > -1) / (allowed @ np.ones((tiles.size, 1)) - older).at_least(1)
-    missed = (1 - allowed * per_tile).prod(keep=False)
-    stuck = (1 - allowed @ tiles.fits.T * per_tile).at_least(0).prod(keep=False) * (known @ tiles.fits.T == 0)
-    return Reading(known + 1 - missed, stuck, stuck.columns(np.flatnonzero(tiles.matched == tiles.opened)))
