@@ -13,7 +13,7 @@ from dominoes_rl.evaluate.matches import play_job
 from dominoes_rl.evaluate.running.entrants import entrants_of
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Job, Played
-from dominoes_rl.evaluate.running.warm_up import judge_for
+from dominoes_rl.evaluate.running.warm_up import fit_luck_estimator
 from dominoes_rl.evaluate.stats.formatting import signed, table
 from dominoes_rl.evaluate.stats.scores import Tally
 
@@ -36,8 +36,10 @@ def measure(first: str, second: str, rules: Rules, hands: int) -> list[str]:
         by_game.append(Tally(job).by_game(played)[0][:, 0, -2:])  # the first agent's raw and adjusted points
 
     with WorkerPool() as pool:
-        judged = Job(job.entrants, rules, SEED, single_hand=True, judge=judge_for(job, pool))
-        score = play_job(judged, hands, pool, watch=watch).evaluation(timing=False).agents[0]
+        with_luck = Job(
+            job.entrants, rules, SEED, single_hand=True, luck_estimator=fit_luck_estimator(job, pool)
+        )
+        score = play_job(with_luck, hands, pool, watch=watch).evaluation(timing=False).agents[0]
     games = np.concatenate(by_game)
     raw, adjusted = games.reshape(-1, job.rotations, 2).mean(1).T  # a deal is one sample
 

@@ -13,7 +13,7 @@ from unittest import mock
 import pettingzoo
 import ray
 import torch
-from judge import must_beat_random
+from against_random import must_beat_random
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI

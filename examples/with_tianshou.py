@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pettingzoo
 import torch
-from judge import must_beat_random
+from against_random import must_beat_random
 from tianshou.algorithm import DQN
 from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
 from tianshou.algorithm.multiagent.marl import MultiAgentOffPolicyAlgorithm

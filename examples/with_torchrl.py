@@ -2,7 +2,7 @@
 
 import pettingzoo
 import torch
-from judge import must_beat_random
+from against_random import must_beat_random
 from tensordict.nn import TensorDictModule
 from torchrl.collectors import Collector
 from torchrl.envs import DTypeCastTransform, PettingZooWrapper, TransformedEnv

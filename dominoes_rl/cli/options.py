@@ -55,7 +55,6 @@ def rule_options(command: Callable[..., Any]) -> Callable[..., Any]:
         flags = flags_of(name)
         kind: dict[str, Any] = {"metavar": "|".join(option.choices)} if option.choices else {"type": int}
         settings = kind if len(flags) == 1 else {}
-        with_rules = click.option("/".join(flags), name, default=None, help=option.help, **settings)(
-            with_rules
-        )
+        add_flag = click.option("/".join(flags), name, default=None, help=option.help, **settings)
+        with_rules = add_flag(with_rules)
     return with_rules

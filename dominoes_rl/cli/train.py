@@ -54,23 +54,23 @@ def train(
         config, **overrides, **({"opponents": list(opponents)} if opponents else {})
     )
 
-    leads = os.environ.get("RANK", "0") == "0"
+    is_first_rank = os.environ.get("RANK", "0") == "0"
     if ray and not settings.sweep:
         raise click.UsageError("--ray spreads the runs of a sweep; give the config a [sweep] table")
     if swept := [key for key in settings.sweep if key in overrides or (key == "opponents" and opponents)]:
         raise click.UsageError(f"the config sweeps {swept[0]}, so it can't be an option too")
-    if leads:
+    if is_first_rank:
         click.echo(f"Training for {settings.rules}, into {out}", err=True)
     try:
         if settings.sweep:
             summary = training.train_sweep(settings, out, resume=resume, progress=True, ray=ray)
             click.echo(f"{summary}\n\nMean curves: {out / 'sweep.png'}")
             return
-        policy = training.train(settings, out, resume=resume, progress=leads)
+        policy = training.train(settings, out, resume=resume, progress=is_first_rank)
     except KeyboardInterrupt:
         click.echo(f"Stopped. To go on: dominoes-rl train --out {shlex.quote(str(out))} --resume", err=True)
         raise SystemExit(130) from None
-    if leads:
+    if is_first_rank:
         _closing_evaluation(policy, settings)
 
 

@@ -17,7 +17,7 @@ from dominoes_rl.evaluate.running.faults import TIME_LIMIT, PendingDecision
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Job, Played, Referee
 from dominoes_rl.evaluate.running.seating import seatings
-from dominoes_rl.evaluate.running.warm_up import judge_for
+from dominoes_rl.evaluate.running.warm_up import fit_luck_estimator
 from dominoes_rl.evaluate.stats.scores import Evaluation, Tally
 from dominoes_rl.evaluate.stats.sequential import DEFAULT_MARGINS, SequentialTest
 
@@ -65,7 +65,7 @@ def evaluate(
         entrant.check(rules)
     with open_pool(workers, ray) as pool, _recorder(record) as watch:
         if luck:
-            job = replace(job, judge=judge_for(job, pool))
+            job = replace(job, luck_estimator=fit_luck_estimator(job, pool))
         return play_job(job, games, pool, timing, progress, watch, test).evaluation(timing)
 
 
@@ -79,8 +79,8 @@ def play_job(
     test: SequentialTest | None = None,
 ) -> Tally:
     tally = Tally(job, test)
-    with contextlib.closing(pool.play(job, games)) as runs:
-        for played in map(tally.add, runs):
+    with contextlib.closing(pool.play(job, games)) as chunks:
+        for played in map(tally.add, chunks):
             if watch:
                 watch(played)
             if progress:

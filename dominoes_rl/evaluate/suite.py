@@ -120,14 +120,14 @@ def play_rounds(
 
     for each in rounds:
         job = Job((entrant, Entrant.of(each.opponent)), each.rules, each.seed, False, time_limit)
-        suits = False
+        knows_rules = False
         try:
             entrant.check(each.rules)
-            suits = True
+            knows_rules = True
             tally = play_job(job, each.matches, pool, timing=True, progress=advance)
             played.append(replace(each, score=tally.evaluation(timing=True).agents[0]))
         except InputError as error:
-            if each.rules == Rules() or (suits and not isinstance(error, AgentError)):
+            if each.rules == Rules() or (knows_rules and not isinstance(error, AgentError)):
                 raise
             played.append(replace(each, not_played=str(error)))
     return tuple(played)
@@ -149,5 +149,5 @@ def play_hash(each: Round) -> str:
 
 
 def game_name(rules: Rules) -> str:
-    table = ", teams" if rules.teams else f" for {rules.players}" * (rules.players > 2)
-    return ("Draw" if rules.draw else "Block") + table
+    seats = ", teams" if rules.teams else f" for {rules.players}" * (rules.players > 2)
+    return ("Draw" if rules.draw else "Block") + seats

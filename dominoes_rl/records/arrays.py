@@ -40,8 +40,8 @@ def record_arrays(
         ]
     )
     rows = (row for number, record in enumerate(records) for row in _rows(record, number, agent, forced))
-    table = np.fromiter(rows, row)
-    return {name: np.ascontiguousarray(table[name]) for name in row.names or ()}
+    filled = np.fromiter(rows, row)
+    return {name: np.ascontiguousarray(filled[name]) for name in row.names or ()}
 
 
 def _rows(record: Record, number: int, agent: str | None, forced: bool) -> Iterator[tuple[Any, ...]]:
@@ -51,16 +51,17 @@ def _rows(record: Record, number: int, agent: str | None, forced: bool) -> Itera
         if agent in (None, record.agents[seat]) and (forced or len(legal) > 1):
             mask = np.bincount(legal, minlength=rules.num_actions)
             decisions[position.hand, seat].append((observation_of(position.view), mask, position.action))
-    champion = record.winner
+    match_winner = record.winner
     for (hand, seat), steps in sorted(decisions.items()):
         result = record.results[hand]
-        pay = result.points * _share(rules, result.winner, seat), _share(rules, champion, seat)
+        points, win = result.points * _share(rules, result.winner, seat), _share(rules, match_winner, seat)
         for count, step in enumerate(steps, 1):
-            yield (*step, number, hand, seat, *pay, count == len(steps))
+            yield (*step, number, hand, seat, points, win, count == len(steps))
 
 
 def _share(rules: Rules, winner: int | None, seat: int) -> float:
     """A seat's part of a prize of 1, as the environments pay it."""
     if winner is None:
         return 0
-    return 1 if rules.side(seat) == rules.side(winner) else -1 / (1 if rules.teams else rules.players - 1)
+    losing_sides = 1 if rules.teams else rules.players - 1
+    return 1 if rules.side(seat) == rules.side(winner) else -1 / losing_sides

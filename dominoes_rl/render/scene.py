@@ -87,9 +87,9 @@ def _line(line: Sequence[Laid]) -> Iterator[Shape]:
         xs, ys = zip(*((point.real, point.imag) for pair in places for point in pair), strict=True)
         if (max(xs) - min(xs) + 1) * half <= room.real and (max(ys) - min(ys) + 1) * half <= room.imag:
             break
-    shift = (
-        complex(WIDTH, LINE_TOP + LINE_BOTTOM) / 2 - half * complex(min(xs) + max(xs), min(ys) + max(ys)) / 2
-    )
+    middle_of_room = complex(WIDTH, LINE_TOP + LINE_BOTTOM) / 2
+    middle_of_line = half * complex(min(xs) + max(xs), min(ys) + max(ys)) / 2
+    shift = middle_of_room - middle_of_line
     latest = max(tile.turn for tile in line)
     for tile, (left, right) in sorted(zip(line, places, strict=True), key=lambda pair: pair[0].turn):
         yield from _tile(tile[:2], shift + half * left, shift + half * right, glow=tile.turn == latest)

@@ -49,16 +49,16 @@ def status(view: View, names: Sequence[str]) -> str:
 
 def last_turn(view: View, seat: int) -> str:
     """What a seat did on its latest turn: "drew 2, played 6-3"."""
-    runs = itertools.groupby(reversed(view.history), key=lambda move: move[0])
-    actions = next(([action for _, action in run] for mover, run in runs if mover == seat), [])
+    turns = itertools.groupby(reversed(view.history), key=lambda move: move[0])
+    actions = next(([action for _, action in moves] for mover, moves in turns if mover == seat), [])
     return turn_in_words(actions[::-1], view.rules)
 
 
 def turn_in_words(actions: Sequence[int], rules: Rules) -> str:
     words = []
-    for action, run in itertools.groupby(actions):
+    for action, repeats in itertools.groupby(actions):
         if action == rules.draw_action:
-            words.append(f"drew {len(list(run))}")
+            words.append(f"drew {len(list(repeats))}")
         else:
             words.append("passed" if action == rules.pass_action else f"played {rules.describe(action)}")
     return ", ".join(words)

@@ -9,7 +9,7 @@ from dominoes_rl.engine import View
 from dominoes_rl.engine.observation import decode_observation, observation_slices, parts
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, review_record
-from dominoes_rl.evaluate.review.tells import Tell, tells
+from dominoes_rl.evaluate.review.holdings import Holding, holdings
 from dominoes_rl.records.record import Record
 from dominoes_rl.web.frames import past_frames
 from dominoes_rl.web.responses import Json, move_json
@@ -23,22 +23,22 @@ def hint_json(view: View) -> Json:
     if not view.legal_actions:
         raise InputError("the hand is over, so there is no move to hint at")
     # A fixed seed gives the same hint each time that it is asked for.
-    thought = coach_for(view.rules).explain(view, np.random.default_rng(0))
-    ranked = sorted(thought.values.items(), key=lambda item: -item[1])
+    explanation = coach_for(view.rules).explain(view, np.random.default_rng(0))
+    ranked = sorted(explanation.values.items(), key=lambda item: -item[1])
     return {
         "seat": view.seat,
         "moves": [move_json(action, view) | {"value": float(value)} for action, value in ranked],
-        "holdings": [_holding(tell, view) for tell in tells(view, thought.beliefs)],
+        "holdings": [_holding_json(holding, view) for holding in holdings(view, explanation.beliefs)],
     }
 
 
-def _holding(tell: Tell, view: View) -> Json:
+def _holding_json(holding: Holding, view: View) -> Json:
     numbers = range(view.rules.max_pip + 1)
     return {
-        "seat": tell.seat,
-        "reasons": tell.reasons,
-        "likely": [{"tile": tile, "chance": chance} for tile, chance in tell.likely[:LIKELIEST_TILES]],
-        "numbers": [sum(chance for tile, chance in tell.likely if number in tile) for number in numbers],
+        "seat": holding.seat,
+        "reasons": holding.reasons,
+        "likely": [{"tile": tile, "chance": chance} for tile, chance in holding.likely[:LIKELIEST_TILES]],
+        "numbers": [sum(chance for tile, chance in holding.likely if number in tile) for number in numbers],
     }
 
 

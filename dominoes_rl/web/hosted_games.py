@@ -18,8 +18,8 @@ from dominoes_rl.web.roster import Roster
 MAX_HANDS = 200  # in a saved game
 
 
-class State(NamedTuple):
-    """A hosted between two requests. It is replaced and never changed, so reading it needs no lock."""
+class HostedState(NamedTuple):
+    """A hosted game between two requests. It is replaced, never changed, so reading it needs no lock."""
 
     turn: int  # counts the changes, so that a request can say which state it answers
     record: Record  # the finished hands
@@ -38,7 +38,7 @@ class HostedGame:
                 "dominoes-rl review reads longer ones"
             )
         self.id = secrets.token_urlsafe(16)
-        self.state = State(0, record)
+        self.state = HostedState(0, record)
 
     def record_with(self, hand: int) -> Record:
         record = self.state.record
@@ -46,10 +46,10 @@ class HostedGame:
             raise MissingError("only a finished hand can be shown")
         return record
 
-    def move(self, turn: int, action: int) -> State:
+    def move(self, turn: int, action: int) -> HostedState:
         raise InputError("a saved game can't be played on")
 
-    def deal(self, turn: int) -> State:
+    def deal(self, turn: int) -> HostedState:
         raise InputError("a saved game has no more hands")
 
 
@@ -68,21 +68,21 @@ class LiveGame(HostedGame):
         self._game, self._roster = game, roster
         self._rng = np.random.default_rng(seed)  # for the agents, and unrelated to the deals
         self._lock = threading.Lock()
-        self._go_on(game.copy())
+        self._play_on(game.copy())
 
-    def move(self, turn: int, action: int) -> State:
+    def move(self, turn: int, action: int) -> HostedState:
         with self._changing(turn) as game:
             if self.mode == "watch" or self.state.frames[-1].result:
                 raise InputError("it isn't your move")
-            return self._go_on(game, action)
+            return self._play_on(game, action)
 
-    def deal(self, turn: int) -> State:
+    def deal(self, turn: int) -> HostedState:
         with self._changing(turn) as game:
             if game.winner is not None:
                 raise InputError("the match is over")
             if self.mode == "play" and not self.state.frames[-1].result:
                 raise InputError("this hand isn't over")
-            return self._go_on(game)
+            return self._play_on(game)
 
     @contextmanager
     def _changing(self, turn: int) -> Iterator[Game]:
@@ -96,7 +96,7 @@ class LiveGame(HostedGame):
         finally:
             self._lock.release()
 
-    def _go_on(self, game: Game, action: int | None = None) -> State:
+    def _play_on(self, game: Game, action: int | None = None) -> HostedState:
         """Make the visitor's move, if any, and the agents' moves up to the next one or the hand's end."""
         finished, frames = len(game.results), []
         if action is not None:
@@ -110,5 +110,5 @@ class LiveGame(HostedGame):
         if self.mode == "play" and len(game.results) > finished:
             frames.append(final_frame(game))
         self._game = game
-        self.state = State(self.state.turn + 1, Record.of(game, self.state.record.agents), frames)
+        self.state = HostedState(self.state.turn + 1, Record.of(game, self.state.record.agents), frames)
         return self.state

@@ -10,12 +10,12 @@ from dominoes_rl.render.line import line_of
 from dominoes_rl.render.sums import sum_in_words
 from dominoes_rl.render.words import seat_names
 from dominoes_rl.web.frames import Frame
-from dominoes_rl.web.hosted_games import HostedGame, State
+from dominoes_rl.web.hosted_games import HostedGame, HostedState
 
 Json = dict[str, Any]
 
 
-def game_json(hosted: HostedGame, state: State, frames: Sequence[Frame]) -> Json:
+def game_json(hosted: HostedGame, state: HostedState, frames: Sequence[Frame]) -> Json:
     record = state.record
     return {
         "id": hosted.id,
@@ -79,6 +79,7 @@ def _events(view: View) -> list[Json]:
 def _result_json(result: HandResult, terms: Sequence[Term], view: View) -> Json:
     rules, winner = view.rules, result.winner
     won = [winner is not None and rules.side(seat) == rules.side(winner) for seat in range(rules.players)]
+    match_winner = winner if max(view.scores) >= rules.target else None
     rule, working = sum_in_words(result, terms, rules)
     return {
         "winner": winner,
@@ -88,7 +89,7 @@ def _result_json(result: HandResult, terms: Sequence[Term], view: View) -> Json:
         "gains": [result.points if wins else None for wins in won],
         "rule": rule,
         "sum": working,
-        "champion": winner if max(view.scores) >= rules.target else None,
+        "champion": match_winner,
     }
 
 

@@ -15,7 +15,7 @@ from dominoes_rl.engine import Game, Rules, View
 from dominoes_rl.records.file import parse_records
 from dominoes_rl.web.coaching import hint_json, review_json, teaching_json
 from dominoes_rl.web.frames import VISITOR, past_frame, past_frames
-from dominoes_rl.web.hosted_games import HostedGame, LiveGame, State
+from dominoes_rl.web.hosted_games import HostedGame, HostedState, LiveGame
 from dominoes_rl.web.lobby import Lobby
 from dominoes_rl.web.responses import Json, frame_json, game_json
 from dominoes_rl.web.roster import Roster
@@ -51,9 +51,9 @@ class Move(Turn):
 def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> APIRouter:
     api, lobby = APIRouter(prefix="/api"), Lobby()
     # The coach thinks far longer than `expert` does. It queues apart, so that moves never wait behind it.
-    ponder = functools.partial(to_thread.run_sync, limiter=CapacityLimiter(os.cpu_count() or 1))
+    in_coach_thread = functools.partial(to_thread.run_sync, limiter=CapacityLimiter(os.cpu_count() or 1))
 
-    def changed(hosted: HostedGame, state: State) -> Json:
+    def changed(hosted: HostedGame, state: HostedState) -> Json:
         return game_json(hosted, state, state.frames)
 
     def view_at(game: str, hand: int | None, step: int) -> View:
@@ -71,9 +71,9 @@ def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> 
 
     @api.post("/games")
     def start(wanted: NewGame) -> Json:
-        match = LiveGame(new_game(Rules(**wanted.rules.model_dump())), wanted.agents, roster)
-        lobby.add(match)
-        return changed(match, match.state)
+        hosted = LiveGame(new_game(Rules(**wanted.rules.model_dump())), wanted.agents, roster)
+        lobby.add(hosted)
+        return changed(hosted, hosted.state)
 
     @api.post("/replays")
     def open_saved(content: Annotated[bytes, Body()] = b"", match: int = 0) -> Json:
@@ -118,16 +118,18 @@ def routes(roster: Roster, opponent: str, new_game: Callable[[Rules], Game]) -> 
     async def review(game: str, hand: int) -> Json:
         hosted = lobby.find(game)
         seats = [VISITOR] if hosted.mode == "play" else None
-        return await ponder(lambda: review_json(hosted.record_with(hand), hand, seats))
+        return await in_coach_thread(lambda: review_json(hosted.record_with(hand), hand, seats))
 
     @api.get("/games/{game}/hint")
     async def hint(game: str, hand: int | None = None, step: int = 0) -> Json:
-        return await ponder(lambda: hint_json(view_at(game, hand, step)))
+        return await in_coach_thread(lambda: hint_json(view_at(game, hand, step)))
 
     @api.get("/games/{game}/teaching")
     async def teaching(game: str, hand: int | None = None, step: int = 0, policy: str = "") -> Json:
         usual = f"{opponent}@1" if f"{opponent}@1" in roster.policies else "expert@1"
-        return await ponder(lambda: teaching_json(view_at(game, hand, step), roster, policy or usual))
+        return await in_coach_thread(
+            lambda: teaching_json(view_at(game, hand, step), roster, policy or usual)
+        )
 
     @api.get("/games/{game}/record")
     def download(game: str) -> Response:

@@ -52,7 +52,7 @@ def test_the_kernel_and_the_referee_agree_and_the_records_bear_them_out(agents, 
 
 def test_how_the_games_are_cut_up_changes_nothing(monkeypatch):
     whole = evaluate(["greedy", "random"], Rules(players=4), hands=5001, workers=1)
-    monkeypatch.setattr(pool, "MAX_RUN", 70)
+    monkeypatch.setattr(pool, "MAX_CHUNK", 70)
     assert evaluate(["greedy", "random"], Rules(players=4), hands=5001, workers=5) == whole
 
 
@@ -172,7 +172,7 @@ def test_times_are_given_only_when_asked_for():
 
 
 def test_nothing_is_kept_for_each_game(monkeypatch):
-    monkeypatch.setattr(pool, "MAX_RUN", 256)
+    monkeypatch.setattr(pool, "MAX_CHUNK", 256)
     evaluate(["greedy", "random"], hands=2)
     tracemalloc.start()
     evaluate(["greedy", "random"], hands=100_000, workers=1)

@@ -13,7 +13,7 @@ from dominoes_rl.agents.protocol import check_rules
 from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end, tidy
 from dominoes_rl.engine import Game, HandResult, View
 from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
-from dominoes_rl.evaluate.review.tells import tells
+from dominoes_rl.evaluate.review.holdings import holdings
 from dominoes_rl.evaluate.running.faults import what_it_raised
 from dominoes_rl.records.file import RecordSaver
 from dominoes_rl.records.record import Record
@@ -156,12 +156,12 @@ class TerminalMatch:
 
     def _hint(self, view: View) -> None:
         # Its own random numbers, so that asking changes nobody's play.
-        advice = self.coach.explain(view, np.random.default_rng(0))
+        explanation = self.coach.explain(view, np.random.default_rng(0))
         _say("Expected points for this hand:", fg="cyan")
-        for action, value in sorted(advice.values.items(), key=lambda item: -item[1]):
+        for action, value in sorted(explanation.values.items(), key=lambda item: -item[1]):
             _say(f"  {move_in_words(action, view)}  {value:+5.1f}", fg="cyan")
-        for tell in tells(view, advice.beliefs):
-            _say(f"{self.names[tell.seat]} {tell}", fg="cyan")
+        for holding in holdings(view, explanation.beliefs):
+            _say(f"{self.names[holding.seat]} {holding}", fg="cyan")
 
     def _show_result(self, result: HandResult) -> None:
         click.echo()

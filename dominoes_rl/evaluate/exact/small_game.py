@@ -1,6 +1,6 @@
 """Exact answers for small sets: what an agent scores, the best response to it, and an equilibrium.
 
-A strategy is an array with the chance of each move; exact_tree.py explains the other words.
+A strategy is an array with the chance of each move; tree.py explains the other words.
 """
 
 import itertools
@@ -17,7 +17,7 @@ from dominoes_rl.agents.protocol import Agent, choices
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.match import as_action, why_illegal
 from dominoes_rl.engine.rules import checked_rules
-from dominoes_rl.evaluate.exact.tree import Tree
+from dominoes_rl.evaluate.exact.tree import InformationState, Tree
 
 SAMPLES = 16  # answers asked of an agent that doesn't tell its probabilities
 
@@ -87,21 +87,21 @@ class SmallGame:
 
     def _agent(self, strategy: np.ndarray) -> Agent:
         chances = iter(strategy.tolist())
-        table = {
+        by_view = {
             (view.hand, view.history): tuple(itertools.islice(chances, len(view.legal_actions)))
             for view in self._tree.views
         }
-        return TableAgent(self.rules, table)
+        return LookupAgent(self.rules, by_view)
 
 
-class TableAgent:
+class LookupAgent:
     """Looks up the chance of each move by its hand and the history."""
 
-    def __init__(self, rules: Rules, table: dict[tuple, tuple[float, ...]]) -> None:
-        self._rules, self._table = rules, table
+    def __init__(self, rules: Rules, by_view: dict[tuple, tuple[float, ...]]) -> None:
+        self._rules, self._by_view = rules, by_view
 
     def probabilities(self, view: View) -> dict[int, float]:
-        chances = (1.0,) if len(choices(view)) == 1 else self._table.get((view.hand, view.history))
+        chances = (1.0,) if len(choices(view)) == 1 else self._by_view.get((view.hand, view.history))
         if chances is None or view.rules != self._rules:
             raise InputError(
                 f"this agent knows only {self._rules}, with a forced opening and no table errors"
@@ -133,7 +133,7 @@ def _chances(agent: Agent, view: View, rng: np.random.Generator) -> list[float]:
 @kernel
 def _spread(states: np.ndarray, strategy: np.ndarray, reach: np.ndarray, usage: np.ndarray) -> None:
     for index in range(len(states)):
-        state = states[index]
+        state: InformationState = states[index]
         for i in range(state.choices):
             reach[state.first_sequence + i] = reach[state.parent] * strategy[state.first_move + i]
             usage[state.first_move + i] += reach[state.first_sequence + i]
@@ -143,7 +143,8 @@ def _spread(states: np.ndarray, strategy: np.ndarray, reach: np.ndarray, usage: 
 def _back_up(states: np.ndarray, strategy: np.ndarray, values: np.ndarray, gains: np.ndarray) -> None:
     """Add each state's value to its parent's, and note what each move would gain over the strategy."""
     for index in range(len(states) - 1, -1, -1):
-        state, value = states[index], 0.0
+        state: InformationState = states[index]
+        value = 0.0
         for i in range(state.choices):
             value += strategy[state.first_move + i] * values[state.first_sequence + i]
         for i in range(state.choices):
@@ -155,7 +156,8 @@ def _back_up(states: np.ndarray, strategy: np.ndarray, values: np.ndarray, gains
 def _back_up_best(states: np.ndarray, values: np.ndarray, response: np.ndarray) -> None:
     """The same under the best moves. States with one view agree on them: the view holds all the evidence."""
     for index in range(len(states) - 1, -1, -1):
-        state, best = states[index], 0
+        state: InformationState = states[index]
+        best = 0
         for i in range(state.choices):
             if values[state.first_sequence + i] > values[state.first_sequence + best]:
                 best = i

@@ -15,16 +15,25 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl._support.compiler.structs import Struct, field
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.play import deal, forced_action, play
 from dominoes_rl.engine.table import NOTHING, copy_tables, fitting, new_tables
 from dominoes_rl.engine.view import History, view_of
 
 MAX_DEALS, MAX_POSITIONS = 500_000, 10_000_000
-STATE = np.dtype([("first_move", "i8"), ("choices", "i8"), ("first_sequence", "i8"), ("parent", "i8")])
 
 
-class _Line(NamedTuple):
+class InformationState(Struct):
+    """A view, with the mover's earlier views and moves. Its moves are consecutive, as are its sequences."""
+
+    first_move: int = field("i8")  # where its view's moves start in a strategy
+    choices: int = field("i8")  # how many legal moves it has
+    first_sequence: int = field("i8")  # the sequence that ends with the first of them
+    parent: int = field("i8")  # the mover's sequence that led here
+
+
+class _Path(NamedTuple):
     """How play came to a position."""
 
     history: History
@@ -43,7 +52,7 @@ class Tree:
         self._views: dict[tuple[int, History], tuple[int, tuple[int, ...]]] = {}
         self._states: dict[tuple[int, int], tuple[int, int, int, int]] = {}
         self._deal_every_way()
-        self.states = np.array(list(self._states.values()), STATE)  # parents before their children
+        self.states = np.array(list(self._states.values()), InformationState.dtype)  # parents first
 
     def _deal_every_way(self) -> None:
         tiles, each = range(self.rules.num_tiles), self.rules.tiles_each
@@ -60,50 +69,51 @@ class Tree:
             self._allowance = MAX_POSITIONS * min(done / deals + 0.02, 1)
             tables = new_tables(self.rules)
             tables[0]["stock"][: len(tiles)] = list(stocks[index])
-            self._walk(tables, _Line((_deal(tables),), (0, 1), 1 / deals))
+            self._walk(tables, _Path((_deal(tables),), (0, 1), 1 / deals))
 
-    def _walk(self, tables: np.ndarray, line: _Line) -> None:
+    def _walk(self, tables: np.ndarray, path: _Path) -> None:
         self.positions += 1
         if self.positions > self._allowance:
             raise self._too_large()
         over, points, seat, hand, forced = _look(tables)
         if over:
-            self.payoffs[line.sequences] += line.chance * points
+            self.payoffs[path.sequences] += path.chance * points
         elif forced == NOTHING:
-            self._choose(tables, line, seat, hand)
+            self._choose(tables, path, seat, hand)
         elif forced == self.rules.draw_action:
-            self._draw(tables, line._replace(history=(*line.history, (seat, forced))))
+            self._draw(tables, path._replace(history=(*path.history, (seat, forced))))
         else:
             _play(tables, forced)
-            self._walk(tables, _Line((*line.history, (seat, forced)), line.sequences, line.chance))
+            self._walk(tables, _Path((*path.history, (seat, forced)), path.sequences, path.chance))
 
-    def _choose(self, tables: np.ndarray, line: _Line, seat: int, hand: int) -> None:
-        if (hand, line.history) not in self._views:
-            self.views.append(view_of(self.rules, tables, 0, seat, line.history))
-            self._views[hand, line.history] = self.moves, self.views[-1].legal_actions
+    def _choose(self, tables: np.ndarray, path: _Path, seat: int, hand: int) -> None:
+        if (hand, path.history) not in self._views:
+            self.views.append(view_of(self.rules, tables, 0, seat, path.history))
+            self._views[hand, path.history] = self.moves, self.views[-1].legal_actions
             self.moves += len(self.views[-1].legal_actions)
-        first_move, actions = self._views[hand, line.history]
-        parent = line.sequences[seat]
+        first_move, actions = self._views[hand, path.history]
+        parent = path.sequences[seat]
         if (first_move, parent) not in self._states:
             self._states[first_move, parent] = first_move, len(actions), self.sequences, parent
             self.sequences += len(actions)
-        for sequence, action in enumerate(actions, self._states[first_move, parent][2]):
+        _, _, first_sequence, _ = self._states[first_move, parent]
+        for sequence, action in enumerate(actions, first_sequence):
             after = copy_tables(tables)
             _play(after, action)
-            sequences = (line.sequences[0], sequence) if seat else (sequence, line.sequences[1])
-            self._walk(after, _Line((*line.history, (seat, action)), sequences, line.chance))
+            sequences = (path.sequences[0], sequence) if seat else (sequence, path.sequences[1])
+            self._walk(after, _Path((*path.history, (seat, action)), sequences, path.chance))
 
-    def _draw(self, tables: np.ndarray, line: _Line) -> None:
+    def _draw(self, tables: np.ndarray, path: _Path) -> None:
         """No view shows the order in which misfits were drawn, so the ascending one stands for them all."""
         size = int(tables[0]["boneyard"])
         for place in range(size):
             after = copy_tables(tables)
             tile, fits = _draw(after, place, self.rules.draw_action)
             if fits:
-                self._walk(after, line._replace(chance=line.chance / size))
-            elif tile > max(line.misfits, default=-1):
-                misfits = (*line.misfits, tile)
-                self._walk(after, line._replace(chance=line.chance * len(misfits) / size, misfits=misfits))
+                self._walk(after, path._replace(chance=path.chance / size))
+            elif tile > max(path.misfits, default=-1):
+                misfits = (*path.misfits, tile)
+                self._walk(after, path._replace(chance=path.chance * len(misfits) / size, misfits=misfits))
 
     def _too_large(self) -> InputError:
         return InputError(
@@ -138,4 +148,5 @@ def _draw(tables: np.ndarray, place: int, action: int) -> tuple[int, bool]:
     top = table.tiles - table.boneyard
     table.stock[top], table.stock[top + place] = table.stock[top + place], table.stock[top]
     play(table, action)
-    return table.stock[top], fitting(table) >> table.stock[top] & 1 == 1
+    tile = table.stock[top]
+    return tile, (fitting(table) >> tile) & 1 == 1

@@ -26,14 +26,14 @@ from dominoes_rl.evaluate.luck.stand_in import TRAITS, StandIn, pick, play_out, 
 
 LUCK = 64  # the purpose of its random streams
 PLAY_OUTS = 300  # for each decision
-TRUST = 0.9  # any multiple of luck averages zero; a judge that errs leaves least noise with a little under 1
+TRUST = 0.9  # any multiple of luck averages zero; with imperfect stand-ins, just under 1 leaves least noise
 REAL, START, TRIAL = range(3)  # the tables at work
 
 Seated = tuple[Sequence[HandResult], Sequence[int]]  # a game's hands, and the agent in each of its seats
 
 
 @dataclass(frozen=True)
-class Judge:
+class LuckEstimator:
     """A fixed value function: the rules, and for each agent the habits of its stand-in."""
 
     rules: Rules
@@ -42,7 +42,7 @@ class Judge:
 
     @classmethod
     def after_watching(cls, rules: Rules, agents: int, games: Iterable[Seated]) -> Self:
-        """Fit each stand-in to an agent's moves. Judging the same games would bias the result."""
+        """Fit each stand-in to an agent's moves. Estimating luck in the same games would be biased."""
         seen: list[list[tuple[np.ndarray, int]]] = [[] for _ in range(agents)]
         for results, seated in games:
             for seat, traits, chosen in _decisions(rules, results):
@@ -70,7 +70,7 @@ def _hands(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[np.nda
     leader = None
     for result in results:
         if result.incidents:
-            raise ValueError("luck can't be judged in a hand with table errors")
+            raise ValueError("luck can't be estimated in a hand with table errors")
         tables = new_tables(rules, 3)
         tables[REAL]["stock"][: rules.num_tiles] = stock_of(result.deal, rules)
         tables[REAL]["hand_winner"] = NOBODY if leader is None else leader
@@ -80,35 +80,38 @@ def _hands(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[np.nda
 
 @kernel
 def _add_luck(
-    tables: np.ndarray, stand_ins: np.ndarray, actions: np.ndarray, tries: int, luck: np.ndarray
+    tables: np.ndarray, stand_ins: np.ndarray, actions: np.ndarray, play_outs: int, luck: np.ndarray
 ) -> None:
     real, trial, stand_in = tables[REAL], tables[TRIAL], stand_ins[0]
-    for _ in range(tries):
+    for _ in range(play_outs):
         tables[TRIAL] = real
         _shuffle_from(trial, 0, stand_in)
         deal(trial)
         play_out(trial, stand_in)
-        _add_net_points(trial, -1 / tries, luck)
+        _add_net_points(trial, -1 / play_outs, luck)
     deal(real)
     for action in actions[real.turns :]:
         if forced_action(real) == NOTHING:
-            _subtract_gain(tables, stand_in, action, tries, luck)
+            _subtract_gain(tables, stand_in, action, play_outs, luck)
         play(real, action)
     _add_net_points(real, 1.0, luck)
 
 
 @kernel
-def _subtract_gain(tables: np.ndarray, stand_in: StandIn, action: int, tries: int, luck: np.ndarray) -> None:
+def _subtract_gain(
+    tables: np.ndarray, stand_in: StandIn, action: int, play_outs: int, luck: np.ndarray
+) -> None:
     """What the move that was played gained over the stand-in's. Where the two agree, that is nothing."""
     offset = uniform(stand_in)
     weigh_moves(tables[REAL], stand_in)
-    for i in range(tries):
-        instead = pick(stand_in, (i + offset) / tries)
+    for i in range(play_outs):
+        instead = pick(stand_in, (i + offset) / play_outs)
         if instead != action:
             tables[START] = tables[REAL]
-            _shuffle_from(tables[START], tables[START].tiles - tables[START].boneyard, stand_in)
-            _try_move(tables, stand_in, action, -1 / tries, luck)
-            _try_move(tables, stand_in, instead, 1 / tries, luck)
+            top_of_boneyard = tables[START].tiles - tables[START].boneyard
+            _shuffle_from(tables[START], top_of_boneyard, stand_in)
+            _try_move(tables, stand_in, action, -1 / play_outs, luck)
+            _try_move(tables, stand_in, instead, 1 / play_outs, luck)
             weigh_moves(tables[REAL], stand_in)
 
 
@@ -131,9 +134,8 @@ def _shuffle_from(table: Table, place: int, stand_in: StandIn) -> None:
 def _add_net_points(table: Table, weight: float, total: np.ndarray) -> None:
     losers = 1 if table.teams else table.players - 1
     for seat in range(table.players):
-        total[seat] += (
-            weight * table.points * (1 if same_side(table, seat, table.hand_winner) else -1 / losers)
-        )
+        share = 1 if same_side(table, seat, table.hand_winner) else -1 / losers
+        total[seat] += weight * table.points * share
 
 
 def _decisions(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[int, np.ndarray, int]]:
@@ -173,11 +175,15 @@ def _fit_habits(decisions: list[tuple[np.ndarray, int]]) -> tuple[float, ...]:
     gaps = np.zeros((len(decisions), most, TRAITS))  # from the chosen move, which so scores 0
     barred = np.full((len(decisions), most), -np.inf)
     for row, (traits, chosen) in enumerate(decisions):
-        gaps[row, : len(traits)], barred[row, : len(traits)] = np.roll(traits, -chosen, 0) - traits[chosen], 0
+        chosen_first = np.roll(traits, -chosen, 0)
+        gaps[row, : len(traits)] = chosen_first - traits[chosen]
+        barred[row, : len(traits)] = 0
 
     def loss(habits: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(gaps @ habits + barred, axis=1)
-        return habits @ habits / 2 - logs[:, 0].sum(), habits + np.einsum("dm,dmt->t", np.exp(logs), gaps)
+        log_probs = log_softmax(gaps @ habits + barred, axis=1)
+        penalty, log_likelihood = habits @ habits / 2, log_probs[:, 0].sum()
+        gradient = habits + np.einsum("dm,dmt->t", np.exp(log_probs), gaps)
+        return penalty - log_likelihood, gradient
 
     # Rounded, so that the last bits of one machine's arithmetic don't reach the figures.
     return tuple(minimize(loss, np.zeros(TRAITS), jac=True).x.round(2).tolist())

@@ -49,10 +49,10 @@ def weigh_moves(table: Table, stand_in: StandIn) -> None:
     best = -math.inf
     for i in range(stand_in.choices):
         _describe(table, stand_in.actions[i], stand_in.traits[i])
-        appeal = np.float32(0)
+        logit = np.float32(0)
         for trait in range(TRAITS):
-            appeal += stand_in.habits[table.seat, trait] * stand_in.traits[i, trait]
-        stand_in.odds[i], best = appeal, max(best, float(appeal))
+            logit += stand_in.habits[table.seat, trait] * stand_in.traits[i, trait]
+        stand_in.odds[i], best = logit, max(best, float(logit))
     total = np.float32(0)
     for i in range(stand_in.choices):
         total += math.exp(np.float32(stand_in.odds[i] - best))
@@ -75,11 +75,12 @@ def _describe(table: Table, action: int, out: np.ndarray) -> None:
     other = other_end(table, matched)
     kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
     fits, rival = SUIT[opened] | SUIT[other], seat_after(table, table.seat, 1)
-    replies, outs = count(kept & fits), count(unseen & fits)
+    kept_fitting, unseen_fitting = count(kept & fits), count(unseen & fits)
     stuck = _chance_of_none(table, rival, unseen, opened) * _chance_of_none(table, rival, unseen, other)
     lead_in_a_block = 0.0
-    if replies + outs == 0:
-        lead_in_a_block = (table.sizes[rival] + drawable(table)) * dots(unseen) / count(unseen) - dots(kept)
+    if kept_fitting + unseen_fitting == 0:
+        rival_dots = (table.sizes[rival] + drawable(table)) * dots(unseen) / count(unseen)
+        lead_in_a_block = rival_dots - dots(kept)
     hurry = 3 / table.sizes[table.seat]
     traits = (
         # The tile.
@@ -88,9 +89,9 @@ def _describe(table: Table, action: int, out: np.ndarray) -> None:
         matched == opened,
         opened == other,
         # What the mover keeps.
-        min(replies, 2),
-        (replies > 0) * hurry,
-        4 * replies / (1 + replies + outs),
+        min(kept_fitting, 2),
+        (kept_fitting > 0) * hurry,
+        4 * kept_fitting / (1 + kept_fitting + unseen_fitting),
         count(kept & SUIT[matched]),
         count(kept & SUIT[opened]),
         count(kept & SUIT[other]),
@@ -102,12 +103,12 @@ def _describe(table: Table, action: int, out: np.ndarray) -> None:
         # What the next seat faces.
         count(unseen & SUIT[matched]),
         count(unseen & SUIT[opened]),
-        outs,
-        3 / (1 + outs),
+        unseen_fitting,
+        3 / (1 + unseen_fitting),
         table.opened[rival, opened] + table.opened[rival, other] * (other != opened),
         stuck,
         stuck * hurry,
-        stuck * drawable(table) / (1 + outs),  # about how many tiles it will draw
+        stuck * drawable(table) / (1 + unseen_fitting),  # about how many tiles it will draw
         lead_in_a_block / 10,
     )
     write_floats(out, 0, traits)
@@ -116,8 +117,9 @@ def _describe(table: Table, action: int, out: np.ndarray) -> None:
 @inline
 def _chance_of_none(table: Table, seat: int, unseen: int, number: int) -> float:
     """Roughly: each tile that could show the number misses it independently."""
-    return _MISSES[count(unseen), count(unseen & SUIT[number]), min(table.could_hold[seat, number], 7)]
+    could_hold = min(table.could_hold[seat, number], 7)
+    return _MISSES[count(unseen), count(unseen & SUIT[number]), could_hold]
 
 
-_POOL, _SUIT, _HELD = np.ogrid[:56, :11, :8]
-_MISSES = ((1 - _SUIT / np.maximum(_POOL, 1)).clip(0) ** _HELD).astype(np.float32)
+_UNSEEN, _SUIT, _HELD = np.ogrid[:56, :11, :8]
+_MISSES = ((1 - _SUIT / np.maximum(_UNSEEN, 1)).clip(0) ** _HELD).astype(np.float32)

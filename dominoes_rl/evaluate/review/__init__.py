@@ -1,1 +1,1 @@
-"""The coach, which judges the moves of a game."""
+"""The coach, which says what the moves of a game are worth."""

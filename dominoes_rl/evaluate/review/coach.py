@@ -60,18 +60,19 @@ def review_record(
     seed: int = 0,
 ) -> list[Verdict]:
     """A verdict on every real choice, the costliest first. `seats` and `hand` narrow it down."""
-    judge, seed = load_coach(checked_record(record).rules, coach), checked_seed(seed)
+    explainer, seed = load_coach(checked_record(record).rules, coach), checked_seed(seed)
     if hand is not None:
         hand = whole_number("hand", hand, 0, len(record.results) - 1)
     if seats is not None:
         seats = [whole_number("seat", seat, 0, record.rules.players - 1) for seat in seats]
     verdicts = []
     for number, game, action in record.positions():
-        if hand in (None, number) and (seats is None or game.seat in seats) and len(game.legal_actions) > 1:
+        wanted = hand in (None, number) and (seats is None or game.seat in seats)
+        if wanted and len(game.legal_actions) > 1:
             view = game.view(game.seat)
             # A stream for each decision, so that its verdict doesn't depend on what else is reviewed.
             rng = np.random.default_rng([seed, number, len(view.history)])
-            verdicts.append(Verdict(number, view, action, judge.explain(view, rng).values))
+            verdicts.append(Verdict(number, view, action, explainer.explain(view, rng).values))
     return sorted(verdicts, key=lambda verdict: -verdict.cost)
 
 

@@ -13,7 +13,9 @@ SHOWN = 4
 ALIKE = 0.08  # sampled chances differ by this much for no reason
 
 
-class Tell(NamedTuple):
+class Holding(NamedTuple):
+    """What one other seat probably holds."""
+
     seat: int
     likely: list[tuple[Tile, float]]  # every tile that it could hold, likeliest first
     lacks: list[int]  # numbers that it can't have, although some are unseen
@@ -33,15 +35,16 @@ class Tell(NamedTuple):
         return f"{holds}{lacks}. Why: {'; '.join(self.reasons) or otherwise}."
 
 
-def tells(view: View, beliefs: Chances) -> list[Tell]:
-    """A `Tell` for each other seat, in playing order. `beliefs` is as in an agent's explanation."""
+def holdings(view: View, beliefs: Chances) -> list[Holding]:
+    """A `Holding` for each other seat, in playing order. `beliefs` is as in an agent's explanation."""
     players, found = view.rules.players, []
     for seat in ((view.seat + step) % players for step in range(1, players)):
         chances = {tile: float(places[seat]) for tile, places in beliefs.items() if places[seat] > 0}
         chances |= dict.fromkeys(view.exposed[seat], 1.0)
-        lacks = {number for tile in beliefs for number in tile} - {n for tile in chances for n in tile}
+        unseen_numbers = {number for tile in beliefs for number in tile}
+        lacks = unseen_numbers - {number for tile in chances for number in tile}
         likely = sorted(chances.items(), key=lambda item: (-round(item[1], 6), -sum(item[0])))
-        found.append(Tell(seat, likely, sorted(lacks), reasons(view, seat)))
+        found.append(Holding(seat, likely, sorted(lacks), reasons(view, seat)))
     return found
 
 

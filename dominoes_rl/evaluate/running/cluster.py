@@ -23,12 +23,12 @@ from dominoes_rl.evaluate.running.referee import Job, Played, play_compiled
 from dominoes_rl.evaluate.running.sources import built_in_hash, files_behind, home_of
 from dominoes_rl.evaluate.running.worker import pack, unpack
 
-MAX_PARCEL = 1024 * MEGABYTE
+MAX_AGENT_FILES = 1024 * MEGABYTE
 RETRIES = 5  # of a task whose worker or node was lost
 
 
 @dataclass(frozen=True)
-class Parcel:
+class AgentFiles:
     """The files that some agents need. A node lays them out under a folder of its own, as they lie here."""
 
     files: dict[str, bytes]
@@ -48,15 +48,20 @@ class Parcel:
             elif (home := home_of(spec)[0]).name not in ("site-packages", "dist-packages"):
                 paths += files_behind(spec)
                 homes.append(str(home))
-        if sum(path.stat().st_size for path in paths) > MAX_PARCEL:
-            raise InputError(f"the agents' files pass the limit of {MAX_PARCEL // MEGABYTE} MB for a cluster")
-        return cls({str(path): read_bytes(path, MAX_PARCEL) for path in paths}, os.getcwd(), homes)
+        if sum(path.stat().st_size for path in paths) > MAX_AGENT_FILES:
+            raise InputError(
+                f"the agents' files pass the limit of {MAX_AGENT_FILES // MEGABYTE} MB for a cluster"
+            )
+        return cls({str(path): read_bytes(path, MAX_AGENT_FILES) for path in paths}, os.getcwd(), homes)
 
     def lay_out(self, root: Path) -> None:
         under(root, self.folder).mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
             under(root, name).parent.mkdir(parents=True, exist_ok=True)
             under(root, name).write_bytes(content)
+
+
+Parcel = AgentFiles  # the name that train/sweep.py imports
 
 
 def under(root: Path, path: str) -> Path:
@@ -105,11 +110,8 @@ class Cluster:
     ) -> Any:
         """Start a task. A `fresh` one leaves nothing behind in its process, since that ends with it."""
         release = __version__, built_in_hash()
-        return (
-            (self._fresh_task if fresh else self._task)
-            .options(num_cpus=cpus)
-            .remote(release, function, *arguments)
-        )
+        task = self._fresh_task if fresh else self._task
+        return task.options(num_cpus=cpus).remote(release, function, *arguments)
 
     def result(self, task: Any) -> Any:
         try:
@@ -149,9 +151,9 @@ def _on_node(release: tuple[str, str], function: Callable[..., Any], *arguments:
 
 
 class RayPool(WorkerPool):
-    """A cluster's cores. Each task plays a run of games just as a local thread would."""
+    """A cluster's cores. Each task plays a chunk of games just as a local thread would."""
 
-    run_seconds = 1.0
+    chunk_seconds = 1.0
 
     def __init__(self, address: str, workers: int | None) -> None:
         super().__init__(workers)
@@ -164,14 +166,14 @@ class RayPool(WorkerPool):
         self._cluster.close()
 
     def play(self, job: Job, games: int) -> Generator[Played, None, None]:
-        parcel = Parcel.of(each.agent for each in job.entrants if isinstance(each.agent, str))
+        agent_files = AgentFiles.of(each.agent for each in job.entrants if isinstance(each.agent, str))
         entrants = [
             replace(e, agent=anchored(e.agent)) if isinstance(e.agent, str) else e for e in job.entrants
         ]
-        stored = self._cluster.ray.put((parcel, pack(replace(job, entrants=tuple(entrants)))))
+        stored = self._cluster.ray.put((agent_files, pack(replace(job, entrants=tuple(entrants)))))
 
         def play_on_a_node(start: int, stop: int) -> Played:
-            task = self._cluster.submit(_play_run, stored, start, stop)
+            task = self._cluster.submit(_play_chunk, stored, start, stop)
             self._tasks.add(task)
             try:
                 return self._cluster.result(task)
@@ -180,38 +182,38 @@ class RayPool(WorkerPool):
 
         yield from self._spread(job, games, play_on_a_node)
 
-    def _abandon_runs(self) -> None:
+    def _abandon_chunks(self) -> None:
         for task in list(self._tasks):
             self._cluster.ray.cancel(task, force=True)
             self._tasks.discard(task)
 
 
-_current: dict[str, tuple[Job, bytes, WorkerPool]] = {}  # on a node: the job in hand, by its parcel's key
+_current: dict[str, tuple[Job, bytes, WorkerPool]] = {}  # on a node: the job in hand, by its files' key
 _cleanup = contextlib.ExitStack()
 atexit.register(_cleanup.close)
 
 
-def _play_run(stored: tuple[Parcel, bytes], start: int, stop: int) -> Played:
-    parcel, packed = stored
-    if parcel.key not in _current:
+def _play_chunk(stored: tuple[AgentFiles, bytes], start: int, stop: int) -> Played:
+    agent_files, packed = stored
+    if agent_files.key not in _current:
         _cleanup.close()
         _current.clear()
         pool = _cleanup.enter_context(WorkerPool(1))
-        if parcel.files:
-            pool.place = _cleanup.enter_context(laid_out(parcel))
-        _current[parcel.key] = unpack(packed), packed, pool
-    job, packed, pool = _current[parcel.key]
+        if agent_files.files:
+            pool.folders = _cleanup.enter_context(laid_out(agent_files))
+        _current[agent_files.key] = unpack(packed), packed, pool
+    job, packed, pool = _current[agent_files.key]
     return play_compiled(job, start, stop) if job.is_compiled else pool.in_worker(job, packed, start, stop)
 
 
 @contextlib.contextmanager
-def laid_out(parcel: Parcel) -> Iterator[list[str]]:
-    """A parcel's working directory on this node, and then its import paths."""
+def laid_out(agent_files: AgentFiles) -> Iterator[list[str]]:
+    """Lay the files out on this node. Yields their working directory, and then their import paths."""
     # Ray may kill this process before it tidies up, so the files go among Ray's own.
-    rays = getattr(need_extra("ray", "ray").get_runtime_context(), "get_temp_dir", lambda: None)()
-    root = Path(tempfile.mkdtemp(prefix="dominoes-rl-parcel-", dir=rays))
+    ray_folder = getattr(need_extra("ray", "ray").get_runtime_context(), "get_temp_dir", lambda: None)()
+    root = Path(tempfile.mkdtemp(prefix="dominoes-rl-agent-files-", dir=ray_folder))
     try:
-        parcel.lay_out(root)
-        yield [str(under(root, path)) for path in (parcel.folder, *parcel.import_paths)]
+        agent_files.lay_out(root)
+        yield [str(under(root, path)) for path in (agent_files.folder, *agent_files.import_paths)]
     finally:
         shutil.rmtree(root, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Agents that misbehave: the error that names them, and the pending that tells where a silent one stopped."""
+"""Agents that misbehave: the error that names them, and a note of where a silent one stopped."""
 
 import itertools
 import struct
@@ -39,7 +39,7 @@ def what_it_raised(error: BaseException) -> str:
     return f"raised {text} (at {frame.filename}, line {frame.lineno})"
 
 
-def position(view: View) -> str:
+def position_in_words(view: View) -> str:
     hand = " ".join(f"{high}-{low}" for high, low in view.hand)
     moves = ", ".join(f"{seat}: {view.rules.describe(action)}" for seat, action in view.history)
     return (
@@ -49,7 +49,7 @@ def position(view: View) -> str:
 
 
 class PendingDecision:
-    """The question that an agent is working on, in memory that the parent of a worker can read too."""
+    """The decision that an agent was asked for, in memory that the parent of a worker can read too."""
 
     _HEAD = struct.Struct("dqqq")  # since when (0 between questions), agent, game, bytes of history
     SIZE = 4096

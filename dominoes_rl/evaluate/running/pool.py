@@ -15,10 +15,10 @@ from typing import Any, Self
 from dominoes_rl._support.checks import whole_number
 from dominoes_rl.evaluate.running.faults import PendingDecision
 from dominoes_rl.evaluate.running.referee import Job, Played, Referee, play_compiled
-from dominoes_rl.evaluate.running.worker import POLL, CannotTravelError, Worker, pack
+from dominoes_rl.evaluate.running.worker import POLL, CannotCopyError, Worker, pack
 
 MAX_WORKERS = 256
-MAX_RUN = 8192  # deals handed out at once, which bounds the memory in use
+MAX_CHUNK = 8192  # deals handed out at once, which bounds the memory in use
 
 Play = Callable[[int, int], Played]
 
@@ -31,8 +31,8 @@ def cores() -> int:
 class WorkerPool:
     """This machine's cores. Worker processes start when they are needed, and serve one job after another."""
 
-    run_seconds = 0.1  # runs of games grow until they take this long
-    place: Sequence[str] = ()  # see `Worker`
+    chunk_seconds = 0.1  # chunks of games grow until they take this long
+    folders: Sequence[str] = ()  # see `Worker`
 
     def __init__(self, workers: int | None = None) -> None:
         self._asked = workers is not None
@@ -49,35 +49,38 @@ class WorkerPool:
             self._idle.pop().stop()
 
     def play(self, job: Job, games: int) -> Generator[Played, None, None]:
-        """Runs of whole deals, in order. So the first fault is the same one for any number of workers."""
+        """Chunks of whole deals, in order. So the first fault is the same one for any number of workers."""
         named_code = any(isinstance(entrant.agent, str) for entrant in job.entrants)
         objects = any(entrant.is_users_object for entrant in job.entrants)
+        # Objects stay here unless several workers were asked for. Named code always goes to a worker.
+        one_worker = self.workers == 1
+        stays_here = (one_worker or not self._asked) if objects else (one_worker and not named_code)
         if job.is_compiled:
             yield from self._spread(job, games, functools.partial(play_compiled, job))
-        elif (self.workers == 1 or not self._asked) if objects else (self.workers == 1 and not named_code):
+        elif stays_here:
             yield from self._play_here(job, games)
         else:
             try:
                 yield from self._spread(job, games, functools.partial(self.in_worker, job, pack(job)))
-            except CannotTravelError as error:
+            except CannotCopyError as error:
                 warnings.warn(f"{error}, so it plays in this process, on one core", stacklevel=2)
                 yield from self._play_here(job, games)
 
     def _play_here(self, job: Job, games: int) -> Iterator[Played]:
-        referee, runs = Referee(job, PendingDecision()), _Runs(job, games, 1, self.run_seconds)
-        while span := runs.next():
+        referee, chunks = Referee(job, PendingDecision()), _Chunks(job, games, 1, self.chunk_seconds)
+        while span := chunks.next():
             with _alarm(referee):
-                played = runs.timed(referee.play, *span)
+                played = chunks.timed(referee.play, *span)
             yield played
 
     def _spread(self, job: Job, games: int, play: Play) -> Iterator[Played]:
-        runs = _Runs(job, games, self.workers, self.run_seconds)
+        chunks = _Chunks(job, games, self.workers, self.chunk_seconds)
         waiting: deque[Future[Played]] = deque()
         with ThreadPoolExecutor(self.workers, "dominoes-rl") as threads:
             try:
                 while True:
-                    while len(waiting) < 3 * self.workers and (span := runs.next()):
-                        waiting.append(threads.submit(runs.timed, play, *span))
+                    while len(waiting) < 3 * self.workers and (span := chunks.next()):
+                        waiting.append(threads.submit(chunks.timed, play, *span))
                     if not waiting:
                         return
                     played = waiting[0].result()
@@ -85,13 +88,13 @@ class WorkerPool:
                     yield played
             finally:
                 threads.shutdown(wait=False, cancel_futures=True)
-                while not all(run.done() for run in waiting):
-                    self._abandon_runs()
+                while not all(future.done() for future in waiting):
+                    self._abandon_chunks()
                     time.sleep(0.01)
 
     def in_worker(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
         with self._lock:
-            worker = self._idle.pop() if self._idle else Worker(self.place)
+            worker = self._idle.pop() if self._idle else Worker(self.folders)
             self._busy.add(worker)
         try:
             return worker.play(job, packed, start, stop)
@@ -101,14 +104,14 @@ class WorkerPool:
                 if worker.alive:
                     self._idle.append(worker)
 
-    def _abandon_runs(self) -> None:
+    def _abandon_chunks(self) -> None:
         with self._lock:
             for worker in self._busy:
                 worker.stop()
 
 
-class _Runs:
-    """Cuts a job into runs of games: short for slow agents, to share them evenly, and long for fast ones."""
+class _Chunks:
+    """Cuts a job into chunks: short for slow agents, to share them evenly, and long for fast ones."""
 
     def __init__(self, job: Job, games: int, workers: int, seconds: float) -> None:
         self._rotations, self._games, self._workers, self._seconds = job.rotations, games, workers, seconds
@@ -117,14 +120,16 @@ class _Runs:
     def next(self) -> tuple[int, int] | None:
         start = self._start
         fair_share = (self._games - start) // (self._rotations * self._workers)
-        self._start = min(start + self._rotations * min(self._deals, fair_share + 1), self._games)
+        deals = min(self._deals, fair_share + 1)
+        self._start = min(start + self._rotations * deals, self._games)
         return (start, self._start) if start < self._games else None
 
     def timed(self, play: Play, start: int, stop: int) -> Played:
         began = time.perf_counter()
         played = play(start, stop)
         if time.perf_counter() - began < self._seconds:
-            self._deals = max(self._deals, min(2 * (stop - start) // self._rotations, MAX_RUN))
+            twice_as_many = 2 * (stop - start) // self._rotations
+            self._deals = max(self._deals, min(twice_as_many, MAX_CHUNK))
         return played
 
 

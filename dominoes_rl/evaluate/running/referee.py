@@ -16,7 +16,7 @@ from dominoes_rl.engine import Game, IllegalActionError, Rules
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.match import as_action, why_illegal
 from dominoes_rl.engine.table import new_tables
-from dominoes_rl.evaluate.luck.estimator import Judge
+from dominoes_rl.evaluate.luck.estimator import LuckEstimator
 from dominoes_rl.evaluate.running.compiled_games import (
     Outcome,
     Schedule,
@@ -30,7 +30,7 @@ from dominoes_rl.evaluate.running.faults import (
     TIME_LIMIT,
     AgentError,
     PendingDecision,
-    position,
+    position_in_words,
     what_it_raised,
 )
 from dominoes_rl.evaluate.running.seating import seated, seatings
@@ -49,7 +49,7 @@ class Job:
     single_hand: bool
     time_limit: float = TIME_LIMIT
     record: bool = False
-    judge: Judge | None = None  # of each game's luck
+    luck_estimator: LuckEstimator | None = None
 
     @cached_property
     def seating(self) -> np.ndarray:
@@ -62,16 +62,14 @@ class Job:
     @property
     def is_compiled(self) -> bool:
         """Whether whole games can run in a kernel, which keeps no history of them."""
-        return not (self.record or self.judge) and all(
-            is_compiled(entrant.agent) for entrant in self.entrants
-        )
+        needs_history = self.record or self.luck_estimator
+        return not needs_history and all(is_compiled(entrant.agent) for entrant in self.entrants)
 
     def overdue(self, pending: PendingDecision) -> AgentError | None:
         if question := pending.question():
             seconds, _, number = question
-            limit = (
-                max(self.time_limit, LOADING_LIMIT) if number == PendingDecision.LOADING else self.time_limit
-            )
+            loading = number == PendingDecision.LOADING
+            limit = max(self.time_limit, LOADING_LIMIT) if loading else self.time_limit
             if seconds > limit:
                 return self.blame(pending, f"took longer than the time limit of {limit:g} seconds")
         return None
@@ -88,14 +86,14 @@ class Job:
         return AgentError(
             f"{name} {fault}.\nIt happened in game {number + 1} of seed {self.seed}, which is hand "
             f"{table['hands_played'] + 1} of Game(rules, seed={table['seed']}); the same call repeats it.\n"
-            f"{position(view)}",
+            f"{position_in_words(view)}",
             agent, int(table["seed"]), view,
         )  # fmt: skip
 
 
 @dataclass
 class Played:
-    """A run of consecutive games."""
+    """What came of a chunk, which is some consecutive games of a job."""
 
     start: int
     outcomes: np.ndarray
@@ -129,8 +127,8 @@ class Referee:
         for number, agents in enumerate(seated(self.job.seating, start, stop).tolist(), start):
             players = [self._player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
             game = self._play_game(number, players, played)
-            if self.job.judge:
-                luck = self.job.judge.luck(game.results, agents, self.job.seed, number // self.job.rotations)
+            if estimator := self.job.luck_estimator:
+                luck = estimator.luck(game.results, agents, self.job.seed, number // self.job.rotations)
                 played.outcomes["luck"][number - start, : len(luck)] = luck
             if self.job.record:
                 names = [self.job.entrants[agent].name for agent in agents]
@@ -174,11 +172,10 @@ class Referee:
             self.pending.ask(player.index, number, game)
         began = time.perf_counter()
         try:
-            answer = (
-                player.agent.act(view, player.rng)
-                if view
-                else choose_at(state_of(game).tables, *player.compiled or ())
-            )
+            if view:
+                answer = player.agent.act(view, player.rng)
+            else:
+                answer = choose_at(state_of(game).tables, *player.compiled or ())
         except BaseException as error:
             fault = self.job.overdue(self.pending) or self.job.blame(self.pending, what_it_raised(error))
             if fault is None or (isinstance(error, KeyboardInterrupt) and not self._owns_process):

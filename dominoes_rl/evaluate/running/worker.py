@@ -19,10 +19,10 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.evaluate.running.faults import PendingDecision
 from dominoes_rl.evaluate.running.referee import Job, Played, Referee
 
-POLL = 0.1  # seconds between looks at a worker's pending
+POLL = 0.1  # seconds between looks at a worker's pending decision
 
 
-class CannotTravelError(InputError):
+class CannotCopyError(InputError):
     """An agent object doesn't survive pickling."""
 
 
@@ -32,20 +32,20 @@ def pack(job: Job) -> bytes:
     try:
         return cloudpickle.dumps(job)
     except Exception as error:
-        raise CannotTravelError(f"an agent can't be copied to another process ({error})") from error
+        raise CannotCopyError(f"an agent can't be copied to another process ({error})") from error
 
 
 class Worker:
-    def __init__(self, place: Sequence[str] = ()) -> None:
-        """`place` is a working directory and more import paths, if it is not to share this process's."""
+    def __init__(self, folders: Sequence[str] = ()) -> None:
+        """`folders` are a working directory and more import paths, if it is not to share this process's."""
         handle, self._pending_file = tempfile.mkstemp(prefix="dominoes-rl-pending-")
         os.write(handle, bytes(PendingDecision.SIZE))
         self._pending = PendingDecision(mmap.mmap(handle, PendingDecision.SIZE))
         os.close(handle)
-        paths = os.pathsep.join(os.path.abspath(path) for path in [*sys.path, *place[1:]])
+        paths = os.pathsep.join(os.path.abspath(path) for path in [*sys.path, *folders[1:]])
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", self._pending_file],
-            cwd=place[0] if place else None,
+            cwd=folders[0] if folders else None,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OMP_NUM_THREADS": "1", **os.environ, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
@@ -117,7 +117,7 @@ def unpack(packed: bytes) -> Job:
     try:
         return pickle.loads(packed)
     except Exception as error:
-        raise CannotTravelError(f"an agent can't be rebuilt in another process ({error})") from error
+        raise CannotCopyError(f"an agent can't be rebuilt in another process ({error})") from error
 
 
 def _send(pipe: IO[bytes], message: Any) -> None:

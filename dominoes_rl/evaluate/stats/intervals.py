@@ -39,9 +39,8 @@ def mean_interval(ratio: Ratio, limit: float = math.inf) -> Interval:
     if ratio.samples < 2:
         return min(-limit, ratio.value), max(limit, ratio.value)
     reach = _student(ratio.samples) * math.sqrt(ratio.variance)
-    return min(max(ratio.value - reach, -limit), ratio.value), max(
-        min(ratio.value + reach, limit), ratio.value
-    )
+    low, high = max(ratio.value - reach, -limit), min(ratio.value + reach, limit)
+    return min(low, ratio.value), max(high, ratio.value)
 
 
 def rate_interval(ratio: Ratio, most: float = 1.0) -> Interval:

@@ -36,9 +36,8 @@ def _fit(pairs: np.ndarray, won: np.ndarray, lost: np.ndarray, handicap: float, 
     for _ in range(100):
         chance = 1 / (1 + np.exp(handicap - strengths @ design.T))
         slope = (won - (won + lost) * chance) @ design
-        curvature = (((won + lost) * chance * (1 - chance) + 1e-9) @ crossed).reshape(
-            -1, agents - 1, agents - 1
-        )
+        variance = (won + lost) * chance * (1 - chance) + 1e-9
+        curvature = (variance @ crossed).reshape(-1, agents - 1, agents - 1)
         step = np.linalg.solve(curvature, slope[..., None])[..., 0]
         longest = np.abs(step).max(1, keepdims=True)
         strengths += step / np.maximum(longest, 1)  # a full step can overshoot when the odds are long

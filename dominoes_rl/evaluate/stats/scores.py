@@ -91,7 +91,7 @@ def _cells(score: Score) -> list[str]:
 
 
 class Tally:
-    """Running sums for each agent and measure."""
+    """Running sums for each agent and measure, to which games are added a chunk at a time."""
 
     def __init__(self, job: Job, test: SequentialTest | None = None) -> None:
         self.job, self.games, self.hands = job, 0, 0
@@ -100,9 +100,9 @@ class Tally:
         self.clock = np.zeros((len(job.entrants), 2))
 
     def _running_sums(self, played: Played) -> np.ndarray:
-        """`sums` as they would stand after each deal of a run.
+        """`sums` as they would stand after each deal of a chunk.
 
-        Adding one deal at a time rounds the same way however the games were cut into runs.
+        Adding one deal at a time rounds the same way however the games were cut into chunks.
         """
         tops, bottoms = self.by_game(played)
         firsts = np.arange(0, len(tops), self.job.rotations)
@@ -111,7 +111,7 @@ class Tally:
         return np.cumsum(terms, axis=0)
 
     def add(self, played: Played) -> Played:
-        """Count a run, and return it: cut short, if the sequential test was settled on the way."""
+        """Count a chunk, and return it: cut short, if the sequential test was settled on the way."""
         sums, job = self._running_sums(played), self.job
         measure, even = (ADJUSTED_POINTS, 0.0) if job.single_hand else (MATCHES_WON, 1 / sides(job.rules))
         last = -1
@@ -162,7 +162,7 @@ class Tally:
             hand_win_rate_ci=rate_interval(hands, most),
             points_per_hand=points.value,
             points_per_hand_ci=mean_interval(points, all_dots),
-            adjusted_points_per_hand=adjusted.value if job.judge else None,
-            adjusted_points_per_hand_ci=mean_interval(adjusted, all_dots) if job.judge else None,
+            adjusted_points_per_hand=adjusted.value if job.luck_estimator else None,
+            adjusted_points_per_hand_ci=mean_interval(adjusted, all_dots) if job.luck_estimator else None,
             seconds_per_decision=seconds / decisions if timing and decisions else None,
         )

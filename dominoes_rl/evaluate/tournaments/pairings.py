@@ -43,8 +43,8 @@ class Pairing:
             del score["name"], score["seconds_per_decision"]
         return cls(**json.loads(json.dumps(asdict(cls(scores, wins.tolist(), tally.clock.tolist())))))
 
-    def score(self, side: int, name: str) -> Score:
-        figures = {key: tuple(v) if isinstance(v, list) else v for key, v in self.scores[side].items()}
+    def score(self, agent: int, name: str) -> Score:
+        figures = {key: tuple(v) if isinstance(v, list) else v for key, v in self.scores[agent].items()}
         return Score(name=name, **figures)  # type: ignore[arg-type]
 
     def save(self, path: Path) -> None:

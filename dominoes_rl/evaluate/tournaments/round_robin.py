@@ -48,10 +48,10 @@ def tournament(
     An agent that misbehaves forfeits that pairing and gets no rating; the others go on.
     """
     rules, seed, time_limit = checked_rules(rules), checked_seed(seed), checked_time_limit(time_limit)
-    matches, field = whole_number("matches", matches, 1, MAX_MATCHES), _field(agents, rules)
-    hashes = {name: fingerprint(entrant) for name, entrant in field.items()}
+    matches, by_name = whole_number("matches", matches, 1, MAX_MATCHES), _entrants_by_name(agents, rules)
+    hashes = {name: fingerprint(entrant) for name, entrant in by_name.items()}
     # With three or four sides, each of a pair takes a turn alone against a table of the other.
-    pairs = list((itertools.combinations if sides(rules) == 2 else itertools.permutations)(field, 2))
+    pairs = list((itertools.combinations if sides(rules) == 2 else itertools.permutations)(by_name, 2))
     folder = None if out is None else Path(out).expanduser()
     finished: dict[tuple[str, str], Pairing] = {}
     forfeits: dict[tuple[str, str], Forfeit] = {}
@@ -63,14 +63,14 @@ def tournament(
                 if progress:
                     progress(before + done, len(pairs) * matches)
 
-            job = Job((field[a], field[b]), rules, seed, False, time_limit)
+            job = Job((by_name[a], by_name[b]), rules, seed, False, time_limit)
             try:
                 finished[a, b] = _saved_or_played(job, matches, [hashes[a], hashes[b]], folder, pool, advance)
             except AgentError as error:
                 culprit, other = (b, a) if error.agent else (a, b)
                 forfeits.setdefault((culprit, other), Forfeit(culprit, other, str(error)))
 
-        table = _cross_table(list(field), finished, both_ways=sides(rules) == 2)
+        table = _cross_table(list(by_name), finished, both_ways=sides(rules) == 2)
         rated = _rate(hashes, finished, {name for name, _ in forfeits}, games_by_block(job, matches), rules)
         standings = Standings(rated, table, tuple(forfeits.values()), rules, seed, matches, versions())
         if folder:
@@ -99,23 +99,23 @@ def _saved_or_played(
     return pairing
 
 
-def _field(agents: Agents, rules: Rules) -> dict[str, Entrant]:
-    """By name, sorted, so that the order in which they were given changes nothing."""
+def _entrants_by_name(agents: Agents, rules: Rules) -> dict[str, Entrant]:
+    """They are sorted, so that the order in which they were given changes nothing."""
     entrants = entrants_of(agents, MAX_AGENTS)
     for name, count in Counter(entrant.name for entrant in entrants).items():
         if count > 1:
             raise InputError(f"{count} agents are called {brief(name)}; list each once, or give them names")
-    field = {entrant.name: entrant for entrant in entrants}
+    by_name = {entrant.name: entrant for entrant in entrants}
     anchor = Entrant.of(ANCHOR)
-    given = field.get(ANCHOR, anchor).agent
+    given = by_name.get(ANCHOR, anchor).agent
     if type(given) is not type(anchor.agent) or vars(given) != vars(anchor.agent):
         raise InputError(f"the name {ANCHOR!r} is kept for the bot that anchors the ratings; choose another")
-    field[ANCHOR] = anchor
-    if len(field) < 2:
+    by_name[ANCHOR] = anchor
+    if len(by_name) < 2:
         raise InputError(f"a tournament needs an agent besides {ANCHOR}")
-    for entrant in field.values():
+    for entrant in by_name.values():
         entrant.check(rules)
-    return dict(sorted(field.items()))
+    return dict(sorted(by_name.items()))
 
 
 def _cross_table(

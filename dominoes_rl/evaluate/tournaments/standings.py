@@ -64,9 +64,8 @@ class Standings:
         ]
         for name in dict.fromkeys(each.name for each in self.forfeits):
             first, *others = (each for each in self.forfeits if each.name == name)
-            also = f"\nIt also forfeited against {', '.join(each.opponent for each in others)}." * bool(
-                others
-            )
+            opponents = ", ".join(each.opponent for each in others)
+            also = f"\nIt also forfeited against {opponents}." if others else ""
             parts.append(printable(f"Forfeit against {first.opponent}: {first.reason}{also}"))
         return "\n\n".join(parts)
 

@@ -1,4 +1,4 @@
-"""The luck-adjusted estimate: unbiased for any agents and any judge, and much narrower than the raw one."""
+"""The luck-adjusted estimate: unbiased for any agents and stand-ins, and much narrower than the raw one."""
 
 import random
 from dataclasses import replace
@@ -8,16 +8,16 @@ import pytest
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.evaluate import SmallGame, evaluate
-from dominoes_rl.evaluate.luck.estimator import TRUST, Judge
+from dominoes_rl.evaluate.luck.estimator import TRUST, LuckEstimator
 from dominoes_rl.evaluate.luck.stand_in import TRAITS
 
 SMALL = Rules(max_pip=3, hand_size=3)
 
 
-def odd_judge(rules):
+def odd_estimator(rules):
     """Its stand-ins play like nobody, and it takes few play-outs. Neither may bias it."""
     habits = np.random.default_rng(0).normal(size=(2, TRAITS))
-    return Judge(rules, tuple(map(tuple, habits)), play_outs=4)
+    return LuckEstimator(rules, tuple(map(tuple, habits)), play_outs=4)
 
 
 def played(rules, seed, hands):
@@ -47,10 +47,10 @@ def spread(interval):
     ],
     ids=str,
 )
-def test_luck_averages_zero_whoever_plays_and_whoever_judges(rules, hands):
-    judge, seated = odd_judge(rules), [seat % 2 for seat in range(rules.players)]
+def test_luck_averages_zero_for_any_players_and_any_stand_ins(rules, hands):
+    estimator, seated = odd_estimator(rules), [seat % 2 for seat in range(rules.players)]
     games = [played(rules, seed, hands) for seed in range(2000)]
-    luck = np.array([judge.luck(game.results, seated, 0, number) for number, game in enumerate(games)])
+    luck = np.array([estimator.luck(game.results, seated, 0, number) for number, game in enumerate(games)])
     error = luck.std(0) / len(games) ** 0.5
     assert (abs(luck.mean(0)) < 3 * error).all()
     assert abs(luck.sum(1)).max() < 1e-9
@@ -82,20 +82,22 @@ def test_a_hand_without_a_choice_is_all_luck():
     game = Game(rules, 0, {"hands": hands, "boneyard": rest})
     while not game.results:
         game.play(*game.legal_actions)
-    judge = Judge(rules, ((0.0,) * TRAITS,), play_outs=20_000)
-    assert judge.luck(game.results, [0, 0], 0, 0) == pytest.approx([9 * TRUST, -9 * TRUST], abs=0.3)
+    estimator = LuckEstimator(rules, ((0.0,) * TRAITS,), play_outs=20_000)
+    assert estimator.luck(game.results, [0, 0], 0, 0) == pytest.approx([9 * TRUST, -9 * TRUST], abs=0.3)
 
 
 def test_tiles_that_were_never_drawn_change_nothing():
     game = next(game for seed in range(99) if len((game := played(Rules(), seed, 1)).results[0].history) < 16)
-    result, judge = game.results[0], replace(odd_judge(Rules()), play_outs=20_000)
+    result, estimator = game.results[0], replace(odd_estimator(Rules()), play_outs=20_000)
     boneyard = result.deal["boneyard"]
     reordered = replace(result, deal=result.deal | {"boneyard": boneyard[:4] + boneyard[:3:-1]})
-    assert judge.luck([reordered], [0, 1], 0, 0) == pytest.approx(judge.luck([result], [0, 1], 0, 0), abs=1.5)
+    assert estimator.luck([reordered], [0, 1], 0, 0) == pytest.approx(
+        estimator.luck([result], [0, 1], 0, 0), abs=1.5
+    )
 
 
-def test_a_judge_that_saw_no_choices_has_no_habits():
-    assert Judge.after_watching(SMALL, 2, []).habits == ((0.0,) * TRAITS,) * 2
+def test_an_estimator_that_saw_no_choices_has_no_habits():
+    assert LuckEstimator.after_watching(SMALL, 2, []).habits == ((0.0,) * TRAITS,) * 2
 
 
 def test_a_hand_with_table_errors_is_refused():
@@ -104,7 +106,7 @@ def test_a_hand_with_table_errors_is_refused():
     while not game.results:
         game.play(game.legal_actions[0])
     with pytest.raises(ValueError, match="table errors"):
-        odd_judge(SMALL).luck(game.results, [0, 1], 0, 0)
+        odd_estimator(SMALL).luck(game.results, [0, 1], 0, 0)
 
 
 @pytest.mark.slow

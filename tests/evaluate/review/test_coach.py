@@ -10,7 +10,7 @@ from dominoes_rl.agents import Beliefs
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import Record, read_records, review_record, write_records
 from dominoes_rl.evaluate.review.coach import default_coach
-from dominoes_rl.evaluate.review.tells import reasons, tells
+from dominoes_rl.evaluate.review.holdings import holdings, reasons
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "records-v1.jsonl"
 
@@ -32,7 +32,7 @@ def dealt(rules, hands, first_drawn=(), moves=()):
     return game
 
 
-def test_every_real_choice_is_judged_costliest_first():
+def test_every_real_decision_is_reviewed_costliest_first():
     record = read_records(SAMPLE).records[0]
     choices = [position for position in record.positions() if len(position.view.legal_actions) > 1]
     verdicts = review_record(record, LikesHighActions())
@@ -99,15 +99,17 @@ def test_mistakes(arguments, message):
     assert message in result.stderr
 
 
-def test_tells_say_what_a_seat_lacks_and_why():
+def test_holdings_say_what_a_seat_lacks_and_why():
     hands = [[(5, 5), (4, 3), (2, 1), (2, 0)], [(5, 4), (1, 0), (1, 1), (6, 2)]]
     moves = [(5, 4), (4, 3), None, None, (3, 0)]
     game = dealt(Rules(hand_size=4), hands, [(6, 1), (3, 0)], moves)
     view = game.view(0)
-    [tell] = tells(view, Beliefs(view).probabilities())
-    assert tell.lacks == [3, 5]
-    assert sum(chance for _, chance in tell.likely) == pytest.approx(view.hand_sizes[1])
-    assert str(tell).endswith("has no 3 or 5. Why: was dealt no double above 5-5; drew on 3 and 5 (2 tiles).")
+    [holding] = holdings(view, Beliefs(view).probabilities())
+    assert holding.lacks == [3, 5]
+    assert sum(chance for _, chance in holding.likely) == pytest.approx(view.hand_sizes[1])
+    assert str(holding).endswith(
+        "has no 3 or 5. Why: was dealt no double above 5-5; drew on 3 and 5 (2 tiles)."
+    )
     game.call(game.overdraw(1))
     game.call(game.expose(1, (6, 2)))
     assert reasons(game.view(0), 1) == ["a table error changed the hand", "exposed 6-2"]

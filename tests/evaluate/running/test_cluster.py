@@ -133,7 +133,8 @@ def test_a_tournament_matches_a_local_one_and_files_travel(nodes, project):
     address, _, notes = nodes
     agents = ["bots/bot.py:Bot", "nets/mine.safetensors", named("Vanishes")]
     there = tournament(agents, matches=6, ray=address)
-    assert all("dominoes-rl-parcel" in note.read_text() for note in notes.iterdir()) and any(notes.iterdir())
+    assert any(notes.iterdir())
+    assert all("dominoes-rl-agent-files" in note.read_text() for note in notes.iterdir())
     here = tournament(agents, matches=6, workers=1)
     assert replace(there, agents=()) == replace(here, agents=()) and there.forfeits
     assert [each.rating_ci for each in there.agents] == [each.rating_ci for each in here.agents]
