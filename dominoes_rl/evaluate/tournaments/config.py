@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl._support.checks import InputError, UnknownKeyError, brief
 from dominoes_rl._support.config import Section, Seed
 from dominoes_rl.engine.rules import rules_from
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES
@@ -36,7 +36,7 @@ class TournamentConfig(Section):
             for name, spec in agents.items():
                 if not isinstance(spec, str):
                     fix = 'an agent is named like this: mine = "greedy"'
-                    raise InputError(f"unknown key {brief(name)}; {fix}", key=name)
+                    raise UnknownKeyError(f"unknown key {brief(name)}; {fix}", key=name)
         elif not isinstance(agents, list) or not all(isinstance(spec, str) for spec in agents):
             raise InputError(f'write a list such as ["greedy", "heuristic"], not {brief(agents)}')
         return agents
