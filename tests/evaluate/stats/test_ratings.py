@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from dominoes_rl.evaluate import ratings as module
+from dominoes_rl.evaluate.stats import ratings as module
 from dominoes_rl.evaluate.stats.ratings import ratings
 
 
