@@ -50,7 +50,8 @@ def fingerprint(entrant: Entrant) -> str | None:
 @functools.cache
 def built_in_hash() -> str:
     """Of the code and the weights that the built-in agents play by."""
-    patterns = ("_support/compiler/*.py", "engine/**/*.py", "agents/**/*.py", "agents/weights/*.safetensors")
+    code = ("_support/compiler/**/*.py", "engine/**/*.py", "agents/**/*.py")
+    patterns = (*code, "agents/weights/*.safetensors")
     return _hash(*(_file_hash(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))))
 
 

@@ -1,3 +1,4 @@
+import shutil
 import threading
 from dataclasses import replace
 
@@ -5,6 +6,7 @@ import pytest
 
 from dominoes_rl.agents.load import WEIGHTS
 from dominoes_rl.agents.networks.weights_file import Network
+from dominoes_rl.evaluate.running import sources
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.sources import files_behind, fingerprint
 from tests.evaluate.bots import Chancer
@@ -48,3 +50,18 @@ def test_an_object_with_unknowable_state_has_no_hash():
     assert fingerprint(Entrant.of(agent))
     agent.lock = threading.Lock()
     assert fingerprint(Entrant.of(agent)) is None
+
+
+@pytest.mark.parametrize("folder", ["engine", "agents", "_support/compiler"])
+def test_the_built_in_hash_covers_every_module_at_any_depth(folder, tmp_path, monkeypatch):
+    copy = tmp_path / folder
+    shutil.copytree(sources.PACKAGE / folder, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    modules = sorted(path.relative_to(sources.PACKAGE) for path in (sources.PACKAGE / folder).rglob("*.py"))
+    assert modules
+    monkeypatch.setattr(sources, "PACKAGE", tmp_path)
+    uncached_hash = sources.built_in_hash.__wrapped__
+    for path in [*(tmp_path / module for module in modules), copy / "new" / "deeper" / "module.py"]:
+        before = uncached_hash()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("# edited")
+        assert uncached_hash() != before, path
