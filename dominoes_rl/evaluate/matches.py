@@ -45,14 +45,37 @@ def evaluate(
     sequential: SequentialTest | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Play `matches` matches (1,000 by default) or `hands` single hands, rotating the seats over each deal.
+    """Play agents against each other, rotating the seats over each deal, and report how each fared.
 
-    `agents` is a list of names or objects, or a dict that names them. Give one for each seat, or two: the
-    first then plays a table of the second, or one team the other. The result doesn't depend on `workers`.
     Objects of your own classes play in this process, unless `workers` asks for copies in several.
-    An agent that misbehaves, or takes over `time_limit` seconds for an action, raises `AgentError`.
-    `luck` adds a luck-adjusted estimate of the points, and `timing` the time for a real decision.
-    With `sequential`, the number of games (100,000 matches by default) is only a limit.
+
+    Args:
+        agents: A list of agents, or a dict that names them. Each is an object or anything that `load_agent`
+            takes. Give one for each seat, or two: the first then plays a table of the second, or one team
+            the other.
+        rules: Which game is played. The default is the standard Draw game, with a seat for each agent.
+        matches: How many matches to play. The default is 1,000, or 100,000 with `sequential`.
+        hands: How many single hands to play, instead of matches.
+        seed: Fixes the deals and the agents' random numbers.
+        workers: How many cores to use. None is all of them. The result doesn't depend on it.
+        ray: The address of a running Ray cluster to play on, as "HOST:PORT" or "auto".
+        time_limit: The seconds that an agent may take over one action.
+        luck: True adds an estimate of the net points with the luck of the deal and the draws taken out.
+        timing: True adds each agent's mean time for a real decision.
+        record: A new file, to which every game is written.
+        sequential: A test that stops play once it is settled. The number of games is then only a limit.
+        progress: Called now and then with the number of games played and the number in all.
+
+    Returns:
+        An `Evaluation`, with a `Score` for each agent in the order given.
+
+    Raises:
+        AgentError: If an agent raises, plays an illegal action, runs out of time or ends its process.
+
+    >>> result = evaluate(["heuristic", "random"], matches=200, seed=1)
+    >>> low, high = result.agents[0].match_win_rate_ci
+    >>> result.matches, low > 0.5
+    (200, True)
     """
     entrants = entrants_of(agents, MAX_PLAYERS)
     rules = Rules(players=len(entrants)) if rules is None and len(entrants) > 2 else checked_rules(rules)

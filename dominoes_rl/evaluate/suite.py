@@ -29,25 +29,47 @@ SIGNATURE_MATCHES = 20
 
 @dataclass(frozen=True)
 class Round:
+    """One opponent of a suite, under one set of rules.
+
+    Attributes:
+        opponent: The name of a built-in agent.
+        rules: Which game is played.
+        matches: How many matches the round has.
+        seed: Fixes its deals.
+        opponent_hash: A hash of how the opponent played when the suite was made.
+        score: The figures of the agent that was measured, or None if it didn't play.
+        not_played: Why it didn't play, or None.
+    """
+
     opponent: str
     rules: Rules
     matches: int
     seed: int
-    opponent_hash: str  # see `play_hash`
+    opponent_hash: str
     score: Score | None = None
-    not_played: str | None = None  # why the agent has no score
+    not_played: str | None = None
 
 
 @dataclass(frozen=True)
 class Scorecard:
-    """What `benchmark` found. Printing it gives a table."""
+    """What `benchmark` found. Printing it gives a table.
+
+    Attributes:
+        name: The agent's name.
+        sha256: A hash of its weights or source, or None if it shows neither.
+        suite: The name of the suite.
+        fraction: The share of each round's matches that was played.
+        rounds: A `Round` for each opponent and set of rules, with the agent's `score` in it.
+        changed_opponents: Those that no longer play as the suite recorded. There should be none.
+        versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
+    """
 
     name: str
-    sha256: str | None  # of the agent's weights or source
+    sha256: str | None
     suite: str
     fraction: float
     rounds: tuple[Round, ...]
-    changed_opponents: tuple[str, ...]  # those that don't play as the suite recorded: there should be none
+    changed_opponents: tuple[str, ...]
     versions: dict[str, str]
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,9 +110,25 @@ def benchmark(
     time_limit: float = TIME_LIMIT,
     progress: Progress | None = None,
 ) -> Scorecard:
-    """Play a suite, or for a slow agent the first `fraction` of each of its rounds.
+    """Play an agent against a fixed list of opponents, rules and seeds, so that its figures can be compared.
 
-    An agent must play the standard game. Other rules that it can't play are marked, and the rest goes on.
+    The agent must play the standard game. Rounds under other rules that it can't play are marked as such.
+
+    Args:
+        agent: An agent object, or anything that `load_agent` takes.
+        suite: The name of the list.
+        fraction: The share of each round's matches to play, above 0 and at most 1. Lower it for a slow agent.
+        workers: How many cores to use. None is all of them. The result doesn't depend on it.
+        ray: The address of a running Ray cluster to play on, as "HOST:PORT" or "auto".
+        time_limit: The seconds that an agent may take over one action.
+        progress: Called now and then with the number of games played and the number in all.
+
+    Returns:
+        A `Scorecard`, with the agent's figures in each round.
+
+    >>> card = benchmark("greedy", fraction=0.001)
+    >>> card.name, card.suite, card.rounds[0].opponent
+    ('greedy', 'standard-v1', 'random')
     """
     suite = one_of("suite", suite, sorted(path.stem for path in SUITES.glob("*.json")))
     if isinstance(fraction, bool) or not isinstance(fraction, Real) or not 0 < fraction <= 1:

@@ -16,10 +16,31 @@ from dominoes_rl.records.record import Record, checked_records
 def record_arrays(
     records: Iterable[Record], agent: str | None = None, *, forced: bool = False
 ) -> dict[str, np.ndarray]:
-    """A row for each decision, by the agent of that name or by everyone. docs/records.md lists the columns.
+    """The decisions of saved games as arrays, for imitation and offline learning.
 
     Rows follow one seat through one hand, so until `last` the next row is that seat's next decision.
-    `forced=True` adds draws, passes and only-moves.
+
+    Args:
+        records: One or more records, with the same set of tiles and number of players.
+        agent: The name of the agent whose decisions are wanted. None is everyone's.
+        forced: True adds a row for each forced move, such as a draw or a pass.
+
+    Returns:
+        A dict of arrays, each with a row for each decision:
+            observation, action_mask: What the environments would have given the mover.
+            action: What it played.
+            record, hand, seat: Where the row came from, counted from 0.
+            points: The seat's net points for that hand.
+            win: The seat's reward for the match under `reward="win"`, or 0 if the match is unfinished.
+            last: True on the seat's last row of the hand.
+
+    >>> from dominoes_rl import Game
+    >>> game = Game(seed=7)
+    >>> while not game.results:
+    ...     game.play(game.legal_actions[0])
+    >>> arrays = record_arrays([Record.of(game, ["Ana", "Ben"])], agent="Ben")
+    >>> set(arrays["seat"].tolist()), arrays["action_mask"].shape[1]
+    ({1}, 51)
     """
     if not (records := checked_records(records)):
         raise InputError("give one or more records, as in read_records(path).records")

@@ -35,17 +35,39 @@ MAX_DAMAGED = 1000  # lines, after which the file is taken for something else
 
 
 class Reading(NamedTuple):
+    """What `read_records` found in a file.
+
+    Attributes:
+        records: The records that loaded, in the file's order.
+        damaged: For each line that didn't load, a message such as "line 3: the record is cut short".
+    """
+
     records: list[Record]
-    damaged: list[str]  # "line 3: ...", for each line that didn't load
+    damaged: list[str]
 
 
 def read_records(path: str | Path) -> Reading:
-    """The whole records in a file, and what is wrong with each of the others."""
+    """Read a file of saved games. Each is checked by replaying it, and a damaged line spoils only itself.
+
+    Args:
+        path: A file of up to 100 MB, with one record a line.
+
+    Returns:
+        A `Reading`: the pair of the whole `records`, and a message for each `damaged` line.
+
+    >>> game = Game(seed=7)
+    >>> while not game.results:
+    ...     game.play(game.legal_actions[0])
+    >>> write_records("games.jsonl", [Record.of(game, ["Ana", "Ben"])])
+    >>> records, damaged = read_records("games.jsonl")
+    >>> records[0].agents, damaged
+    (('Ana', 'Ben'), [])
+    """
     return parse_records(read_bytes(os.path.expanduser(path), MAX_FILE))
 
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
-    """Write a file of records, replacing any old one in a single step."""
+    """Write `records` to the file `path`, one a line, replacing any old file in a single step."""
     write_atomically(path, "".join(record.to_line() + "\n" for record in checked_records(records)))
 
 

@@ -18,29 +18,56 @@ MAX_NAME = 1000
 
 
 class Position(NamedTuple):
-    """The moment before an action."""
+    """The moment before one action of a record.
 
-    hand: int  # an index into the record's results
-    game: Game  # a copy of its own, with every tile in place
+    Attributes:
+        hand: Which hand it is in, as an index into the record's `results`.
+        game: The game as it stood, with every tile in place. It is a copy, so it may be played on.
+        action: The action that came next.
+    """
+
+    hand: int
+    game: Game
     action: int
 
     @property
     def view(self) -> View:
-        """What the mover knew."""
+        """What the mover knew, as a `View`."""
         return self.game.view(self.game.seat)
 
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """A match, the start of one, or a single hand. Make one with `Record.of` or `read_records`."""
+    """A saved game: a match, the start of one, or a single hand. Get one from `Record.of` or `read_records`.
+
+    Attributes:
+        rules: Which game was played.
+        agents: A name for each seat.
+        results: A `HandResult` for each finished hand, with its deal and its history.
+
+    >>> game = Game(Rules(target=50), seed=7)
+    >>> while game.winner is None:
+    ...     game.play(game.legal_actions[0])
+    >>> record = Record.of(game, ["Ana", "Ben"])
+    >>> record.scores == game.scores
+    True
+    >>> first = next(record.positions())
+    >>> first.action in first.view.legal_actions
+    True
+    """
 
     rules: Rules
-    agents: tuple[str, ...]  # a name for each seat
+    agents: tuple[str, ...]
     results: tuple[HandResult, ...]
 
     @classmethod
     def of(cls, game: Game, agents: Sequence[str] | None = None) -> Self:
-        """The hands that a game has finished. The one in play stays out, so a record gives nothing away."""
+        """A record of a game's finished hands. The one in play stays out, so a record gives nothing away.
+
+        Args:
+            game: Any game that didn't come from `Game.from_view`.
+            agents: A name for each seat. The default is "Seat 0", "Seat 1" and so on.
+        """
         if any(result.deal is None for result in game.results):
             raise InputError("a game from Game.from_view can't be recorded, since its deal is unknown")
         return cls(game.rules, checked_names(agents, game.rules), game.results)
@@ -60,14 +87,17 @@ class Record:
         return next((seat for seat, score in enumerate(self.scores) if score >= self.rules.target), None)
 
     def positions(self) -> Iterator[Position]:
-        """Every action in order, draws and passes too. Automatic openings and table errors just happen."""
+        """Replay the record, and yield a `Position` before every action, draws and passes too.
+
+        Automatic openings and table errors are replayed, but get no position.
+        """
         game = game_dealing(self.rules, [result.deal for result in self.results])
         for hand, result in enumerate(self.results):
             for action in replay_hand(game, result.history, result.incidents):
                 yield Position(hand, game.copy(), action)
 
     def to_line(self) -> str:
-        """One line of a records file, without its line end."""
+        """The record as JSON: one line of a records file, without its line end."""
         document = {
             "format": FORMAT,
             "version": VERSION,

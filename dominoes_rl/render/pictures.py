@@ -16,7 +16,12 @@ OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
 
 
 def svg(view: View, names: Sequence[str] | None = None) -> str:
-    """The position as an SVG document. `names` has one for each seat."""
+    """A position as the text of an SVG document, as one seat sees it.
+
+    Args:
+        view: What the seat knows, as from `game.view(seat)`.
+        names: A name for each seat. The default is "Seat 0", "Seat 1" and so on.
+    """
     names = seat_names(checked_view(view).rules, names)
     return "\n".join(
         [
@@ -44,7 +49,14 @@ def _element(shape: Shape) -> str:
 
 
 def pixels(view: View) -> np.ndarray:
-    """The position as a uint8 array of shape (528, 800, 3), whatever the rules. It needs no display."""
+    """A position as an RGB picture, as one seat sees it. It needs no display.
+
+    Args:
+        view: What the seat knows, as from `game.view(seat)`.
+
+    Returns:
+        A uint8 array of shape (528, 800, 3), whatever the rules.
+    """
     from PIL import Image, ImageDraw
 
     image = Image.new("RGB", (WIDTH * OVERSAMPLE, HEIGHT * OVERSAMPLE))

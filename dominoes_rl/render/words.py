@@ -14,7 +14,23 @@ WIDTH = 79
 
 
 def text(view: View, names: Sequence[str] | None = None) -> str:
-    """The position as a few lines of text. `names` has one for each seat."""
+    """A position as a few lines of text, as one seat sees it.
+
+    Args:
+        view: What the seat knows, as from `game.view(seat)`.
+        names: A name for each seat. The default is "Seat 0", "Seat 1" and so on.
+
+    >>> from dominoes_rl import Game
+    >>> game = Game(seed=7)
+    >>> print(text(game.view(game.seat), ["Ana", "Ben"]))
+    Draw to 100, 2 players. Boneyard: 14. Ana to move.
+      Ana  0 points, 7 tiles
+      Ben  0 points, 6 tiles; played 4-4
+    Line: [4|4]
+    Ends: 4 and 4
+    Hand: [1|1] [2|2] [3|1] [4|1] [5|1] [5|2] [6|3]
+    Legal: 4-1
+    """
     names = seat_names(checked_view(view).rules, names)
     rows = [f"{view.rules}. Boneyard: {view.boneyard_size}. {status(view, names)}"]
     for seat, name in enumerate(names):

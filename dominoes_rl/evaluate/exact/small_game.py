@@ -23,10 +23,23 @@ SAMPLES = 16  # answers asked of an agent that doesn't tell its probabilities
 
 
 class SmallGame:
-    """One hand of a two-player game that is small enough to walk whole, such as double-three.
+    """Exact answers for one hand of a two-player game that is small enough to walk whole.
 
     Figures are net points a hand, over every deal and both seats. They are exact for an agent that is
     deterministic or has `probabilities(view) -> {action: chance}`. Any other is asked 16 times a view.
+    The methods take an agent object, or anything that `load_agent` takes.
+
+    Args:
+        rules: A two-player game with a small set, such as `Rules(max_pip=3, hand_size=3)`.
+
+    Raises:
+        ValueError: If the game has more players, or is too large.
+
+    >>> game = SmallGame(Rules(max_pip=2, hand_size=2))
+    >>> game.exploitability("random") > 0
+    True
+    >>> game.exploitability(game.equilibrium()) < 0.01
+    True
     """
 
     def __init__(self, rules: Rules) -> None:
@@ -41,19 +54,20 @@ class SmallGame:
         self._view_of_move = np.repeat(np.arange(len(tree.views)), self._choices)
 
     def points_per_hand(self, agent: AgentSpec, opponent: AgentSpec) -> float:
+        """The net points a hand that `agent` can expect against `opponent`."""
         mine, theirs = (self._reach(self._strategy(each))[0] for each in (agent, opponent))
         return float(mine @ (self._payoffs @ theirs)) / 2
 
     def exploitability(self, agent: AgentSpec) -> float:
-        """What the best response wins from the agent. It is 0 for an equilibrium, and never less."""
+        """The net points a hand that a best response wins from `agent`: 0 for an equilibrium, never less."""
         return self._respond(agent)[0]
 
     def best_response(self, agent: AgentSpec) -> Agent:
-        """The agent that wins most from this one, knowing its habits and not its tiles."""
+        """The agent that wins most from `agent`, knowing how it plays but not its tiles."""
         return self._agent(self._respond(agent)[1])
 
     def equilibrium(self, iterations: int = 300) -> Agent:
-        """The average strategy of CFR+, which nears an equilibrium as the iterations grow."""
+        """An agent that nears an equilibrium as `iterations` grows: the average strategy of CFR+."""
         regrets, average = np.zeros((2, self._tree.moves))
         seats = np.array([view.seat for view in self._tree.views], int)[self._view_of_move]
         for iteration in range(1, whole_number("iterations", iterations, 1, 10**6) + 1):

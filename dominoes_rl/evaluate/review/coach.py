@@ -17,20 +17,28 @@ NEGLIGIBLE = 0.05  # points; such a cost would print as 0.0
 
 
 class Verdict(NamedTuple):
-    """A decision, judged on what the mover knew and not on how it turned out."""
+    """The coach's opinion of one decision. It rests on what the mover knew, not on how the hand turned out.
 
-    hand: int  # an index into the record's results
+    Attributes:
+        hand: Which hand it was in, as an index into the record's `results`.
+        view: What the mover knew.
+        played: The action that it chose.
+        values: The net points that the coach expects from each legal action.
+    """
+
+    hand: int
     view: View
     played: int
-    values: dict[int, float]  # the coach's expected net points for each legal action
+    values: dict[int, float]
 
     @property
     def best(self) -> int:
+        """The action that the coach values most."""
         return max(self.values, key=self.values.__getitem__)
 
     @property
     def cost(self) -> float:
-        """The expected points given up."""
+        """The expected net points that the played action gave up against the best one."""
         return self.values[self.best] - self.values[self.played]
 
 
@@ -59,7 +67,27 @@ def review_record(
     hand: int | None = None,
     seed: int = 0,
 ) -> list[Verdict]:
-    """A verdict on every real choice, the costliest first. `seats` and `hand` narrow it down."""
+    """Ask a coach what each real decision of a saved game cost.
+
+    Args:
+        record: The game.
+        coach: An agent that can `explain` its moves, such as "search", "expert" or "master". The default is
+            "expert", or "search" under rules that "expert" doesn't know.
+        seats: The seats whose decisions are reviewed. None is all of them.
+        hand: The one hand to review, counted from 0. None is all of them.
+        seed: Fixes the random numbers of a coach that guesses at the hidden tiles.
+
+    Returns:
+        A `Verdict` on each decision, the costliest first.
+
+    >>> from dominoes_rl import Game
+    >>> game = Game(seed=7)
+    >>> while not game.results:
+    ...     game.play(game.legal_actions[0])
+    >>> worst = review_record(Record.of(game), seats=[0])[0]
+    >>> worst.cost > 0, worst.best in worst.view.legal_actions
+    (True, True)
+    """
     explainer, seed = load_coach(checked_record(record).rules, coach), checked_seed(seed)
     if hand is not None:
         hand = whole_number("hand", hand, 0, len(record.results) - 1)

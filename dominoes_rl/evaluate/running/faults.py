@@ -21,8 +21,13 @@ MAX_QUOTE = 300
 class AgentError(InputError):
     """An agent raised, answered with no legal action, ran out of time or killed its process.
 
-    `agent` is its place in the list of agents. `view` is the position, in a `Game` made with `seed`;
-    both are None if the agent failed while it loaded.
+    Args:
+        message: What happened, and how to repeat it.
+        agent: The agent's place in the list of agents, counted from 0.
+        seed: The seed of the `Game` in which it happened, or None if the agent failed while it loaded.
+        view: The position that it was asked about, or None if it failed while it loaded.
+
+    The last three are also attributes.
     """
 
     def __init__(self, message: str, agent: int, seed: int | None = None, view: View | None = None) -> None:

@@ -19,32 +19,56 @@ MATCHES_WON, HANDS_WON, NET_POINTS, ADJUSTED_POINTS = MEASURES = range(4)
 
 @dataclass(frozen=True)
 class Score:
-    """One agent's figures, each with its 95% interval. For an agent in several seats, the mean of a seat."""
+    """One agent's figures in an evaluation. For an agent in several seats, they are the mean of a seat.
+
+    Attributes:
+        name: The agent's name.
+        match_win_rate: The share of the matches that it won. None if single hands were played.
+        match_win_rate_ci: The 95% interval of that, as (low, high).
+        hand_win_rate: The share of the hands that it won.
+        hand_win_rate_ci: The 95% interval of that.
+        points_per_hand: Its mean net points a hand, which count what its rivals score as a loss.
+        points_per_hand_ci: The 95% interval of that.
+        adjusted_points_per_hand: The same with the luck taken out. None without `luck=True`.
+        adjusted_points_per_hand_ci: The 95% interval of that.
+        seconds_per_decision: Its mean time for a real decision. None without `timing=True`.
+    """
 
     name: str
-    match_win_rate: float | None  # None when single hands were played
+    match_win_rate: float | None
     match_win_rate_ci: Interval | None
     hand_win_rate: float
     hand_win_rate_ci: Interval
-    points_per_hand: float  # net
+    points_per_hand: float
     points_per_hand_ci: Interval
-    adjusted_points_per_hand: float | None = None  # with the luck taken out; None unless that was asked for
+    adjusted_points_per_hand: float | None = None
     adjusted_points_per_hand_ci: Interval | None = None
-    seconds_per_decision: float | None = None  # None unless timing was asked for
+    seconds_per_decision: float | None = None
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What `evaluate` found. Printing it gives a table."""
+    """What `evaluate` found. Printing it gives a table.
+
+    Attributes:
+        agents: A `Score` for each agent, in the order that they were given.
+        rules: Which game was played.
+        seed: The seed that repeats these games.
+        matches: How many matches were played, or None if single hands were.
+        hands: How many hands were played in all.
+        deals: How many independent samples the intervals rest on. The rotations of a deal count as one.
+        sequential: The `SequentialTest` that was used, with its margin filled in, or None.
+        verdict: What that test says of the first agent: "better", "not better" or "unsettled".
+    """
 
     agents: tuple[Score, ...]
     rules: Rules
     seed: int
     matches: int | None
     hands: int
-    deals: int  # the independent samples behind the intervals
+    deals: int
     sequential: SequentialTest | None = None
-    verdict: str | None = None  # of that test, on the first agent: "better", "not better" or "unsettled"
+    verdict: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl evaluate --json` prints."""

@@ -16,11 +16,15 @@ DEFAULT_MARGINS = {"points": 0.5, "matches": 0.02}
 
 @dataclass(frozen=True, kw_only=True)
 class SequentialTest:
-    """Wald's test of "no better" against "better by `margin`", with the variance estimated as it goes.
+    """Pass one to `evaluate` to stop as soon as it is settled whether the first of two agents is better.
 
-    `margin` is in net points a hand (0.5) for single hands, and in match win rate (0.02) for matches.
-    An agent that is no better is called better with a chance of at most `alpha`.
-    One that is better by the margin is called not better with a chance of at most `beta`.
+    It is Wald's test of "no better" against "better by `margin`", with the variance estimated as it goes.
+
+    Args:
+        margin: The least lead that matters. It is in net points a hand for single hands, where None is 0.5,
+            and in match win rate for matches, where None is 0.02.
+        alpha: The highest chance of calling an agent better when it is no better.
+        beta: The highest chance of calling an agent not better when it is better by the margin.
     """
 
     margin: float | None = None

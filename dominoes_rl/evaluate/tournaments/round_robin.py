@@ -42,10 +42,28 @@ def tournament(
     time_limit: float = TIME_LIMIT,
     progress: Progress | None = None,
 ) -> Standings:
-    """Play `matches` matches in each pairing, and rate the agents against `random`, which always takes part.
+    """Play every agent against every other, and rate them against `random`, which always takes part.
 
-    The folder `out` gets the reports and each pairing as it ends. A pairing found there isn't played again.
-    An agent that misbehaves forfeits that pairing and gets no rating; the others go on.
+    An agent that misbehaves forfeits that pairing and gets no rating. The others go on.
+
+    Args:
+        agents: A list of up to 50 agents, or a dict that names them. Each is an object or anything that
+            `load_agent` takes.
+        rules: Which game is played. The default is `Rules()`, the standard two-player Draw game.
+        matches: How many matches each pairing plays.
+        seed: Fixes the deals, which all pairings share, and the agents' random numbers.
+        out: A folder for the reports and for each pairing as it ends. One found there isn't played again.
+        workers: How many cores to use. None is all of them. The result doesn't depend on it.
+        ray: The address of a running Ray cluster to play on, as "HOST:PORT" or "auto".
+        time_limit: The seconds that an agent may take over one action.
+        progress: Called now and then with the number of games played and the number in all.
+
+    Returns:
+        The `Standings`: ratings, a cross-table and any forfeits.
+
+    >>> standings = tournament(["greedy", "heuristic"], matches=200)
+    >>> [agent.name for agent in standings.agents]
+    ['heuristic', 'greedy', 'random']
     """
     rules, seed, time_limit = checked_rules(rules), checked_seed(seed), checked_time_limit(time_limit)
     matches, by_name = whole_number("matches", matches, 1, MAX_MATCHES), _entrants_by_name(agents, rules)

@@ -15,15 +15,27 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Rating:
+    """One agent's place in a tournament.
+
+    Attributes:
+        name: The agent's name.
+        rating: Its strength on the Elo scale, where `random` is 0. None if it forfeited.
+        rating_ci: The 95% interval of that, as (low, high).
+        seconds_per_decision: Its mean time for a real decision, or None if none was timed.
+        sha256: A hash of its weights or source, or None if it shows neither.
+    """
+
     name: str
-    rating: float | None  # None for an agent that forfeited
+    rating: float | None
     rating_ci: Interval | None
     seconds_per_decision: float | None
-    sha256: str | None  # of its weights or source
+    sha256: str | None
 
 
 @dataclass(frozen=True)
 class Forfeit:
+    """A pairing that the agent `name` lost to `opponent` by misbehaving. `reason` says how."""
+
     name: str
     opponent: str
     reason: str
@@ -31,15 +43,25 @@ class Forfeit:
 
 @dataclass(frozen=True)
 class Standings:
-    """Printing it gives the ratings, the cross-table and any forfeits."""
+    """What `tournament` found. Printing it gives the ratings, the cross-table and any forfeits.
 
-    agents: tuple[Rating, ...]  # best first
-    # cross_table[a][b] is how a fared against b: alone at a table of b, if there are three or four sides.
+    Attributes:
+        agents: A `Rating` for each agent, the best first.
+        cross_table: `cross_table[a][b]` is the `Score` of the agent named a against b. With three or four
+            sides, a played alone at a table of b.
+        forfeits: A `Forfeit` for each pairing in which an agent misbehaved.
+        rules: Which game was played.
+        seed: The seed of the deals.
+        matches: How many matches each pairing played.
+        versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
+    """
+
+    agents: tuple[Rating, ...]
     cross_table: dict[str, dict[str, Score]]
     forfeits: tuple[Forfeit, ...]
     rules: Rules
     seed: int
-    matches: int  # in each pairing
+    matches: int
     versions: dict[str, str]
 
     def to_dict(self) -> dict[str, Any]:
