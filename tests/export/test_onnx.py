@@ -14,7 +14,8 @@ from click.testing import CliRunner
 from dominoes_rl import Rules
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.compiled.features import describe_move, num_features
+from dominoes_rl.agents.compiled.feature_names import num_features
+from dominoes_rl.agents.compiled.features import describe_move
 from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
 from dominoes_rl.agents.compiled.state import AgentState
 from dominoes_rl.agents.networks.policy import Policy
