@@ -26,5 +26,5 @@ def export(agent: str, out: Path, overwrite: bool, rules: dict[str, Any]) -> Non
         raise InputError(f"--out must name a file that ends in .onnx, as in --out model.onnx, not {out}")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists; choose another name, or add --overwrite")
-    table = export(agent, out, rules)
-    click.echo(printable(f"Wrote {out}: {agent} for {table}"))
+    exported_rules = export(agent, out, rules)
+    click.echo(printable(f"Wrote {out}: {agent} for {exported_rules}"))

@@ -32,22 +32,22 @@ def tournament(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **
     """
     from dominoes_rl.evaluate import tournament
 
-    field: Any = agents
+    entrants: Any = agents
     if agents[0].lower().endswith(".toml"):
         from dominoes_rl._support.config import validate
         from dominoes_rl._support.files import read_toml
         from dominoes_rl.evaluate.tournaments.config import TournamentConfig
 
         config = validate(TournamentConfig, read_toml(agents[0]), agents[0])
-        named = isinstance(config.agents, dict)
-        field = (
-            config.agents | {name: name for name in agents[1:]} if named else [*config.agents, *agents[1:]]
-        )
+        if isinstance(config.agents, dict):
+            entrants = config.agents | {name: name for name in agents[1:]}
+        else:
+            entrants = [*config.agents, *agents[1:]]
         rules = config.rules | rules
         for name in ("matches", "seed", "time_limit"):
             if click.get_current_context().get_parameter_source(name) is ParameterSource.DEFAULT:
                 options[name] = getattr(config, name)
     with progress_bar("Playing") as progress:
-        standings = tournament(field, rules_from(rules), progress=progress, **options)
+        standings = tournament(entrants, rules_from(rules), progress=progress, **options)
     click.echo(json.dumps(standings.to_dict(), indent=2) if as_json else standings)
     click.echo(f"\nReport: {options['out'] / 'report.html'}", err=True)
