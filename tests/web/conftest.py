@@ -52,7 +52,7 @@ def roster():
 @pytest.fixture
 def client_of(dealer, monkeypatch):
     """Starts a real server on a free loopback port, and returns a client of it. Its agents are seeded."""
-    monkeypatch.setattr(routes, "Match", functools.partial(LiveGame, seed=0))
+    monkeypatch.setattr(routes, "LiveGame", functools.partial(LiveGame, seed=0))
     with contextlib.ExitStack() as cleanup:
 
         def client_of(roster):
