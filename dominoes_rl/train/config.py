@@ -1,13 +1,14 @@
 """Every training setting and its default."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
-from dominoes_rl._support.checks import InputError, brief, one_of
+from dominoes_rl._support.checks import InputError, brief, known_key, one_of
 from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.load import BUILT_IN
@@ -31,14 +32,16 @@ def _shares(value: Any) -> Any:
     """One name, or a list of them, means equal shares."""
     names = [value] if isinstance(value, str) else value
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
-        value = dict.fromkeys(names, 1.0)
-    return {_opponent(name): share for name, share in value.items()} if isinstance(value, dict) else value
+        return {_opponent(name, one_of): 1.0 for name in names}
+    if isinstance(value, dict):
+        return {_opponent(name, known_key): share for name, share in value.items()}
+    return value
 
 
-def _opponent(name: Any) -> Any:
+def _opponent(name: Any, check: Callable[..., str]) -> Any:
     """A bare word is a built-in, so a misspelt one is caught here, where the error can give its line."""
     if isinstance(name, str) and name.strip().isalpha() and not Path(name[:200]).exists():
-        return one_of("opponent", name, (SELF, *BUILT_IN))
+        return check("opponent", name, (SELF, *BUILT_IN))
     return name
 
 
