@@ -1,9 +1,10 @@
-"""The public surface, a line a name. `python -m tests.surface > tests/surface.txt` records additions."""
+"""The public surface, a line a name. `python -m tests.surface` adds new lines to surface.txt."""
 
 import dataclasses
 import functools
 import importlib
 import inspect
+from pathlib import Path
 
 import click
 import gymnasium
@@ -12,6 +13,7 @@ import pydantic
 
 from dominoes_rl.cli import COMMANDS, main
 
+RECORDED = Path(__file__).with_name("surface.txt")
 PACKAGES = [
     "dominoes_rl",
     *(f"dominoes_rl.{name}" for name in ("agents", "envs", "evaluate", "render", "train")),
@@ -48,22 +50,32 @@ def describe(name, thing, built_by_users=True):
             nested = isinstance(field.default, pydantic.BaseModel)
             yield from describe(f"{name}.{key}", field.annotation) if nested else [f"{name}.{key}"]
     else:
-        plain = built_by_users and not dataclasses.is_dataclass(thing) and inspect.isfunction(thing.__init__)
+        plain = built_by_users and not dataclasses.is_dataclass(thing) and "__init__" in vars(thing)
         yield name + (signature(thing.__init__) if plain else "")
-        ours = [vars(base) for base in thing.__mro__ if base.__module__.startswith("dominoes_rl")]
-        members = {key for each in ours for key in [*each, *each.get("__annotations__", ())]}
-        for key in sorted(key for key in members if not key.startswith("_") and key not in INTERNAL):
+        for key in members_of(thing):
             member = getattr(thing, key, None)
             is_method = inspect.isroutine(member) and not isinstance(member, functools.cached_property)
             yield f"{name}.{key}{signature(member) if is_method else ''}"
 
 
-def surface():
+def members_of(kind):
+    ours = [vars(base) for base in kind.__mro__ if base.__module__.startswith("dominoes_rl")]
+    members = {key for each in ours for key in [*each, *each.get("__annotations__", ())]}
+    return sorted(key for key in members - INTERNAL if not key.startswith("_"))
+
+
+def public_things():
+    """Each name, what it stands for, and whether users build one themselves."""
     for package in map(importlib.import_module, PACKAGES):
         for name in package.__all__:
-            yield from describe(f"{package.__name__}.{name}", getattr(package, name))
+            yield f"{package.__name__}.{name}", getattr(package, name), True
     for module, name in (each.split(":") for each in RETURNED):
-        yield from describe(name, getattr(importlib.import_module(f"dominoes_rl.{module}"), name), False)
+        yield name, getattr(importlib.import_module(f"dominoes_rl.{module}"), name), False
+
+
+def surface():
+    for each in public_things():
+        yield from describe(*each)
     yield from sorted(
         key for key in [*gymnasium.registry, *pettingzoo.aec_registry] if key.startswith("dominoes/")
     )
@@ -73,4 +85,5 @@ def surface():
 
 
 if __name__ == "__main__":
-    print("\n".join(surface()))
+    recorded, present = RECORDED.read_text().splitlines(), list(surface())
+    RECORDED.write_text("".join(f"{line}\n" for line in dict.fromkeys([*recorded, *present])))

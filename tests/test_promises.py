@@ -18,7 +18,7 @@ SAMPLES = HERE / "samples"
 
 
 def test_the_public_surface_is_the_recorded_one():
-    assert list(surface()) == (HERE / "surface.txt").read_text().splitlines()
+    assert sorted(surface()) == sorted((HERE / "surface.txt").read_text().splitlines())
 
 
 def chances_along_a_match(policy):

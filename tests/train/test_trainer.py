@@ -33,7 +33,7 @@ ppo = { games = 64, turns = 8, policy_layers = [16], critic_layers = [16] }
 
 
 @pytest.fixture(autouse=True)
-def short_sparring(monkeypatch):
+def short_measurements(monkeypatch):
     monkeypatch.setattr(reports, "MEASURED_HANDS", 24)
 
 
@@ -144,9 +144,7 @@ def test_trouble_leaves_the_last_checkpoint_whole(trouble, tiny, tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         start = {
             "No space": lambda: patch.setattr(os, "fsync", full),
-            "diverged": lambda: patch.setattr(
-                ppo, "seat_returns", lambda s, *_: np.full(s.shape, np.nan, "f4")
-            ),
+            "diverged": lambda: patch.setattr(ppo, "advantages_of", lambda turn, _: turn.probs * np.nan),
         }
         after_update(patch, 2, start[trouble])
         with pytest.raises(ValueError, match=trouble):

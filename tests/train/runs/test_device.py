@@ -10,7 +10,7 @@ from dominoes_rl.evaluate import evaluate
 from dominoes_rl.train import load_config, train
 from dominoes_rl.train.runs import reports
 from benchmarks.loopback_torchrun import torchrun
-from tests.train.algorithms.test_ppo import after_update, command
+from tests.train.test_trainer import after_update, command
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU and a CUDA build of torch")
 
@@ -23,7 +23,7 @@ both_algorithms = pytest.mark.parametrize("algorithm", ["ppo", "maskable-ppo"])
 
 
 @pytest.fixture(autouse=True)
-def short_sparring(monkeypatch):
+def short_measurements(monkeypatch):
     monkeypatch.setattr(reports, "MEASURED_HANDS", 24)
 
 
