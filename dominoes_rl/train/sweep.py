@@ -17,12 +17,12 @@ import tomli_w
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
 from dominoes_rl._support.files import MEGABYTE, claim_folder, read_text, write_atomically
-from dominoes_rl.evaluate.running.cluster import Cluster, Parcel, anchored, laid_out
+from dominoes_rl.evaluate.running.cluster import AgentFiles, Cluster, anchored, laid_out
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.stats.formatting import csv_text, signed, table
 from dominoes_rl.evaluate.stats.intervals import Ratio, mean_interval, moments
 from dominoes_rl.train.config import SELF, TrainConfig, load_config
-from dominoes_rl.train.runs.folder import RunFolder, _without_none
+from dominoes_rl.train.runs.folder import RunFolder, without_none
 from dominoes_rl.train.runs.reports import MEASURED_AGAINST
 from dominoes_rl.train.trainer import train
 
@@ -113,7 +113,7 @@ def _admit(config: TrainConfig, trials: list[Trial], out: Path, resume: bool) ->
         raise InputError(f"{out} holds a single run; choose another --out for the sweep")
     for trial in trials:
         RunFolder(out / trial.folder).admit(trial.config, resume)
-    write_atomically(stored, tomli_w.dumps(_without_none(config.model_dump(mode="json"))))
+    write_atomically(stored, tomli_w.dumps(without_none(config.model_dump(mode="json"))))
 
 
 def _here(trials: list[Trial], out: Path, progress: bool) -> Iterator[Trial]:
@@ -125,9 +125,9 @@ def _here(trials: list[Trial], out: Path, progress: bool) -> Iterator[Trial]:
 def _on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[Trial]:
     """Nodes share no disk with us: a run's folder travels there, if it has begun, and comes back whole."""
     specs = {name for trial in trials for name in (*trial.config.opponents, trial.config.start_from) if name}
-    parcel = Parcel.of(specs)
+    agent_files = AgentFiles.of(specs)
     with contextlib.closing(Cluster(address)) as cluster:
-        stored, tasks = cluster.ray.put(parcel), {}
+        stored, tasks = cluster.ray.put(agent_files), {}
         for trial in trials:
             cpus = min(trial.config.threads, cluster.most_cpus_on_a_node()) or 1
             arguments = stored, trial.config, _files_in(out / trial.folder)
@@ -147,8 +147,12 @@ def _on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[Trial]
         raise failures[0]
 
 
-def _train_on_node(parcel: Parcel, config: TrainConfig, files: dict[str, bytes]) -> dict[str, bytes]:
-    with laid_out(parcel) as (folder, *paths), contextlib.chdir(folder), tempfile.TemporaryDirectory() as run:
+def _train_on_node(agent_files: AgentFiles, config: TrainConfig, files: dict[str, bytes]) -> dict[str, bytes]:
+    with (
+        laid_out(agent_files) as (folder, *paths),
+        contextlib.chdir(folder),
+        tempfile.TemporaryDirectory() as run,
+    ):
         sys.path += paths
         _write_files(files, Path(run))
         train(config, run, resume=True)

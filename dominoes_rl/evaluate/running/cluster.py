@@ -61,9 +61,6 @@ class AgentFiles:
             under(root, name).write_bytes(content)
 
 
-Parcel = AgentFiles  # the name that train/sweep.py imports
-
-
 def under(root: Path, path: str) -> Path:
     return root.joinpath(*Path(path).parts[1:])
 

@@ -63,7 +63,7 @@ class RunFolder:
 
     def describe(self, config: TrainConfig) -> None:
         resolved = config.model_dump(mode="json") | {"seconds": config.time_limit}
-        write_atomically(self.config, tomli_w.dumps(_without_none(resolved)))
+        write_atomically(self.config, tomli_w.dumps(without_none(resolved)))
         versions = {name: metadata.version(name) for name in ("numpy", "numba", "torch", "stable-baselines3")}
         versions |= {"dominoes-rl": __version__, "python": platform.python_version()}
         about = {"format_version": FORMAT_VERSION, "seed": config.seed, "versions": versions}
@@ -111,7 +111,7 @@ class RunFolder:
             ) from error
 
 
-def _without_none(value: Any) -> Any:
+def without_none(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_none(item) for key, item in value.items() if item is not None}
-    return [_without_none(item) for item in value] if isinstance(value, list) else value
+        return {key: without_none(item) for key, item in value.items() if item is not None}
+    return [without_none(item) for item in value] if isinstance(value, list) else value
