@@ -2,8 +2,9 @@
 
     python benchmarks/classroom.py
 
-It starts its own server on loopback, and prints the table in docs/table.md. The players share the server's
-computer, so their own work counts against it. Deals come from the server, which takes no seed.
+It starts its own server on loopback, with a temporary store, and prints the table in docs/table.md. The
+players share the server's computer, so their own work counts against it. Deals come from the server, which
+takes no seed.
 """
 
 import http.client
@@ -12,6 +13,7 @@ import random
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -54,17 +56,16 @@ class Student:
         while time.monotonic() < stop:
             path, frame = f"games/{game['id']}", game["frames"][-1]
             if coached and len(self.waits["moves"]) > 1:  # a game opens with the coach shut
-                self.ask("GET", f"{path}/hands/{frame['hand']}/review" if frame["result"] else f"{path}/hint")
+                question = f"hands/{frame['hand']}/review" if frame["result"] else f"hint?turn={game['turn']}"
+                self.ask("GET", f"{path}/{question}")
             time.sleep(self.random.uniform(0, 2 * pause))
             if game["over"]:
-                self.ask("DELETE", path)
                 game = self.ask("POST", "games", {"agents": [opponent]})
             elif frame["result"]:
                 game = self.ask("POST", f"{path}/deal", {"turn": game["turn"]})
             else:
                 action = self.random.choice(frame["moves"])["action"]
                 game = self.ask("POST", f"{path}/moves", {"turn": game["turn"], "action": action})
-        self.ask("DELETE", f"games/{game['id']}")
         self.connection.close()
 
 
@@ -93,7 +94,12 @@ def row(name: str, kind: str, waits: np.ndarray, alone: np.ndarray) -> str:
 @click.option("--seed", type=click.IntRange(0), default=0, help="For the players' moves and pauses.")
 def main(players: int, seconds: float, opponent: str, seed: int) -> None:
     command = [sys.executable, "-m", "dominoes_rl.cli", "serve", "--port", "0", "--no-open"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            [*command, "--store", f"{folder}/games"], stdout=subprocess.PIPE, text=True
+        ) as server,
+    ):
         try:
             if not (address := re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())):
                 raise click.ClickException("the server didn't start")

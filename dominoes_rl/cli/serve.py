@@ -1,8 +1,10 @@
 """`dominoes-rl serve`."""
 
+from pathlib import Path
+
 import click
 
-from dominoes_rl._support.checks import need_extra
+from dominoes_rl._support.checks import InputError, need_extra
 
 
 @click.command()
@@ -10,15 +12,34 @@ from dominoes_rl._support.checks import need_extra
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 picks a free one.")
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other computers join.")
 @click.option("--open/--no-open", "opens", default=True, help="Open a browser, if started from a terminal.")
-def serve(agents: tuple[str, ...], port: int, host: str, opens: bool) -> None:
+@click.option(
+    "--time-limit", default=60.0, help="Seconds that an agent of your own may take over one action."
+)
+@click.option(
+    "--store",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The SQLite file that keeps games across restarts.  [default: in your data folder]",
+)
+@click.option("--no-store", is_flag=True, help="Keep games only in memory, until the server stops.")
+def serve(
+    agents: tuple[str, ...],
+    port: int,
+    host: str,
+    opens: bool,
+    time_limit: float,
+    store: Path | None,
+    no_store: bool,
+) -> None:
     """Play against the computer in a browser.
 
     AGENTS are offered beside the built-in ones: weights files, run folders, my_bot.py:MyBot, or an easier
     version of one, such as expert@30.
     """
-    for module in ("fastapi", "uvicorn"):
+    if store and no_store:
+        raise InputError("give --store or --no-store, not both")
+    for module in ("fastapi", "uvicorn", "platformdirs"):
         need_extra(module, "web")
-    from dominoes_rl.web.server import run
+    from dominoes_rl.web.server import Options, run
 
     def ready(url: str, is_private: bool) -> None:
         click.echo(f"The table is at {url} (Ctrl-C stops it)")
@@ -27,7 +48,7 @@ def serve(agents: tuple[str, ...], port: int, host: str, opens: bool) -> None:
         if opens and _has_screen():
             _open_browser(url)
 
-    run(host, port, agents, ready)
+    run(host, port, Options(agents, time_limit, not no_store, store), ready)
 
 
 def _has_screen() -> bool:

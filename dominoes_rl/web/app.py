@@ -17,6 +17,7 @@ from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl.engine import Game, Rules
 from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.routes import MAX_REQUEST, routes
+from dominoes_rl.web.store import Store
 
 STATIC = Path(__file__).with_name("static")
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
@@ -29,11 +30,12 @@ HEADERS = {
 
 def create_app(
     roster: Roster,
+    store: Store,
     opponent: str = "expert",
     hosts: Sequence[str] = LOOPBACK,
     new_game: Callable[[Rules], Game] = Game,
 ) -> FastAPI:
-    """`opponent` is whom a first visit plays, and `hosts` are the Host headers that get an answer."""
+    """`opponent` is whom the page suggests, and `hosts` are the Host headers that get an answer."""
     # Some Windows registries call these text/plain, which browsers won't run.
     for kind, suffix in (("text/javascript", ".js"), ("text/css", ".css"), ("image/svg+xml", ".svg")):
         mimetypes.add_type(kind, suffix)
@@ -42,7 +44,7 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={InputError: _refuse, RequestValidationError: _refuse_malformed},
     )
-    app.include_router(routes(roster, opponent, new_game))
+    app.include_router(routes(roster, store, opponent, new_game))
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_REQUEST)
     app.add_middleware(_own_page_only)

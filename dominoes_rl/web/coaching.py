@@ -21,7 +21,7 @@ COSTLIEST_MOVES = 4
 
 def hint_json(view: View) -> Json:
     if not view.legal_actions:
-        raise InputError("the hand is over, so there is no move to hint at")
+        raise InputError("The hand is over, so there is no move to hint at.")
     # A fixed seed gives the same hint each time that it is asked for.
     explanation = coach_for(view.rules).explain(view, np.random.default_rng(0))
     ranked = sorted(explanation.values.items(), key=lambda item: -item[1])
@@ -48,6 +48,7 @@ def review_json(record: Record, hand: int, seats: Collection[int] | None) -> Jso
     mistakes = [
         {
             "step": steps[verdict.view],
+            "number": len(verdict.view.history) + 1,
             "seat": verdict.view.seat,
             "played": move_json(verdict.played, verdict.view),
             "best": move_json(verdict.best, verdict.view),
@@ -60,17 +61,17 @@ def review_json(record: Record, hand: int, seats: Collection[int] | None) -> Jso
 
 
 def teaching_json(view: View, roster: Roster, policy: str) -> Json:
-    try:
-        probabilities, problem = roster.probabilities(policy, view) if view.legal_actions else {}, None
-    except InputError as error:  # the observation and the mask are still worth seeing
-        probabilities, problem = {}, str(error)
+    """Only policies that suit the rules are offered. If `policy` isn't one, a network is preferred."""
+    policies = roster.policies_for(view.rules)
+    usual = [f"{name}@1" for name in (*roster.extras, "expert")]
+    policy = next(name for name in (policy, *usual, *roster.extras, "search") if name in policies)
+    probabilities = roster.probabilities(policy, view) if view.legal_actions else {}
     return {
         "seat": view.seat,
         "mask": [int(action in view.legal_actions) for action in range(view.rules.num_actions)],
-        "policies": list(roster.policies),
+        "policies": policies,
         "policy": policy,
         "probabilities": {str(action): float(chance) for action, chance in probabilities.items()},
-        "problem": problem,
         "parts": _slices(view),
     }
 

@@ -1,38 +1,65 @@
-"""The games that the server holds."""
+"""The games that the server holds. The store has the last word, so nothing is shown before it is stored."""
 
 import threading
-import time
 from collections import OrderedDict
+from collections.abc import Callable
 
 from dominoes_rl.web.hosted_games import HostedGame
-from dominoes_rl.web.refusals import MissingError, UnavailableError
+from dominoes_rl.web.refusals import MissingError, StaleError
+from dominoes_rl.web.store import Store
+from dominoes_rl.web.stored_games import restored, stored
 
-MAX_GAMES = 500
-IDLE_MINUTES = 30  # when the lobby is full, a game left alone this long makes way for a new one
+CACHED_GAMES = 500
 
 
 class Lobby:
-    def __init__(self) -> None:
-        self._games: OrderedDict[str, tuple[HostedGame, float]] = OrderedDict()  # longest idle first
-        self._lock = threading.Lock()
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._cache: OrderedDict[str, HostedGame] = OrderedDict()  # saves replaying a game for each request
+        self._changing: set[str] = set()
+        self._condition = threading.Condition()
 
-    def add(self, hosted: HostedGame) -> None:
-        with self._lock:
-            if len(self._games) >= MAX_GAMES:
-                idlest, last_used = next(iter(self._games.values()))
-                if time.monotonic() - last_used < 60 * IDLE_MINUTES:
-                    raise UnavailableError(f"all {MAX_GAMES} tables are in use; try again later")
-                del self._games[idlest.id]
-            self._games[hosted.id] = hosted, time.monotonic()
+    def add(self, hosted: HostedGame) -> HostedGame:
+        self._store.add(stored(hosted))
+        return self._cached(hosted)
 
     def find(self, game: str) -> HostedGame:
-        with self._lock:
-            if game not in self._games:
-                raise MissingError("the server no longer has this game; start a new one")
-            hosted, _ = self._games.pop(game)
-            self._games[game] = hosted, time.monotonic()
-            return hosted
+        row = self._store.find(game)
+        if row is None:
+            raise MissingError("The server no longer has this game.")
+        hosted = self._cache.get(game)
+        return hosted if hosted and hosted.turn == row.turn else self._cached(restored(row))
 
-    def remove(self, game: str) -> None:
-        with self._lock:
-            self._games.pop(game, None)
+    def find_settled(self, game: str) -> HostedGame:
+        """Waits for a move that is being made, so that a page reloaded meanwhile isn't left behind."""
+        with self._condition:
+            self._condition.wait_for(lambda: game not in self._changing)
+        return self.find(game)
+
+    def find_at(self, game: str, turn: int) -> HostedGame:
+        hosted = self.find(game)
+        if turn != hosted.turn:
+            raise StaleError("The game had moved on, so that click was ignored.")
+        return hosted
+
+    def change(self, game: str, turn: int, play: Callable[[HostedGame], HostedGame]) -> HostedGame:
+        with self._condition:
+            if game in self._changing:
+                raise StaleError("Another move was being made, so that click was ignored.")
+            self._changing.add(game)
+        try:
+            hosted = play(self.find_at(game, turn))
+            self._store.update(stored(hosted))
+            return self._cached(hosted)
+        finally:
+            with self._condition:
+                self._changing.remove(game)
+                self._condition.notify_all()
+
+    def _cached(self, hosted: HostedGame) -> HostedGame:
+        with self._condition:
+            self._cache[hosted.id] = hosted
+            self._cache.move_to_end(hosted.id)
+            if len(self._cache) > CACHED_GAMES:
+                self._cache.popitem(last=False)
+        return hosted

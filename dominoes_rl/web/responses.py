@@ -10,23 +10,27 @@ from dominoes_rl.render.line import line_of
 from dominoes_rl.render.sums import sum_in_words
 from dominoes_rl.render.words import seat_names
 from dominoes_rl.web.frames import Frame
-from dominoes_rl.web.hosted_games import HostedGame, HostedState
+from dominoes_rl.web.hosted_games import HostedGame
 
 Json = dict[str, Any]
 
+LONGEST_NAME = 22  # characters
 
-def game_json(hosted: HostedGame, state: HostedState, frames: Sequence[Frame]) -> Json:
-    record = state.record
+
+def game_json(hosted: HostedGame, obstacle: str | None = None) -> Json:
+    record = hosted.record
+    agents = seat_names(record.rules, record.agents)
     return {
         "id": hosted.id,
         "mode": hosted.mode,
-        "turn": state.turn,
-        "title": str(record.rules),
-        "rules": dataclasses.asdict(record.rules),
-        "names": _told_apart(seat_names(record.rules, record.agents)),
+        "turn": hosted.turn,
+        "rules": dataclasses.asdict(record.rules) | {"tiles_each": record.rules.tiles_each},
+        "agents": agents,
+        "names": _told_apart([_shortened(name, agents) for name in agents]),
         "finished": len(record.results),
         "over": record.winner is not None,
-        "frames": [frame_json(frame) for frame in frames],
+        "obstacle": obstacle,
+        "frames": [frame_json(frame) for frame in hosted.frames],
     }
 
 
@@ -68,7 +72,8 @@ def _events(view: View) -> list[Json]:
     events: list[Json] = []
     for turn, (seat, action) in enumerate(view.history):
         if tile := view.rules.placement(action):
-            events.append({"seat": seat, "kind": "lay" if turn else "open", "tile": tile})
+            kind = "lay" if turn else "open" if view.opening_forced else "lead"
+            events.append({"seat": seat, "kind": kind, "tile": tile})
         else:
             line = line_of(view.history[:turn], view.rules)
             ends = sorted((line[0].left, line[-1].right))
@@ -91,6 +96,17 @@ def _result_json(result: HandResult, terms: Sequence[Term], view: View) -> Json:
         "sum": working,
         "champion": match_winner,
     }
+
+
+def _shortened(name: str, names: list[str]) -> str:
+    """A long name keeps its end, as that says most of a path, unless it differs from another only earlier."""
+    if len(name) <= LONGEST_NAME:
+        return name
+    alike = [other for other in names if other.endswith(name[-LONGEST_NAME:])]
+    differences = (at for at, letters in enumerate(zip(*alike, strict=False)) if len(set(letters)) > 1)
+    stop = max(next(differences, len(name)) + LONGEST_NAME // 3, LONGEST_NAME)
+    start = min(stop, len(name)) - LONGEST_NAME
+    return "…" * (start > 0) + name[start:stop] + "…" * (stop < len(name))
 
 
 def _told_apart(names: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The agents on offer. All are loaded at start-up, so a request can only pick one by its name."""
+"""The agents on offer. All are named at start-up, so a request or a stored game can only pick among them."""
 
 import copy
 import functools
@@ -14,9 +14,11 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.load import BUILT_IN
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.match import as_action
+from dominoes_rl.evaluate.matches import checked_time_limit
 from dominoes_rl.evaluate.review.coach import load_coach
 from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.faults import TIME_LIMIT
+from dominoes_rl.web.agent_process import AgentProcess, FailedMoveError, LateMoveError
 from dominoes_rl.web.refusals import UnavailableError
 
 PATIENCE = 10  # seconds to wait for a user's agent that is busy with another game
@@ -26,50 +28,85 @@ coach_for = functools.lru_cache(maxsize=128)(load_coach)
 
 
 class Roster:
-    def __init__(self, extras: Iterable[str] = ()) -> None:
+    """Close it when it is done with, to stop the processes of users' agents."""
+
+    def __init__(self, extras: Iterable[str] = (), time_limit: float = TIME_LIMIT) -> None:
+        time_limit = checked_time_limit(time_limit)
         named = [Entrant.of(spec) for spec in (*BUILT_IN, *extras)]
-        self._entrants = {each.name: Entrant(each.name, load_agent(each.agent)) for each in named}
-        # Our agents can be shared between threads. A user's code may not expect that.
-        self._locks = {name: threading.Lock() for name, each in self._entrants.items() if not each.is_ours}
-        self.names = list(self._entrants)
+        self.names = list(dict.fromkeys(each.name for each in named))
         self.extras = [each.name for each in named[len(BUILT_IN) :]]
-        self.policies: dict[str, Any] = {}  # whose probabilities the teaching panel can show
-        for name, each in self._entrants.items():
-            if each.is_ours:
-                self.policies[name] = each.agent
-            if isinstance(each.agent, Policy) and each.is_ours and not each.agent.temperature:
-                softmax = self.policies[f"{name}@1"] = copy.copy(each.agent)
+        self._ours: dict[str, Any] = {}  # which threads can share
+        self._processes: dict[str, AgentProcess] = {}
+        try:
+            for entrant in {each.name: each for each in named}.values():
+                self._load(entrant, time_limit)
+        except BaseException:
+            self.close()
+            raise
+        self._locks = {name: threading.Lock() for name in self._processes}
+        self._policies: dict[str, Any] = {}  # whose probabilities the teaching panel can show
+        for name, agent in self._ours.items():
+            self._policies[name] = agent
+            if isinstance(agent, Policy) and not agent.temperature:
+                softmax = self._policies[f"{name}@1"] = copy.copy(agent)
                 softmax.temperature = 1.0
+
+    def _load(self, entrant: Entrant, time_limit: float) -> None:
+        if isinstance(entrant.agent, str):
+            process = AgentProcess(entrant.agent, time_limit)
+            if not process.is_ours:
+                self._processes[entrant.name] = process
+                return
+            process.close()  # the user's code only sets up one of our agents
+        self._ours[entrant.name] = load_agent(entrant.agent)
+
+    def close(self) -> None:
+        for process in self._processes.values():
+            process.close()
 
     def check(self, name: str, rules: Rules) -> None:
         """Raise `InputError` unless this agent is on offer and can play these rules."""
-        if name not in self._entrants:
-            raise InputError(f"this table has no agent {brief(name)}; {suggest(name, self.names)}")
-        self._entrants[name].check(rules)
+        if name not in self.names:
+            raise InputError(f"This table has no agent {brief(name)}; {suggest(name, self.names)}")
+        if name in self._ours and (reason := _why_not(self._ours[name], rules)):
+            raise InputError(reason)
 
-    def act(self, name: str, view: View, rng: np.random.Generator) -> int:
-        agent: Any = self._entrants[name].agent
-        lock = self._locks.get(name)
-        if lock and not lock.acquire(timeout=PATIENCE):
-            raise UnavailableError(f"{name} isn't answering; try again, or choose another opponent")
+    def suits(self, name: str, rules: Rules) -> bool:
+        return name in self._processes or (name in self._ours and not _why_not(self._ours[name], rules))
+
+    def act(self, name: str, view: View, rng: np.random.Generator, game: str) -> int:
+        if name in self._locks and not self._locks[name].acquire(timeout=PATIENCE):
+            raise UnavailableError(f"{name} is busy with another game. Try again, or choose another agent.")
         try:
-            if as_action(action := agent.act(view, rng)) not in view.legal_actions:
-                raise ValueError(f"it returned {brief(action)}, which isn't one of {view.legal_actions}")
-            return as_action(action)
-        except (Exception, SystemExit) as error:
+            if name in self._ours:
+                return self._ours[name].act(view, rng)
+            return self._processes[name].act(view, rng, game)
+        except LateMoveError as error:
+            log.error(printable(f"{error}, so it was stopped; --time-limit allows it longer"))
+            raise UnavailableError(f"{error}, so the game is unchanged.") from None
+        except Exception as error:
             # The cause may name the agent's tiles, so only the server's terminal gets it.
-            log.error(printable(f"{name} failed to move: {type(error).__name__}: {error}"))
+            log.error(printable(str(error)), exc_info=not isinstance(error, FailedMoveError))
             raise UnavailableError(
-                f"{name} failed to move, so the game is unchanged; the server's terminal has the cause"
+                f"{name} failed to move, so the game is unchanged. The server's terminal has the cause."
             ) from None
         finally:
-            if lock:
-                lock.release()
+            if name in self._locks:
+                self._locks[name].release()
+
+    def policies_for(self, rules: Rules) -> list[str]:
+        return [name for name, policy in self._policies.items() if not _why_not(policy, rules)]
 
     def probabilities(self, name: str, view: View) -> dict[int, float]:
-        if name not in self.policies:
-            raise InputError(f"{brief(name)} gives no probabilities; {suggest(name, self.policies)}")
-        if hasattr(policy := self.policies[name], "probabilities"):
-            Entrant(name, policy).check(view.rules)
+        if hasattr(policy := self._policies[name], "probabilities"):
             return policy.probabilities(view)
         return policy.explain(view, np.random.default_rng(0)).probabilities
+
+
+@functools.lru_cache(maxsize=1024)  # some agents are checked by asking them for a move
+def _why_not(agent: Any, rules: Rules) -> str | None:
+    try:
+        Entrant("", agent).check(rules)
+    except InputError as error:
+        return str(error)
+    return None

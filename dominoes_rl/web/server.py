@@ -2,8 +2,11 @@
 
 import contextlib
 import ipaddress
+import logging
 import socket
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import uvicorn
 
@@ -12,8 +15,9 @@ from dominoes_rl.engine import Game, Rules
 from dominoes_rl.web.app import LOOPBACK, create_app
 from dominoes_rl.web.coaching import hint_json, teaching_json
 from dominoes_rl.web.frames import past_frames
-from dominoes_rl.web.hosted_games import LiveGame
+from dominoes_rl.web.hosted_games import HostedGame
 from dominoes_rl.web.roster import Roster
+from dominoes_rl.web.store import Store, UnwritableError, default_path
 
 # Between them these reach every kernel that a game needs.
 WARM_UP = (
@@ -24,14 +28,24 @@ WARM_UP = (
 )
 
 
-def run(host: str, port: int, extras: Sequence[str], ready: Callable[[str, bool], None]) -> None:
+class Options(NamedTuple):
+    agents: Sequence[str]
+    time_limit: float
+    keeps_games: bool
+    store: Path | None  # None is the usual place
+
+
+def run(host: str, port: int, options: Options, ready: Callable[[str, bool], None]) -> None:
     """Serve until interrupted. `ready` hears the address, and whether only this computer can reach it."""
-    with listen(host, port) as listener:
-        roster = Roster(extras)
+    with (
+        listen(host, port) as listener,
+        contextlib.closing(Roster(options.agents, options.time_limit)) as roster,
+        contextlib.closing(open_store(options.store) if options.keeps_games else Store()) as store,
+    ):
         warm_up(roster)
         address, port = listener.getsockname()[:2]
         hosts = allowed_hosts(host, address)
-        app = create_app(roster, first_opponent(roster), hosts)
+        app = create_app(roster, store, hosts=hosts)
         config = uvicorn.Config(
             app,
             log_level="warning",
@@ -66,25 +80,25 @@ def allowed_hosts(host: str, address: str) -> list[str]:
     return [*LOOPBACK, host.lower(), _in_url(address)] if ipaddress.ip_address(address).is_loopback else ["*"]
 
 
-def first_opponent(roster: Roster) -> str:
-    """The first agent named on the command line, if it can play the standard game."""
-    for name in roster.extras[:1]:
-        with contextlib.suppress(InputError):
-            roster.check(name, Rules())
-            return name
-    return "expert"
+def open_store(path: Path | None) -> Store:
+    try:
+        return Store(path.expanduser().absolute() if path else default_path())
+    except UnwritableError as error:
+        if path:
+            raise
+        # People with no writable home can still play.
+        logging.getLogger("dominoes_rl.web").warning(f"Games will end when the server stops: {error}")
+        return Store()
 
 
 def warm_up(roster: Roster) -> None:
     """Compile now, so that no player waits for it."""
     for rules in WARM_UP:
-        record = LiveGame(Game(rules, seed=0), ["heuristic"] * rules.players, roster, seed=0).state.record
+        record = HostedGame.started(Game(rules, seed=0), ["heuristic"] * rules.players, roster, 0).record
         views = [frame.view for frame in past_frames(record, 0)]
         view = max(views, key=lambda view: len(view.legal_actions))
         hint_json(view)
-        for name in roster.names:
-            with contextlib.suppress(InputError):  # an agent needn't suit every table
-                roster.check(name, rules)
+        for name in roster.policies_for(rules):
             teaching_json(view, roster, name)
 
 

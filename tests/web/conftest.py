@@ -11,13 +11,21 @@ import uvicorn
 
 from dominoes_rl import Game
 from dominoes_rl.engine.tiles import TILES
-from dominoes_rl.web import routes
 from dominoes_rl.web.app import create_app
-from dominoes_rl.web.hosted_games import LiveGame
+from dominoes_rl.web.hosted_games import HostedGame
 from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.server import listen, warm_up
+from dominoes_rl.web.store import Store
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# On the page's clock, each press comes `gap` milliseconds after the last, however fast or slow the test runs.
+PRESS_CLOCK = """{
+    let now = 0;
+    window.gap = 1000;
+    for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, () => (now += gap), true);
+    performance.now = () => now;
+    Object.defineProperty(Event.prototype, "timeStamp", {get: () => now});
+}"""
 
 
 class Dealer:
@@ -49,30 +57,69 @@ def roster():
     return roster
 
 
+@pytest.fixture(autouse=True)
+def private_data_folder(tmp_path, monkeypatch):
+    """For this process, and for the servers that it starts."""
+    for name in ("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "data"))
+
+
+class Server:
+    """A real server on a free loopback port, which keeps its port when it restarts."""
+
+    def __init__(self, dealer, roster, path):
+        self.dealer, self.roster, self.path, self.port = dealer, roster, path, 0
+        self.running = contextlib.ExitStack()
+        self.restart()
+        options = {"headers": {"X-Dominoes": "1"}, "timeout": 300, "trust_env": False}
+        self.client = httpx.Client(base_url=f"http://127.0.0.1:{self.port}/", **options)
+
+    def restart(self, roster=None):
+        self.stop()
+        store = self.running.enter_context(contextlib.closing(Store(self.path)))
+        app = create_app(roster or self.roster, store, "heuristic", new_game=self.dealer)
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+        listener = self.running.enter_context(listen("127.0.0.1", self.port))
+        self.port = listener.getsockname()[1]
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        self.running.callback(thread.join)
+        self.running.callback(setattr, server, "should_exit", True)
+        httpx.get(f"http://127.0.0.1:{self.port}/api/offer", timeout=300, trust_env=False)
+
+    def stop(self):
+        self.running.close()
+
+
 @pytest.fixture
-def client_of(dealer, monkeypatch):
-    """Starts a real server on a free loopback port, and returns a client of it. Its agents are seeded."""
-    monkeypatch.setattr(routes, "LiveGame", functools.partial(LiveGame, seed=0))
+def server_of(dealer, monkeypatch, tmp_path):
+    """Starts servers whose agents are seeded. They share one store."""
+    monkeypatch.setattr(HostedGame, "started", functools.partial(HostedGame.started, seed=0))
     with contextlib.ExitStack() as cleanup:
 
-        def client_of(roster):
-            app = create_app(roster, "heuristic", new_game=dealer)
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-            listener = cleanup.enter_context(listen("127.0.0.1", 0))
-            thread = threading.Thread(target=server.run, args=([listener],))
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-            thread.start()
-            cleanup.callback(thread.join)
-            cleanup.callback(setattr, server, "should_exit", True)
-            options = {"headers": {"X-Dominoes": "1"}, "timeout": 300, "trust_env": False}
-            return cleanup.enter_context(httpx.Client(base_url=url, **options))
+        def server_of(roster):
+            server = Server(dealer, roster, tmp_path / "games.sqlite3")
+            cleanup.callback(server.stop)
+            cleanup.callback(server.client.close)
+            return server
 
-        yield client_of
+        yield server_of
 
 
 @pytest.fixture
-def client(client_of, roster):
-    return client_of(roster)
+def server(server_of, roster):
+    return server_of(roster)
+
+
+@pytest.fixture
+def client(server):
+    return server.client
+
+
+@pytest.fixture
+def roster_of():
+    with contextlib.ExitStack() as cleanup:
+        yield lambda *agents, **options: cleanup.enter_context(contextlib.closing(Roster(agents, **options)))
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +145,7 @@ def visit(browser, client):
                 reduced_motion="reduce" if pace == "0" else "no-preference",
                 storage_state={"origins": [{"origin": url.rstrip("/"), "localStorage": [saved]}]},
             )
+            context.add_init_script(PRESS_CLOCK)
             page = contexts.enter_context(context).new_page()
             page.on("pageerror", faults.append)
             page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))

@@ -1,54 +1,21 @@
 """The page in a real browser, used as a person would use it."""
 
 import itertools
-import json
 import re
 
-import numpy as np
 import pytest
 
-from dominoes_rl import Game, Rules
+from dominoes_rl import Rules
 from dominoes_rl.records.file import read_records
 from dominoes_rl.records.record import Record
 from dominoes_rl.render.line import line_of
-
-PHONE = {"width": 360, "height": 700, "touch": True}
-BOXES = "elements => elements.map(element => element.getBoundingClientRect().toJSON())"
-# Waits for the table, then finds the middle of whatever a player would press next.
-TARGET = """() => {
-    if (document.querySelector("#table[aria-busy=true]")) return null;
-    const target = document.querySelector("button.end, #hand .fits, #stuck, #next");
-    target.scrollIntoView({block: "nearest"});
-    const box = target.getBoundingClientRect();
-    return [target.textContent, box.x + box.width / 2, box.y + box.height / 2];
-}"""
-
-# The answer to the first click comes before the second, which is dated 100 ms after the first.
-SLOW_DOUBLE_CLICK = """async () => {
-    for (const detail of [1, 2]) {
-        const click = new MouseEvent("click", {detail, bubbles: true});
-        Object.defineProperty(click, "timeStamp", {value: 1e9 + 100 * detail});
-        document.querySelector("#stuck").dispatchEvent(click);
-        while (document.querySelector("#table[aria-busy=true]")) await new Promise(requestAnimationFrame);
-    }
-}"""
-
-
-def settle(page):
-    page.wait_for_selector("body:not(:has([aria-busy=true]))")
-
-
-def play_until(page, press, label):
-    for _ in range(2000):
-        text, x, y = page.wait_for_function(TARGET, polling=5).json_value()
-        if text == label:
-            return
-        press(x, y)
-    raise AssertionError(f"{label} never came")
+from tests.web.playing import BOXES, PHONE, STUCK, hand_of, play_until, random_hand, settle, upload
 
 
 def check_match(page):
     """The scores on show are those of the downloaded record, which replays to a finished match."""
+    if page.is_visible("#more"):
+        page.click("#more")
     with page.expect_download() as download:
         page.click("#download")
     (record,) = read_records(download.value.path()).records
@@ -57,17 +24,6 @@ def check_match(page):
     assert page.locator("#result .tile").count() == sum(map(len, record.results[-1].hands))
     assert page.inner_text("#result h2").endswith("the match")
     return record
-
-
-def random_hand(rules, seed):
-    game, rng = Game(rules, seed), np.random.default_rng(seed)
-    while not game.results:
-        game.play(int(rng.choice(game.legal_actions)))
-    return game
-
-
-def upload(page, text):
-    page.set_input_files("#file", {"name": "saved.jsonl", "mimeType": "text/plain", "buffer": text.encode()})
 
 
 def assert_apart_and_inside(boxes, frame):
@@ -129,27 +85,24 @@ def test_a_tile_that_fits_both_ends_asks_which(visit, dealer, answer, line):
     assert line in page.get_attribute("#line", "aria-label")
 
 
-def test_a_reload_keeps_the_game_and_each_double_click_draws_once(visit, dealer):
-    dealer.stack("00 10 11 20 21 22 30", "66 65 64 63 62 61 31", bottom="60")
+def test_a_reload_keeps_the_game(visit, dealer):
+    dealer.stack(*STUCK, bottom="60")
     page = visit()
-    page.evaluate("button => { button.click(); button.click(); }", page.query_selector("#stuck"))
+    page.click("#draw-one")
     settle(page)
-    page.evaluate(SLOW_DOUBLE_CLICK)
-    settle(page)
-    before = page.locator("#hand button").evaluate_all("tiles => tiles.map(tile => tile.dataset.key)")
+    before = hand_of(page)
     page.reload()
     settle(page)
-    after = page.locator("#hand button").evaluate_all("tiles => tiles.map(tile => tile.dataset.key)")
-    assert after == before and len(after) == 9
+    assert hand_of(page) == before and len(before) == 8
 
 
 def test_a_tab_that_is_behind_catches_up_and_keeps_its_game(visit, dealer):
-    dealer.stack("00 10 11 20 21 22 30", "66 65 64 63 62 61 31", bottom="60")
+    dealer.stack(*STUCK, bottom="60")
     page = visit()
     other = page.context.new_page()
     other.goto(page.url)
     for tab in (other, page):
-        tab.click("#stuck")
+        tab.click("#draw-one")
         settle(tab)
     assert "ignored" in page.inner_text("#notice") and page.locator("#hand button").count() == 8
     other.click("#new")
@@ -160,17 +113,8 @@ def test_a_tab_that_is_behind_catches_up_and_keeps_its_game(visit, dealer):
     assert page.locator("#hand button").count() == 8  # the other tab's new game didn't replace this one
 
 
-def test_a_game_that_the_server_lost_is_replaced(visit, client):
-    page = visit()
-    lost = json.loads(page.evaluate("sessionStorage['dominoes-game']"))
-    client.delete(f"/api/games/{lost}")
-    page.reload()
-    settle(page)
-    assert "no longer has" in page.inner_text("#notice") and page.locator("#hand button").count() >= 6
-
-
 def test_twenty_tiles_fit_a_phone(visit, dealer):
-    dealer.stack("00 10 11 20 21 22 30", "66 65 64 63 62 61 31", bottom="60 55")
+    dealer.stack(*STUCK, bottom="60 55")
     page = visit(**PHONE)
     play_until(page, page.touchscreen.tap, "")
     tiles = page.locator("#hand button").evaluate_all(BOXES)
@@ -181,7 +125,7 @@ def test_twenty_tiles_fit_a_phone(visit, dealer):
 def test_a_line_of_25_tiles_fits_and_names_stay_text(visit):
     games = (random_hand(Rules(), seed) for seed in itertools.count())
     game = next(game for game in games if len(line_of(game.results[0].history, game.rules)) == 25)
-    page, name = visit(), "<img src=x onerror=alert(1)>"
+    page, name = visit(), "<img src=x onerror=f>"
     upload(page, Record.of(game, [name, "Ana"]).to_line())
     page.wait_for_selector("#transport")
     settle(page)
@@ -203,9 +147,7 @@ def test_every_layout_joins_matching_halves_and_crosses_its_doubles(visit):
         for line in lines
         for reach in (3.5, 6.5, 11.5)
     ]
-    script = (
-        "async cases => { const {layOut} = await import('./layout.js'); return cases.map(c => layOut(...c)) }"
-    )
+    script = "cases => import('./felt/layout.js').then(({layOut}) => cases.map(c => layOut(...c)))"
     for (line, opening, _), layout in zip(cases, visit().evaluate(script, cases), strict=True):
         places = layout["places"]
         for a, b in itertools.combinations(places + layout["ends"], 2):
@@ -254,13 +196,23 @@ def test_the_review_leads_to_the_costly_move_and_back(visit):
         if show.count():
             break
         page.click("#next")
-    verdict = page.inner_text("#result")
-    step = int(show.get_attribute("aria-label").split()[-1]) - 1
+    number = show.get_attribute("aria-label").split()[-1]
+    played = page.inner_text(".mistakes li p >> nth=1").split()[1]
+    page.keyboard.press("m")
+    listed = page.locator(f".log li:has(.number:text-is('{number}')) .tile")
+    assert listed.get_attribute("aria-label") == played
+    page.click("#next")
+    settle(page)
+    verdict = page.get_attribute("#line", "aria-label"), hand_of(page)
+    page.get_by_text("Review hand").click()
     show.click()
     page.wait_for_selector(".values")
-    assert page.input_value("#step") == str(step)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("m")
+    assert page.inner_text(".log .number >> nth=0") == number
     page.click("#back")
-    assert page.wait_for_selector("#result").inner_text() == verdict
+    page.wait_for_selector("#transport", state="hidden")
+    assert (page.get_attribute("#line", "aria-label"), hand_of(page)) == verdict
 
 
 def test_watching_runs_to_the_end_and_leaves_my_game_alone(visit):
@@ -293,7 +245,7 @@ def test_moves_unfold_one_by_one_and_a_screen_reader_hears_them(visit, dealer):
     dealer.stack("66 65 54 55 21 61 40", "44 41 00 10 11 20 22", bottom="30 31 32 33 42 43 50 51 52 62 63 64")
     page = visit(pace="0.4")
     assert page.locator("#spoken p").all_text_contents() == [
-        "You opened with 6-6.",
+        "You had the highest double, 6-6, so it opens.",
         "heuristic drew 1 tile on 6.",
         "heuristic drew 2 tiles on 6.",
         "heuristic played 6-0.",

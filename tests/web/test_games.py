@@ -13,32 +13,7 @@ from dominoes_rl.records.file import parse_records
 from dominoes_rl.records.record import Record
 from dominoes_rl.web.frames import final_frame
 from dominoes_rl.web.responses import frame_json
-
-DRAW = 49
-
-
-def start(client, agents=("heuristic",), **rules):
-    return client.post("/api/games", json={"rules": rules, "agents": agents}).raise_for_status().json()
-
-
-def send(client, game, route, **body):
-    return client.post(f"/api/games/{game['id']}/{route}", json={"turn": game["turn"], **body})
-
-
-def look(client, game, route="", **query):
-    return client.get(f"/api/games/{game['id']}/{route}".rstrip("/"), params=query)
-
-
-def advance(client, game):
-    moves = game["frames"][-1]["moves"] if game["frames"] else None
-    reply = send(client, game, "moves", action=moves[0]["action"]) if moves else send(client, game, "deal")
-    return reply.raise_for_status().json()
-
-
-def finish_hand(client, game):
-    while not game["frames"][-1]["result"]:
-        game = advance(client, game)
-    return game
+from tests.web.playing import DRAW, advance, finish_hand, look, send, start
 
 
 def played(rules, seed=0, hands=None):
@@ -66,7 +41,7 @@ def test_a_match_shows_no_hidden_tile_and_ends_as_its_record_does(client, rules)
     for frame in frames:
         shown = tuple(tuple(map(tuple, seat["tiles"])) for seat in frame["seats"])
         assert shown == record.results[frame["hand"]].hands if frame["result"] else not any(shown[1:])
-    assert "over" in send(client, game, "deal").json()["detail"]
+    assert "no more hands" in send(client, game, "deal").json()["detail"]
 
 
 def everything_on_offer(client, game):
@@ -120,10 +95,10 @@ def test_an_illegal_or_untimely_request_changes_nothing(client):
     before = look(client, game).json()
     for action in (50, -1, 10**30):
         assert "illegal" in send(client, game, "moves", action=action).json()["detail"]
-    assert send(client, game, "deal").json()["detail"] == "this hand isn't over"
+    assert send(client, game, "deal").json()["detail"] == "This hand isn't over."
     assert look(client, game).json() == before
     game = finish_hand(client, game)
-    assert send(client, game, "moves", action=0).json()["detail"] == "it isn't your move"
+    assert send(client, game, "moves", action=0).json()["detail"] == "It isn't your move."
 
 
 @pytest.mark.parametrize("agent", BUILT_IN)
@@ -204,6 +179,7 @@ def test_the_review_points_at_the_visitors_costliest_move(client):
     assert (worst["played"]["action"], worst["best"]["action"]) == (verdict.played, verdict.best)
     frame = look(client, game, "hands/0").json()["frames"][worst["step"]]
     assert (frame["to_move"], len(frame["events"])) == (0, len(verdict.view.history))
+    assert worst["number"] == len(frame["events"]) + 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -217,7 +193,7 @@ def test_a_saved_file_opens_despite_a_damaged_line(client, encoding):
     assert opened["problems"] == ["Skipped line 2: the record is cut short"]
     assert look(client, opened["game"], "record").text == lines[1] + "\n"
     assert look(client, opened["game"], "hint", hand=0).json()["holdings"]  # `search` stands in
-    assert "expert" in look(client, opened["game"], "teaching", hand=0, policy="expert").json()["problem"]
+    assert look(client, opened["game"], "teaching", hand=0, policy="expert").json()["policy"] == "search"
 
 
 def test_a_saved_game_with_table_errors_steps_through(client):

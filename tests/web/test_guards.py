@@ -14,9 +14,8 @@ from hypothesis import strategies as st
 from dominoes_rl import Game, Rules
 from dominoes_rl.cli import main
 from dominoes_rl.records.record import Record
-from dominoes_rl.web import hosted_games, lobby
+from dominoes_rl.web import hosted_games
 from dominoes_rl.web.app import STATIC
-from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.routes import MAX_REQUEST
 from dominoes_rl.web.server import allowed_hosts, listen
 
@@ -28,14 +27,6 @@ Path(__file__).with_name("ran").touch()
 class First:
     def act(self, view, rng):
         return view.legal_actions[0]
-
-class Raises:
-    def act(self, view, rng):
-        raise RuntimeError(f"holding {view.hand}")
-
-class Cheats:
-    def act(self, view, rng):
-        return 50
 """
 
 
@@ -62,7 +53,7 @@ def test_a_change_needs_the_header_that_other_sites_cannot_send(client):
 def test_the_page_names_no_other_site(client):
     assert "default-src 'self'" in client.get("/").headers["Content-Security-Policy"]
     assert {client.get(path).status_code for path in ("/docs", "/openapi.json", "/%2e%2e/app.py")} == {404}
-    text = "".join(path.read_text("utf-8") for path in STATIC.iterdir())
+    text = "".join(path.read_text("utf-8") for path in STATIC.rglob("*.*"))
     assert set(re.findall(r"https?://[^\"']+", text)) == {"http://www.w3.org/2000/svg"}
 
 
@@ -71,8 +62,8 @@ def test_a_request_cannot_name_a_file_or_a_module(client, bots, monkeypatch):
     game = client.post("/api/games", json=GAME).json()
     for name in (f"{bots}:First", "bots:First", "greedy@1"):
         assert "has no agent" in client.post("/api/games", json={"agents": [name]}).json()["detail"]
-        lesson = client.get(f"/api/games/{game['id']}/teaching", params={"policy": name}).json()
-        assert "gives no probabilities" in lesson["problem"]
+        lesson = client.get(f"/api/games/{game['id']}/teaching", params={"turn": 1, "policy": name})
+        assert lesson.json()["policy"] == "expert@1"
     assert not bots.with_name("ran").exists()
 
 
@@ -88,18 +79,6 @@ def test_a_saved_game_has_a_limit_on_its_hands(client, monkeypatch):
     while len(game.results) < 3:
         game.play(game.legal_actions[0])
     assert "shows up to 2" in client.post("/api/replays", content=Record.of(game).to_line()).json()["detail"]
-
-
-def test_a_full_lobby_gives_up_only_the_longest_idle_game(client, monkeypatch):
-    monkeypatch.setattr(lobby, "MAX_GAMES", 2)
-    first, second = (f"/api/games/{client.post('/api/games', json=GAME).json()['id']}" for _ in range(2))
-    assert client.post("/api/games", json=GAME).status_code == 503
-    client.get(first)
-    monkeypatch.setattr(lobby, "IDLE_MINUTES", 0)
-    assert client.post("/api/games", json=GAME).status_code == 200
-    assert (client.get(first).status_code, client.get(second).status_code) == (200, 404)
-    client.delete(first)
-    assert client.get(first).status_code == 404
 
 
 WORDS = st.sampled_from(["rules", "agents", "turn", "action", "players", "teams", "target", "greedy", "\x1b"])
@@ -127,36 +106,24 @@ def test_nonsense_gets_a_short_reason(client, one, other, junk):
         assert reply.is_success or (reply.is_client_error and 0 < len(reply.json()["detail"]) < 500)
 
 
-@pytest.mark.parametrize("bot", ["Raises", "Cheats"])
-def test_a_failing_agent_loses_nothing_and_gives_nothing_away(client_of, dealer, bots, bot, caplog):
-    client = client_of(Roster([f"{bots}:{bot}"]))
-    dealer.stack("65 54 55 21 61 40 00", "66 64 44 41 10 11 20")
-    game = client.post("/api/games", json={"agents": [f"{bots}:{bot}"]}).json()
-    reply = client.post(f"/api/games/{game['id']}/moves", json={"turn": game["turn"], "action": 7 * 6 + 5})
-    assert (reply.status_code, reply.json()["detail"]) == (
-        503,
-        f"{bots}:{bot} failed to move, so the game is unchanged; the server's terminal has the cause",
-    )
-    assert client.get(f"/api/games/{game['id']}").json() == game
-    assert {"Raises": "holding", "Cheats": "it returned 50"}[bot] in caplog.text
-
-
 def test_mistakes_on_the_command_line_name_the_fix(monkeypatch):
     def error(*arguments):
-        result = CliRunner().invoke(main, ["serve", *arguments])
+        result = CliRunner().invoke(main, ["serve", "--no-store", *arguments])
         assert result.exit_code == 1
         return result.stderr
 
     with listen("127.0.0.1", 0) as taken:
         assert "choose another --port" in error("--port", str(taken.getsockname()[1]))
     assert "did you mean 'greedy'" in error("--port", "0", "gredy")
+    assert "not both" in error("--store", "games")
+    assert "above 0" in error("--port", "0", "--time-limit", "0")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert "pip install" in error()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_serve_offers_a_named_agent_on_loopback_and_stops_quietly(bots):
-    command = [sys.executable, "-m", "dominoes_rl.cli", "serve", "--port", "0", "bots.py:First"]
+    command = [sys.executable, "-m", "dominoes_rl.cli", "serve", "--port", "0", "--no-store", "bots.py:First"]
     with subprocess.Popen(
         command,
         cwd=bots.parent,
@@ -168,7 +135,7 @@ def test_serve_offers_a_named_agent_on_loopback_and_stops_quietly(bots):
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
             with httpx.Client(base_url=url, headers={"X-Dominoes": "1"}, trust_env=False) as client:
-                assert client.get("/api/offer").json()["opponent"] == "bots.py:First"
+                assert client.get("/api/offer").json()["named"] == "bots.py:First"
                 assert client.post("/api/games", json={"agents": ["bots.py:First"] * 2}).json()["finished"]
                 assert client.get("/", headers={"Host": "dominoes.example"}).status_code == 400
             server.send_signal(signal.SIGINT)
@@ -183,15 +150,16 @@ import itertools
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 from dominoes_rl import Game, Rules
-from dominoes_rl.web import coaching, frames, hosted_games, responses, roster, server
+from dominoes_rl.web import coaching, frames, hosted_games, responses, roster, server, stored_games
 
 agents = roster.Roster()
 server.warm_up(agents)
 Dispatcher.compile = lambda kernel, signature: exit(f"{kernel} was not warmed up")
 for rules in (Rules(), Rules(players=3, draw=False, lead="winner", target=250), Rules(players=4, teams=True)):
     for name in agents.names:
-        match = hosted_games.LiveGame(Game(rules, 1), [name] * rules.players, agents, seed=0)
-    record = match.deal(1).record
+        match = hosted_games.HostedGame.started(Game(rules, 1), [name] * rules.players, agents, seed=0)
+    record = match.deal(agents).record
+    stored_games.restored(stored_games.stored(match))
     coaching.review_json(record, 1, None)
     for frame in frames.past_frames(record, 1):
         responses.frame_json(frame), coaching.teaching_json(frame.view, agents, "search")
@@ -199,12 +167,12 @@ for rules in (Rules(), Rules(players=3, draw=False, lead="winner", target=250), 
 
 # Few hands leave a choice once the boneyard is empty, so look for one.
 for seed in itertools.count():
-    record = hosted_games.LiveGame(Game(Rules(), seed), ["greedy"] * 2, agents, seed=0).state.record
+    record = hosted_games.HostedGame.started(Game(Rules(), seed), ["greedy"] * 2, agents, seed=0).record
     views = [frame.view for frame in frames.past_frames(record, 0)]
     if endgames := [view for view in views if not view.boneyard_size and len(view.legal_actions) > 1]:
         break
 for name in agents.names:
-    agents.act(name, endgames[0], np.random.default_rng(0))
+    agents.act(name, endgames[0], np.random.default_rng(0), "")
 """
 
 

@@ -35,11 +35,6 @@ export function keepingFocus(rebuild) {
   if (key) document.querySelector(`[data-key="${key}"]`)?.focus({ preventScroll: true });
 }
 
-export function notify(message) {
-  byId("notice").hidden = !message;
-  byId("notice").firstElementChild.textContent = message;
-}
-
 export function speak(text) {
   const log = byId("spoken");
   log.append(h("p", text));

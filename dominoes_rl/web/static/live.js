@@ -1,35 +1,24 @@
 // A game that the visitor plays. The server answers a move with every position up to the next decision.
 
-import { get, post } from "./api.js";
-import { byId, h, notify, speak } from "./dom.js";
-import { follow, openTab, toggleCoach } from "./panel.js";
+import { MISSING, Refusal, get, post } from "./api.js";
+import { byId, h, speak } from "./dom.js";
+import { moveFocus, revealTable, show } from "./felt/table.js";
+import { notify } from "./notices.js";
+import { follow, openTab } from "./panel/panel.js";
+import { protectResult, usingKeys } from "./presses.js";
 import { ask, pace } from "./settings.js";
-import { moveFocus, show } from "./table.js";
 import { headline, latestNews } from "./words.js";
 
-const PAUSE = { open: 900, lay: 850, pass: 900, draw: 420 }; // milliseconds after each kind of move
-const DOUBLE_CLICK = 350; // milliseconds
-
-let usingKeys = false;
-addEventListener("keydown", () => (usingKeys = true), true);
-addEventListener("pointerdown", () => (usingKeys = false), true);
-
-// An answer can arrive between the halves of a double click, and the second half must not act on it.
-let lastClick = -Infinity;
-byId("table").addEventListener("click", (event) => {
-  if (event.target.closest("#transport")) return;
-  if (event.detail > 1 && event.timeStamp - lastClick < DOUBLE_CLICK) event.stopPropagation();
-  else lastClick = event.timeStamp;
-}, true);
+const PAUSE = { open: 1600, lead: 900, lay: 850, pass: 900, draw: 420 }; // milliseconds after each kind of move
 
 export class Live {
   #left = false;
   #busy = false;
 
-  /** `revisit(hand, step)` steps through a finished hand. */
-  constructor(game, revisit) {
-    this.game = game;
+  /** `revisit(hand, step)` steps through a finished hand, and `failed(error)` tells the player of one. */
+  constructor(game, { revisit, failed }) {
     this.revisit = revisit;
+    this.failed = failed;
     this.#unfold(game);
   }
 
@@ -38,19 +27,28 @@ export class Live {
   }
 
   async #send(route, body) {
-    if (this.#busy) return;
+    if (this.#busy || this.#left) return;
     this.#setBusy(true);
     notify("");
-    const path = `games/${this.game.id}`;
-    let game;
+    revealTable();
     try {
-      game = await post(`${path}/${route}`, { turn: this.game.turn, ...body });
+      await this.#unfold(await post(`games/${this.game.id}/${route}`, { turn: this.game.turn, ...body }));
     } catch (error) {
-      // Another tab may have moved, or only the answer was lost: the server knows where the game stands.
-      notify(error.message);
-      game = await get(path).catch(() => ({ ...this.game, frames: this.game.frames.slice(-1) }));
+      await this.#catchUp(error);
     }
-    await this.#unfold(game);
+  }
+
+  /** Another tab may have moved, or only an answer was lost: the server knows where the game stands. */
+  async #catchUp(error) {
+    if (this.#left) return;
+    this.#setBusy(true);
+    try {
+      const game = await get(`games/${this.game.id}`);
+      if (!this.#left) notify(error.message);
+      await this.#unfold(game);
+    } catch (worse) {
+      if (!this.#left) this.failed(worse, { playable: false });
+    }
   }
 
   async #unfold(game) {
@@ -63,7 +61,7 @@ export class Live {
       if (!pace()) continue;
       show(game, frame, { animate: true });
       follow({ game, frame, passing: true });
-      await new Promise((resolve) => setTimeout(resolve, pace() * PAUSE[frame.events.at(-1)?.kind ?? "open"]));
+      await new Promise((resolve) => setTimeout(resolve, pace() * PAUSE[frame.events.at(-1)?.kind ?? "lead"]));
     }
   }
 
@@ -71,16 +69,20 @@ export class Live {
     const { game, revisit } = this;
     const over = frame.result?.champion != null;
     const next = over ? () => ask(false) : () => this.#send("deal", {});
+    const coach = () => openTab("coach", { reveal: true });
     const buttons = [
       h("button.primary", { id: "next", "data-key": "next", onclick: next }, over ? "Play again" : "Next hand"),
-      h("button", { onclick: () => openTab("coach", { reveal: true }) }, "What cost most?"),
+      h("button", { onclick: coach }, "What cost most?"),
       h("button", { onclick: () => revisit(frame.hand, 0) }, "Replay"),
     ];
-    const play = frame.result ? undefined : (action) => this.#send("moves", { action });
-    show(game, frame, { play, hint: toggleCoach, buttons, animate: pace() > 0 });
-    follow({ game, frame, revisit });
-    speak(frame.result ? headline(game, frame.result) : `Your turn. Open ends: ${frame.ends.join(" and ") || "none"}.`);
+    const play = frame.result ? undefined : (action, more) => this.#send("moves", { action, ...more });
+    const behind = () => this.#busy || this.#catchUp(new Error("The game had moved on in another tab."));
+    show(game, frame, { play, hint: coach, buttons, animate: pace() > 0 });
+    follow({ game, frame, revisit, behind });
     this.#setBusy(false);
+    if (game.obstacle) return this.failed(new Refusal(game.obstacle, MISSING));
+    speak(frame.result ? headline(game, frame.result) : `Your turn. Open ends: ${frame.ends.join(" and ") || "none"}.`);
+    if (frame.result) protectResult();
     if (usingKeys && document.activeElement === document.body) {
       if (frame.result) byId("next").focus();
       else moveFocus(1);

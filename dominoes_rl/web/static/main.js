@@ -1,128 +1,175 @@
-// Which game is on the table, the buttons above it, and the keys.
+// Which game is on the table, and the buttons above it.
 
-import { get, post, recall, remember, request } from "./api.js";
-import { byId, fill, h, notify } from "./dom.js";
+import { MISSING, UNREACHABLE, get, post, request } from "./api.js";
+import { byId, fill, h } from "./dom.js";
+import { revealTable } from "./felt/table.js";
+import { download, openMatch, readFile } from "./files.js";
+import { showHelp } from "./help.js";
+import { listenForKeys } from "./keys.js";
 import { Live } from "./live.js";
-import { openTab, toggleCoach } from "./panel.js";
+import { recall, remember } from "./memory.js";
+import { interrupt, notify } from "./notices.js";
 import { Reel } from "./reel.js";
-import { ask, order, setUp } from "./settings.js";
-import { chooseEnd, chooseStuckMove, moveFocus, putDown } from "./table.js";
+import { ask, favour, order, setUp } from "./settings.js";
+import { rulesInWords } from "./words.js";
+
+const HEARTBEAT = 3000; // milliseconds
+const HEARTBEAT_PATIENCE = 10_000;
 
 let offer = null;
 let current = null; // a Live or a Reel
+let errand = 0; // counts the player's wishes for another game, so that a late answer to an old one is dropped
+let cutOff = false;
 
-/** The visitor's own game waits on the server while something else is shown. */
+/** With a `place` the game is stepped through, while the visitor's own waits on the server. */
 function seat(game, place) {
+  errand += 1;
   current?.leave();
-  const shown = recall("shown");
-  if (shown && shown.id !== game.id && shown.id !== recall("game")) discard(shown.id);
-  byId("rules").textContent = game.title;
+  notify("");
+  interrupt("");
+  revealTable();
+  byId("rules").textContent = rulesInWords(game.rules);
   byId("transport").hidden = byId("back").hidden = !place;
+  byId("download").disabled = false;
   byId("table").classList.toggle("replaying", Boolean(place));
-  byId("match").hidden = true;
+  const { match = 0, matches = 1 } = place ?? {};
+  const options = Array.from({ length: matches }, (_, n) => h("option", { value: n }, `Match ${n + 1}`));
+  Object.assign(fill(byId("match"), options), { hidden: matches < 2, value: match });
   const mark = (value) => remember("shown", value, { lasting: false });
   mark(null);
   current = place
-    ? new Reel(game, place, (hand, step) => mark({ id: game.id, hand, step }))
-    : new Live(game, (hand, step) => seat(current.game, { hand, step }));
+    ? new Reel(game, place, { failed, moved: (hand, step) => mark({ id: game.id, hand, step, match, matches }) })
+    : new Live(game, { failed, revisit: (hand, step) => seat(current.game, { hand, step }) });
 }
 
-const discard = (id) => id && request("DELETE", `games/${id}`).catch(() => {});
-
-async function start(wanted, accepted = () => {}) {
+/** `isWanted()` turns false if the player cancels while the server deals. */
+async function start(wanted, isWanted = () => true) {
+  const mine = ++errand;
   const game = await post("games", wanted);
-  accepted();
-  notify("");
+  if (mine !== errand || !isWanted()) return;
   if (game.mode === "watch") return seat(game, { running: true });
-  discard(recall("started")); // not just any game: this tab may have picked up another's
-  remember("started", game.id, { lasting: false });
+  seatMine(game);
+}
+
+/** The match that this one replaces stays on the server, where another tab may be playing it. */
+function seatMine(game) {
+  const before = recall("game");
+  if (before && before !== game.id) remember("earlier", before);
   remember("game", game.id);
+  remember("named", offer.named); // only now, so that a first game that fails is tried again
   seat(game);
 }
 
-/** The game with this id, or null if the server no longer has it. */
-async function find(id) {
-  try {
-    return id ? await get(`games/${id}`) : null;
-  } catch (error) {
-    if (error.status === 404) return null;
-    throw error;
-  }
+async function resume(id = recall("game")) {
+  if (!id) return start(order());
+  const mine = ++errand;
+  const game = await get(`games/${id}`);
+  if (mine === errand) seatMine(game);
 }
 
-async function resume() {
-  const id = recall("game");
-  const game = await find(id);
-  if (game) {
-    remember("game", id);
-    return seat(game);
-  }
-  await start(order());
-  if (id) notify("The server no longer has your last game, so here is a new one.");
-}
-
-async function openSaved(file, match = 0) {
-  if (file.size > offer.request_limit) {
-    throw new Error(`${file.name} is over ${offer.request_limit / 2 ** 20} MB. Each line is a match: copy some to a smaller file.`);
-  }
-  const { game, matches, problems } = await post(`replays?match=${match}`, file);
-  seat(game, {});
-  notify(problems.join("\n"));
-  const options = Array.from({ length: matches }, (_, n) => h("option", { value: n }, `Match ${n + 1}`));
-  Object.assign(fill(byId("match"), options), { hidden: matches < 2, value: match });
-  byId("match").onchange = reporting((event) => openSaved(file, Number(event.target.value)));
-}
-
-async function download() {
-  const record = await (await request("GET", `games/${current.game.id}/record`)).blob();
-  const href = URL.createObjectURL(record);
-  h("a", { href, download: "dominoes.jsonl" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-const reporting = (task) => (event) => task(event).catch((error) => notify(error.message));
-
-function onKey(event) {
-  const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog, select, input")) return;
-  if (event.repeat && /^(Enter|\w)$/.test(key)) return event.preventDefault(); // a held key acts once
-  const step = (by) => (current instanceof Reel ? current.nudge(by) : moveFocus(by));
-  const action = {
-    arrowleft: () => step(-1),
-    arrowright: () => step(1),
-    escape: putDown,
-    d: chooseStuckMove,
-    p: () => (current instanceof Reel ? current.toggle() : chooseStuckMove()),
-    h: toggleCoach,
-    m: () => openTab("moves"),
-    t: () => openTab("teaching"),
-    n: () => ask(false),
-  }[key.toLowerCase()] ?? (/^\d$/.test(key) && (() => chooseEnd(Number(key))));
-  if (!action) return;
-  event.preventDefault();
-  action();
-}
-
-async function begin() {
-  byId("notice").lastElementChild.onclick = () => notify("");
-  offer = await get("offer");
-  setUp(offer, start);
-  byId("new").onclick = () => ask(false);
-  byId("watch").onclick = () => ask(true);
-  byId("back").onclick = reporting(resume);
-  byId("download").onclick = reporting(download);
-  byId("open").onclick = () => byId("file").click();
-  byId("file").onchange = reporting(async ({ target }) => {
-    const [file] = target.files;
-    target.value = ""; // so that choosing the same file again counts as a change
-    if (file) await openSaved(file);
+/** The unfinished match that the latest new game replaced, if the server can still play it. */
+async function earlierMatch() {
+  const game = recall("earlier") && (await get(`games/${recall("earlier")}`).catch(() => null));
+  if (!game || game.over || game.obstacle) return null;
+  const onclick = reporting(async () => {
+    byId("settings").close();
+    await resume(game.id);
   });
-  addEventListener("keydown", onKey);
+  return h("button", { type: "button", onclick }, `Back to your match against ${game.names[1]}`);
+}
 
+/** An agent that is new on the server's command line is the one to play. Returns whether that was done. */
+async function meetNamedAgent() {
+  const { named, tables } = offer;
+  if (!named || named === recall("named")) return false;
+  if (!tables.length) {
+    await resume();
+    notify(`${named} can't play any of the games that this table deals.`);
+    return true;
+  }
+  favour();
+  const last = recall("game") && (await get(`games/${recall("game")}`).catch(() => null));
+  if (last && !last.over && !last.obstacle && last.agents.includes(named)) {
+    seatMine(last);
+  } else {
+    await start(order());
+    if (last) notify(`You are now playing ${named}.`, await earlierMatch());
+  }
+  return true;
+}
+
+/** On a visit, and whenever the server has been away. */
+async function arrive() {
+  cutOff = false;
+  offer = await get("offer");
+  setUp(offer, { start, earlierMatch });
+  if (await meetNamedAgent()) return;
   const shown = recall("shown");
-  const game = await find(shown?.id);
-  if (game) seat(game, shown);
+  if (shown) seat(await get(`games/${shown.id}`), shown);
   else await resume();
 }
 
-reporting(begin)();
+/** Say what went wrong: on the felt, with a way on, unless the game there is still playable. */
+function failed(error, { playable = Boolean(current) } = {}) {
+  cutOff ||= error.status === UNREACHABLE;
+  if (playable && !cutOff && error.status !== MISSING) return notify(error.message);
+  current?.leave();
+  notify("");
+  if (cutOff) return interrupt(`${error.message} The table goes on when it is back.`);
+  const inReplay = Boolean(recall("shown"));
+  byId("back").hidden = !inReplay;
+  interrupt(error.message,
+    h("button.primary", { onclick: () => ask(false) }, "New game"),
+    error.status !== MISSING && h("button", { onclick: reporting(arrive, { playable: false }) }, "Try again"));
+}
+
+const reporting = (task, options) => (event) => task(event).catch((error) => failed(error, options));
+
+/** Notices that the server has gone, come back or restarted, before the player's next click would. */
+async function heartbeat() {
+  try {
+    const { server } = JSON.parse(await request("GET", "offer", undefined, AbortSignal.timeout(HEARTBEAT_PATIENCE)));
+    if (cutOff || (offer && server !== offer.server)) reporting(arrive, { playable: false })();
+  } catch (error) {
+    if (!cutOff) failed(error);
+  }
+  setTimeout(heartbeat, HEARTBEAT);
+}
+
+async function openSaved(match, content) {
+  const mine = ++errand;
+  const { game, matches, problems } = await openMatch(match, content);
+  if (mine !== errand) return;
+  seat(game, { match, matches });
+  if (content) notify(problems.join("\n"));
+}
+
+const help = () => showHelp(current?.game.rules);
+
+byId("new").onclick = () => ask(false);
+byId("watch").onclick = () => ask(true);
+byId("how").onclick = help;
+byId("back").onclick = reporting(() => {
+  remember("shown", null, { lasting: false });
+  return resume();
+}, { playable: false });
+byId("download").onclick = reporting(() => download(current.game));
+byId("open").onclick = () => byId("file").click();
+byId("match").onchange = reporting(({ target }) => openSaved(Number(target.value)));
+byId("file").onchange = reporting(async ({ target }) => {
+  const [file] = target.files;
+  target.value = ""; // so that choosing the same file again counts as a change
+  if (file) await openSaved(0, await readFile(file, offer?.request_limit));
+}, { playable: true });
+
+// A narrow header has no room for its tools, so they move into a dialog while it is open.
+byId("more").onclick = () => {
+  byId("menu").prepend(byId("tools"));
+  byId("menu").showModal();
+};
+byId("menu").addEventListener("click", ({ target }) => target.closest("button") && byId("menu").close(), true);
+byId("menu").onclose = () => byId("more").before(byId("tools"));
+
+listenForKeys(() => (current instanceof Reel ? current : null), help);
+reporting(arrive)();
+setTimeout(heartbeat, HEARTBEAT);

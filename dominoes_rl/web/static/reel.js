@@ -1,10 +1,11 @@
 // Stepping through finished hands, with every tile face up: a saved game, or agents playing each other.
 
-import { get, post } from "./api.js";
-import { byId, fill, h, notify, speak } from "./dom.js";
-import { follow } from "./panel.js";
+import { MISSING, Refusal, get, post } from "./api.js";
+import { byId, fill, h, speak } from "./dom.js";
+import { revealTable, show } from "./felt/table.js";
+import { notify } from "./notices.js";
+import { follow } from "./panel/panel.js";
 import { pace } from "./settings.js";
-import { show } from "./table.js";
 import { headline, latestNews } from "./words.js";
 
 export class Reel {
@@ -12,13 +13,16 @@ export class Reel {
   #hand = 0;
   #step = 0;
   #running = false;
+  #loading = false;
+  #failing = false;
   #timer = null;
   #errand = 0; // counts the fetches, so that a late answer is dropped
 
-  /** `moved(hand, step)` hears of each position shown. */
-  constructor(game, { hand = 0, step = 0, running = false }, moved) {
+  /** `moved(hand, step)` hears of each position shown, and `failed(error)` tells the player of one. */
+  constructor(game, { hand = 0, step = 0, running = false }, { moved, failed }) {
     this.game = game;
     this.moved = moved;
+    this.failed = failed;
     this.#running = running;
     byId("step-back").onclick = () => this.nudge(-1);
     byId("step-on").onclick = () => this.nudge(1);
@@ -35,6 +39,7 @@ export class Reel {
 
   toggle() {
     this.#running = !this.#running;
+    if (this.#loading) return;
     if (!this.#running) this.#go(this.#hand, this.#step);
     else if (this.#atTheEnd()) this.#go(0, 0);
     else this.#advance(1);
@@ -46,6 +51,7 @@ export class Reel {
   }
 
   #jump(hand, step) {
+    revealTable();
     this.#running = false;
     this.#go(hand, step);
   }
@@ -56,6 +62,7 @@ export class Reel {
   }
 
   #advance(by) {
+    if (this.#loading || !this.#frames.length) return; // there is no position yet to step from
     const step = this.#step + by;
     if (step < 0) this.#go(Math.max(this.#hand - 1, 0), this.#hand ? Infinity : 0);
     else if (step < this.#frames.length || this.#atTheEnd()) this.#go(this.#hand, step, by > 0);
@@ -66,13 +73,16 @@ export class Reel {
     this.leave();
     if (hand !== this.#hand || !this.#frames.length) {
       const errand = this.#errand;
-      byId("table").ariaBusy = true;
-      const frames = await this.#fetch(hand).catch((error) => notify(error.message));
+      byId("table").ariaBusy = this.#loading = true;
+      const frames = await this.#fetch(hand).catch((error) => error);
       if (errand !== this.#errand) return;
-      if (frames) [this.#frames, this.#hand] = [frames, hand];
+      if (this.#failing) notify("");
+      this.#failing = frames instanceof Error;
+      if (!this.#failing) [this.#frames, this.#hand] = [frames, hand];
       else [this.#running, step] = [false, this.#step];
+      if (this.#failing) this.failed(frames, { playable: this.#frames.length > 0 });
     }
-    byId("table").ariaBusy = false;
+    byId("table").ariaBusy = this.#loading = false;
     if (!this.#frames.length) return;
     this.#step = Math.min(step, this.#frames.length - 1);
     this.#running &&= !this.#atTheEnd();
@@ -84,8 +94,10 @@ export class Reel {
 
   async #fetch(hand) {
     const path = `games/${this.game.id}`;
-    if (hand >= this.game.finished) this.game = await get(path); // an earlier request may have played it
-    if (hand >= this.game.finished) this.game = await post(`${path}/deal`, { turn: this.game.turn });
+    const isUnplayed = () => this.game.mode === "watch" && hand >= this.game.finished;
+    if (isUnplayed()) this.game = await get(path); // an earlier request may have played it
+    if (isUnplayed() && this.game.obstacle) throw new Refusal(this.game.obstacle, MISSING);
+    if (isUnplayed()) this.game = await post(`${path}/deal`, { turn: this.game.turn });
     return (await get(`${path}/hands/${hand}`)).frames;
   }
 

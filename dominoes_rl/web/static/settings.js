@@ -1,7 +1,7 @@
 // The dialog that sets up a game.
 
-import { recall, remember } from "./api.js";
 import { byId, fill, h } from "./dom.js";
+import { recall, remember } from "./memory.js";
 
 const dialog = byId("settings");
 const form = dialog.querySelector("form");
@@ -13,50 +13,84 @@ const STRENGTH = {
   expert: "trained network",
   master: "network and search",
 };
+const STANDARD = { game: "draw", players: "2", target: "100" };
 let offer = null; // the server's agents
-let chosen = { game: "draw", players: "2", target: "100", pace: "1", ...recall("settings") };
+let table = null; // what `setUp` was given
 let watching = false;
+let opening = 0; // counts the times that the dialog has opened
 
-/** How long a pause lasts, as a share of the relaxed one. */
-export const pace = () => Number(chosen.pace);
+// Watching has settings of its own, so that it leaves the player's usual game alone.
+const settingsName = (watch) => (watch ? "watch-settings" : "settings");
+const chosen = Object.fromEntries(
+  ["settings", "watch-settings"].map((name) => [name, { ...STANDARD, ...recall(name) }]),
+);
 
-export function setUp(serverOffer, start) {
-  offer = serverOffer;
-  byId("cancel").onclick = () => dialog.close();
-  form.onchange = ({ target }) => {
-    if (target.name === "pace") remember("settings", (chosen = { ...chosen, pace: target.value }));
-    else if (target.type === "radio") adjust(entered());
-  };
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    byId("start").disabled = true;
-    try {
-      const settings = entered();
-      await start(order(settings, watching), () => {
-        remember("settings", (chosen = settings));
-        dialog.close();
-      });
-    } catch (error) {
-      byId("refusal").textContent = error.message;
-    } finally {
-      byId("start").disabled = false;
-    }
-  };
+function choose(name, changes) {
+  remember(name, (chosen[name] = { ...chosen[name], ...changes }));
 }
 
+/** How long a pause lasts, as a share of the relaxed one. */
+export const pace = () => Number(chosen.settings.pace ?? 1);
+byId("pace").value = pace();
+byId("pace").onchange = ({ target }) => choose("settings", { pace: target.value });
+
+/** `start(order, isWanted)` deals a game, and `earlierMatch()` may give a button that leads back to one. */
+export function setUp(serverOffer, actions) {
+  [offer, table] = [serverOffer, actions];
+}
+
+/** Make the agent named on the command line the next opponent, at a table that it can play. */
+export function favour() {
+  for (const [name, settings] of Object.entries(chosen)) {
+    const seats = Object.fromEntries([0, 1, 2, 3].map((seat) => [`seat${seat}`, null]));
+    choose(name, { ...(!suitsNamed(settings) && offer.tables[0]), ...seats });
+  }
+}
+
+byId("cancel").onclick = () => dialog.close();
+form.onchange = ({ target }) => {
+  byId("refusal").textContent = "";
+  if (target.type === "radio") adjust(entered());
+};
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  const [settings, watch, mine] = [entered(), watching, opening];
+  const isWanted = () => dialog.open && mine === opening;
+  byId("start").disabled = true;
+  try {
+    // The agents are those on show, so that one that can't play these rules is refused and not replaced.
+    const agents = agentSeats(settings, watch).map((seat) => settings[`seat${seat}`]);
+    await table.start({ ...order(settings, watch), agents }, isWanted);
+    if (!isWanted()) return;
+    choose(settingsName(watch), settings);
+    dialog.close();
+  } catch (error) {
+    if (!isWanted()) return;
+    byId("refusal").textContent = error.message;
+    byId("start").disabled = false;
+  }
+};
+
 export function ask(watch) {
+  if (!offer) return;
+  const settings = chosen[settingsName(watch)];
+  const mine = ++opening;
   watching = watch;
   byId("settings-title").textContent = watch ? "Watch agents play" : "New game";
   byId("refusal").textContent = "";
-  for (const name of ["game", "players", "target", "pace"]) form.elements[name].value = chosen[name];
-  for (const name of ["reserve", "lead"]) form.elements[name].checked = Boolean(chosen[name]);
-  adjust(chosen);
+  for (const name of ["game", "players", "target"]) form.elements[name].value = settings[name];
+  for (const name of ["reserve", "lead"]) form.elements[name].checked = Boolean(settings[name]);
+  adjust(settings);
+  fill(byId("earlier"));
+  if (!watch) table.earlierMatch().then((button) => mine === opening && fill(byId("earlier"), button));
+  byId("start").disabled = false;
   dialog.showModal();
-  byId("start").focus();
+  byId("start").focus({ preventScroll: true });
+  dialog.scrollTop = 0;
 }
 
 /** What to ask the server for. A first visit gets the standard game. */
-export function order(settings = chosen, watch = false) {
+export function order(settings = chosen.settings, watch = false) {
   return {
     rules: {
       draw: settings.game === "draw",
@@ -70,12 +104,18 @@ export function order(settings = chosen, watch = false) {
   };
 }
 
-const entered = () => ({ ...chosen, reserve: "", lead: "", ...Object.fromEntries(new FormData(form)) });
+const entered = () => ({ ...chosen[settingsName(watching)], reserve: "", lead: "", ...Object.fromEntries(new FormData(form)) });
 const seatCount = ({ players }) => (players === "teams" ? 4 : Number(players));
 const mayDraw = ({ game, players }) => game === "draw" && players !== "teams"; // teams deal every tile
 const agentSeats = (settings, watch) => [0, 1, 2, 3].slice(watch ? 0 : 1, seatCount(settings));
-const agentAt = (settings, seat) =>
-  offer.agents.includes(settings[`seat${seat}`]) ? settings[`seat${seat}`] : offer.opponent;
+const suitsNamed = ({ game, players }) => offer.tables.some((each) => each.game === game && each.players === players);
+
+function agentAt(settings, seat) {
+  const name = settings[`seat${seat}`];
+  const isUsable = name === offer.named ? suitsNamed(settings) : offer.agents.includes(name);
+  if (name && isUsable) return name;
+  return suitsNamed(settings) ? offer.named : offer.opponent;
+}
 
 function adjust(settings) {
   form.elements.reserve.disabled = !mayDraw(settings);

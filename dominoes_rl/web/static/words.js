@@ -7,20 +7,33 @@ export const signed = (value) => (value < -0.05 ? "−" : "+") + Math.abs(value)
 export const percent = (chance) =>
   chance > 0 && chance < 0.005 ? "<1%" : chance < 1 && chance >= 0.995 ? ">99%" : `${Math.round(100 * chance)}%`;
 
-export const isYou = (game, seat) => game.mode === "play" && seat === 0;
+// A record calls the person who played it "You", or in a terminal "you".
+export const isYou = (game, seat) => game.names[seat].toLowerCase() === "you";
 export const atEnds = ([left, right]) => (left === right ? `on ${left}` : `on ${left} and ${right}`);
+
+export function rulesInWords({ draw, target, teams, players, max_pip, hand_size, reserve, lead, blocked_scoring }) {
+  return [
+    `${draw ? "Draw" : "Block"} to ${target}`,
+    teams ? "teams" : `${players} players`,
+    max_pip !== 6 && `double-${max_pip} set`,
+    hand_size !== null && `${hand_size} tiles each`,
+    draw && reserve > 0 && `last ${plural(reserve, "tile")} not drawn`,
+    lead === "winner" && "winner leads",
+    blocked_scoring === "total" && "a block scores the total",
+  ].filter(Boolean).join(", ");
+}
 
 export function sideName(game, seat) {
   return game.rules.teams ? `${game.names[seat % 2]} and ${game.names[(seat % 2) + 2]}` : game.names[seat];
 }
 
-/** A run of draws by one seat becomes one event, with a `count`. */
+/** A run of draws by one seat becomes one event, with a `count`. Moves are numbered from 1. */
 export function grouped(events) {
   const groups = [];
-  for (const event of events) {
+  for (const [index, event] of events.entries()) {
     const last = groups.at(-1);
     if (event.kind === "draw" && last?.kind === "draw" && last.seat === event.seat) last.count += 1;
-    else groups.push({ ...event, count: 1 });
+    else groups.push({ ...event, count: 1, number: index + 1 });
   }
   return groups;
 }
@@ -28,13 +41,15 @@ export function grouped(events) {
 export function deed(event) {
   if (event.kind === "draw") return `drew ${plural(event.count, "tile")} ${atEnds(event.ends)}`;
   if (event.kind === "pass") return `passed ${atEnds(event.ends)}`;
-  return event.kind === "open" ? "opened with" : "played";
+  if (event.kind === "open") return `had the highest ${event.tile[0] === event.tile[1] ? "double" : "tile"}`;
+  return event.kind === "lead" ? "led" : "played";
 }
 
 export function latestNews(game, frame) {
   const event = grouped(frame.events).at(-1);
   if (!event) return "";
-  return `${game.names[event.seat]} ${deed(event)}${event.tile ? ` ${tileName(event.tile)}` : ""}.`;
+  const tile = event.tile ? ` ${tileName(event.tile)}` : "";
+  return `${game.names[event.seat]} ${deed(event)}${event.kind === "open" ? `,${tile}, so it opens` : tile}.`;
 }
 
 export function headline(game, { winner, points, champion }) {

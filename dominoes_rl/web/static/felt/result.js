@@ -1,8 +1,8 @@
 // The end of a hand: every hand, and how the score adds up.
 
-import { byId, fill, h } from "./dom.js";
-import { drawTile } from "./tiles.js";
-import { headline, plural } from "./words.js";
+import { byId, fill, h } from "../dom.js";
+import { drawTile } from "../tiles.js";
+import { headline, plural } from "../words.js";
 
 export function drawResult(game, frame, buttons) {
   const { result } = frame;
@@ -15,7 +15,7 @@ export function drawResult(game, frame, buttons) {
     return h(
       "tr",
       { class: gain !== null && "winner" },
-      h("th", { scope: "row" }, game.names[seat]),
+      h("th", { scope: "row", title: game.agents[seat] }, game.names[seat]),
       h("td.left", tiles.length ? tiles.map((tile) => drawTile(tile)) : h("i", "went out")),
       h("td", result.dots[seat]),
       h("td", gain !== null && h("small", `${score - gain} + ${gain} = `), h("b", score)),
@@ -31,6 +31,6 @@ export function drawResult(game, frame, buttons) {
       result.winner !== null &&
         h("p.sum", result.sum && `${result.sum} = `, h("b", plural(result.points, "point"))),
       h("div.actions", buttons)),
-    h("table", h("thead", h("tr", heads)), h("tbody", rows)),
+    h("div.tally", h("table", h("thead", h("tr", heads)), h("tbody", rows))),
   ).classList.toggle("final", result.champion !== null);
 }

@@ -1,17 +1,16 @@
 // What an agent is given in this position, and what it gives back.
 
-import { h } from "./dom.js";
-import { percent } from "./words.js";
+import { h } from "../dom.js";
+import { percent } from "../words.js";
 
 export function teachingPage(game, lesson, choosePolicy) {
   const { seat, parts, policies, policy } = lesson;
   const options = policies.map((name) => h("option", { value: name, selected: name === policy }, name));
   return [
     h("h2", "Mask and action probabilities"),
-    h("label.policy", "Policy",
+    h("label.picker", "Policy",
       h("select", { "data-key": "policy", onchange: (event) => choosePolicy(event.target.value) }, options)),
     policy.endsWith("@1") && h("p.note", "The network's own softmax. Without @1, it always takes the likeliest move."),
-    lesson.problem && h("p.note", lesson.problem),
     actionGrid(game, lesson),
     h("p.note", lesson.mask.includes(1)
       ? `Lit cells are 1 in the mask. Action ${game.rules.max_pip + 1} × matched + opened is in the corner.`
@@ -26,18 +25,20 @@ export function teachingPage(game, lesson, choosePolicy) {
 function actionGrid(game, { mask, probabilities }) {
   const numbers = Array.from({ length: game.rules.max_pip + 1 }, (_, number) => number);
   const size = numbers.length;
+  const isNarrow = size > 7; // a cell then has no room for a percent sign
+  const share = (chance) => percent(chance).replace("%", isNarrow ? "" : "%");
   const cell = (action, name, colspan) => {
     const chance = probabilities[action];
     return h(
       mask[action] ? "td.legal" : "td",
       { colspan, "--share": chance },
       h("small", action, name && ` ${name}`),
-      mask[action] ? h("b", chance === undefined ? "1" : percent(chance)) : h("span.unseen", " masked"),
+      mask[action] ? h("b", chance === undefined ? "1" : share(chance)) : h("span.unseen", " masked"),
     );
   };
   return h(
     "table.mask",
-    h("caption", "Rows: number matched. Columns: number opened."),
+    h("caption", "Rows: number matched. Columns: number opened.", isNarrow && " Probabilities are in percent."),
     h("tr", h("td.corner"), numbers.map((opened) => h("th", { scope: "col" }, opened))),
     numbers.map((matched) =>
       h("tr", h("th", { scope: "row" }, matched), numbers.map((opened) => cell(size * matched + opened)))),

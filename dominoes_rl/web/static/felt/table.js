@@ -1,11 +1,12 @@
 // One position on the felt, and the player's choice of a move in it.
 
+import { byId, fill, h, keepingFocus } from "../dom.js";
+import { tileKey } from "../tiles.js";
+import { latestNews } from "../words.js";
 import { drawBoard } from "./board.js";
-import { byId, fill, h, keepingFocus } from "./dom.js";
+import { drawHand, fitHand } from "./hand.js";
 import { drawResult } from "./result.js";
 import { drawSeats } from "./seats.js";
-import { drawTile, tileKey } from "./tiles.js";
-import { latestNews, signed } from "./words.js";
 
 let scene = null;
 let lifted = null; // the tile that fits both ends, while the player picks one
@@ -15,19 +16,29 @@ let advice = [];
 export function show(game, frame, { play, hint, buttons = [], animate = false } = {}) {
   const event = frame.events.at(-1);
   const from = animate && event?.tile && whereFrom(event);
-  const isNext = scene?.frame.hand === frame.hand && scene.frame.step === frame.step - 1;
-  const before = isNext && scene.frame.seats[0].tiles.map(tileKey);
-  const drawn = before && frame.seats[0].tiles.map(tileKey).find((key) => !before.includes(key));
-  scene = { game, frame, play, hint, buttons, drawn: scene?.frame === frame ? scene.drawn : drawn };
+  scene = { game, frame, play, hint, buttons, drawn: justDrawn(game, frame) };
   lifted = null;
   advice = [];
   draw(from);
 }
 
+/** The tiles that the near seat has drawn since the position on show. */
+function justDrawn(game, frame) {
+  const event = frame.events.at(-1);
+  if (scene?.game.id !== game.id || scene.frame.hand !== frame.hand) return [];
+  if (scene.frame.step === frame.step) return scene.drawn;
+  if (scene.frame.step > frame.step || event?.kind !== "draw" || event.seat !== 0) return [];
+  const before = scene.frame.seats[0].tiles.map(tileKey);
+  return frame.seats[0].tiles.map(tileKey).filter((key) => !before.includes(key));
+}
+
+/** On a small screen the side panel lies below the table, and the player may have scrolled to it. */
+export const revealTable = () => scrollTo({ top: 0 });
+
 /** Put the coach's values on the tiles. */
 export function advise(moves) {
   advice = moves;
-  if (scene) keepingFocus(drawHand);
+  if (scene) keepingFocus(drawTiles);
 }
 
 export function putDown() {
@@ -48,7 +59,7 @@ export const chooseStuckMove = () => byId("stuck")?.click();
 
 /** Move the focus along the tiles that fit, or between the two ends. */
 export function moveFocus(step) {
-  const choices = [...document.querySelectorAll(lifted ? "#prompt .choice" : "#hand .fits, #stuck")];
+  const choices = [...document.querySelectorAll(lifted ? "#prompt .choice" : "#hand .fits, #stuck, #draw-one")];
   const at = choices.indexOf(document.activeElement);
   choices.at(at < 0 ? Math.min(step, 0) : (at + step) % choices.length)?.focus();
 }
@@ -74,9 +85,9 @@ function draw(from) {
   const { game, frame, buttons } = scene;
   keepingFocus(() => {
     drawSeats(game, frame);
-    drawHand();
-    drawPrompt();
     drawResult(game, frame, buttons);
+    drawTiles();
+    drawPrompt();
   });
   drawLine(from);
 }
@@ -86,33 +97,8 @@ function drawLine(from) {
   drawBoard(scene.frame, Object.fromEntries(choices), from);
 }
 
-function drawHand() {
-  const { game, frame, play, drawn } = scene;
-  const tiles = frame.seats[0].tiles.map((tile) => {
-    const key = tileKey(tile);
-    const fits = movesOf(key).length;
-    const rated = advice.find((move) => move.tile && tileKey(move.tile) === key); // the best comes first
-    const words = [key, key === drawn && "just drawn", fits === 2 ? "fits both ends" : fits && "fits"];
-    const button = h(
-      "button",
-      {
-        "data-key": key,
-        "aria-label": words.filter(Boolean).join(", "),
-        "aria-disabled": !fits,
-        "aria-expanded": fits === 2 && String(key === lifted),
-        tabindex: !fits && -1,
-        onclick: () => pick(key),
-      },
-      drawTile(tile, { upright: true, label: null }),
-      fits > 0 && rated && h(`span.value${rated === advice[0] ? ".best" : ""}`, signed(rated.value)),
-    );
-    const states = { fits, idle: play && !fits, lifted: key === lifted, drawn: key === drawn };
-    for (const [name, applies] of Object.entries(states)) button.classList.toggle(name, Boolean(applies));
-    return button;
-  });
-  const hand = fill(byId("hand"), tiles);
-  hand.ariaLabel = game.mode === "play" ? "Your tiles" : `Tiles of ${game.names[0]}`;
-  hand.style.setProperty("--columns", Math.max(7, tiles.length > 10 ? Math.ceil(tiles.length / 2) : tiles.length));
+function drawTiles() {
+  drawHand(scene, { fits: scene.play && ((key) => movesOf(key).length), lifted, advice, pick });
 }
 
 function drawPrompt() {
@@ -130,8 +116,12 @@ function drawPrompt() {
   }
   const [first] = frame.moves;
   if (!first.tile) {
-    const attributes = { id: "stuck", "data-key": "stuck", onclick: () => play(first.action) };
-    return say("Nothing fits.", h("button.primary", attributes, first.kind === "draw" ? "Draw a tile" : "Pass"));
+    const button = (id, text, more) =>
+      h(`button${id === "stuck" ? ".primary" : ""}`,
+        { id, "data-key": id, "data-repeats": id === "draw-one", onclick: () => play(first.action, more) }, text);
+    return first.kind === "pass"
+      ? say("Nothing fits.", button("stuck", "Pass"))
+      : say("Nothing fits.", button("stuck", "Draw until one does", { keep_drawing: true }), button("draw-one", "Draw a tile"));
   }
   say(
     frame.line.length ? [h("span.news", latestNews(game, frame)), " Your turn."] : "Your lead: play any tile.",
@@ -139,4 +129,5 @@ function drawPrompt() {
   );
 }
 
+new ResizeObserver(fitHand).observe(byId("felt"));
 new ResizeObserver(() => scene && drawLine()).observe(byId("board"));

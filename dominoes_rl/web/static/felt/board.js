@@ -1,11 +1,12 @@
 // The line of play and its open ends, zoomed to fit the felt.
 
-import { byId, fill, h } from "./dom.js";
+import { byId, fill, h } from "../dom.js";
 import { bounds, layOut } from "./layout.js";
-import { drawTile, tileKey, tileName } from "./tiles.js";
+import { drawTile, tileKey, tileName } from "../tiles.js";
 
 const LARGEST_HALF = 58; // pixels
-const REACHES = [3.5, 4.5, 5.5, 6.5, 7.5, 8.5, 9.5, 10.5, 11.5, 12.5, 13.5, 15.5];
+const RING = 22; // pixels across, at least, so that an end's number can be read
+const REACHES = [3.5, 4.5, 5.5, 6.5, 7.5, 8.5, 9.5, 10.5, 11.5, 12.5, 13.5, 15.5, 18.5, 22.5, 30.5, 110.5];
 const WORTH_REARRANGING = 1.2; // how much larger the tiles must get
 let reach = null;
 const laid = new Map(); // elements by tile, kept so that they glide when the view zooms
@@ -24,6 +25,9 @@ export function drawBoard(frame, choices, from) {
   if (!keys.length) return fill(byId("ends"));
 
   const board = byId("board").getBoundingClientRect();
+  const isCramped = board.height < 1.5 * RING; // a small screen may give all its room to a result
+  byId("board").classList.toggle("cramped", isCramped);
+  if (isCramped) return;
   const { places, ends, box, half } = arrange(frame, board);
   const pixels = ({ x, y }) => [(x - box.x) * half, (y - box.y) * half];
   const transform = ([x, y], angle) => `translate(${x}px, ${y}px) rotate(${angle}deg) scale(${half / 50})`;
@@ -47,9 +51,11 @@ export function drawBoard(frame, choices, from) {
   });
 
   const markers = ["left", "right"].map((side, index) => {
-    const [x, y] = pixels(ends[index]);
+    const { outward, ...spot } = ends[index];
+    const clear = Math.max(RING / half - 1, 0) / 2; // a ring that is larger than its spot moves off the tile
+    const [x, y] = pixels({ x: spot.x + clear * outward.x, y: spot.y + clear * outward.y });
     const number = frame.ends[index];
-    const where = { "--x": `${x}px`, "--y": `${y}px`, "--size": `${Math.max(half * 0.74, 20)}px` };
+    const where = { "--x": `${x}px`, "--y": `${y}px`, "--size": `${Math.max(half * 0.74, RING)}px` };
     return choices[side]
       ? h("button.end", { ...where, "aria-label": `On the ${number}`, onclick: choices[side] }, number)
       : h("span.end", { ...where, role: "img", "aria-label": `Open end: ${number}` }, number);
@@ -57,12 +63,17 @@ export function drawBoard(frame, choices, from) {
   fill(byId("ends"), markers);
 }
 
+/** The largest half-tile at which `span` of them fit the room, with a whole ring beside or beyond them. */
+function halfToFit(room, span) {
+  return Math.min(room / (span + 0.6), (room - RING) / (span - 1), span > 2 ? (room - 2 * RING) / (span - 2) : Infinity);
+}
+
 /** Rows keep their length through a hand, unless another length would make the tiles much larger. */
 function arrange(frame, board) {
   const fit = (reach) => {
     const { places, ends } = layOut(frame.line, frame.opening, reach);
     const box = bounds([...places, ...ends]);
-    const half = Math.min(LARGEST_HALF, board.width / (box.width + 0.6), board.height / (box.height + 0.6));
+    const half = Math.min(LARGEST_HALF, halfToFit(board.width, box.width), halfToFit(board.height, box.height));
     return { reach, places, ends, box, half };
   };
   if (!reach || frame.line.length === 1) reach = Math.round(6 * Math.sqrt(board.width / board.height)) - 0.5;

@@ -13,9 +13,10 @@ export function layOut(line, opening, reach) {
   const [leftArm, rightArm] = [arm(left, crosswise, reach), arm(right, crosswise, reach)];
   // The left arm is the right arm's mirror image through the opening tile. Its tiles point inward.
   const mirror = (place) => ({ ...place, x: -place.x, y: -place.y });
+  const leftEnd = { ...mirror(leftArm.end), outward: mirror(leftArm.end.outward) };
   return {
     places: [...leftArm.places.map(mirror).reverse(), place(0, 0, crosswise ? 90 : 0), ...rightArm.places],
-    ends: [mirror(leftArm.end), rightArm.end],
+    ends: [leftEnd, rightArm.end],
   };
 }
 
@@ -36,7 +37,7 @@ function arm(tiles, crosswise, reach) {
   });
   const next = layPlain(tip, reach);
   const end = { x: 2 * next.place.x - next.tip.x, y: 2 * next.place.y - next.tip.y, width: 1, height: 1 };
-  return { places, end };
+  return { places, end: { ...end, outward: { x: next.tip.x - end.x, y: next.tip.y - end.y } } };
 }
 
 /** A double lies across the tile that it meets, so a row never ends on one. */

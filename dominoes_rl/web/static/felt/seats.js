@@ -1,8 +1,8 @@
 // The players around the table, and the boneyard.
 
-import { byId, fill, h } from "./dom.js";
-import { drawTile } from "./tiles.js";
-import { atEnds, grouped, plural } from "./words.js";
+import { byId, fill, h } from "../dom.js";
+import { drawTile } from "../tiles.js";
+import { atEnds, grouped, plural } from "../words.js";
 
 export function drawSeats(game, frame) {
   const seats = frame.seats.map((_, seat) => seat);
@@ -11,9 +11,10 @@ export function drawSeats(game, frame) {
       plate(game, frame, seat), heldTiles(frame.seats[seat]), remark(frame, seat)),
   );
   fill(byId("rivals"), rivals).dataset.count = rivals.length;
+  byId("rivals").classList.toggle("several", rivals.length > 1);
   fill(byId("me"), plate(game, frame, 0));
 
-  const note = !game.rules.draw ? "not drawn" : game.rules.reserve ? `last ${game.rules.reserve} stay` : "";
+  const note = !game.rules.draw ? "not drawn" : game.rules.reserve ? `${game.rules.reserve} not drawn` : "";
   fill(
     byId("boneyard"),
     h("div.pile", Array.from({ length: frame.boneyard }, () => h("span.back"))),
@@ -28,8 +29,8 @@ function plate(game, frame, seat) {
   return h(
     `div.plate.side${teams ? seat % 2 : seat}`,
     { "aria-current": seat === frame.to_move, "--share": Math.min(score / target, 1) },
-    h("span.who", h("b", { title: game.names[seat] }, game.names[seat]),
-      h("small", isPartner && "partner, ", plural(frame.seats[seat].size, "tile"))),
+    h("b.who", { title: game.agents[seat] }, h("bdi", game.names[seat])),
+    h("small.count", plural(frame.seats[seat].size, "tile"), isPartner && h("span", ", partner")),
     h("span.score", h("span.unseen", "score "), h("b", score), h("small", `of ${target}`)),
   );
 }

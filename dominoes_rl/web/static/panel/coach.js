@@ -1,10 +1,19 @@
 // The coach's pages: a hint during a hand, and the costliest moves after it.
 
-import { h } from "./dom.js";
-import { drawTile, tileName } from "./tiles.js";
-import { isYou, percent, signed } from "./words.js";
+import { h } from "../dom.js";
+import { drawTile, tileName } from "../tiles.js";
+import { isYou, percent, signed } from "../words.js";
 
 const moveName = ({ tile, kind }) => `${tileName(tile)}${kind === "lay" ? ` on the ${tile[0]}` : ""}`;
+
+/** Chooses between the position on the table, which is "", and the review of a finished hand. */
+export function subjectPicker(game, reviewed, choose) {
+  const hands = Array.from({ length: game.finished }, (_, hand) =>
+    h("option", { value: hand, selected: hand === reviewed }, `Review of hand ${hand + 1}`));
+  const onchange = ({ target }) => choose(target.value ? Number(target.value) : null);
+  return hands.length > 0 &&
+    h("label.picker", "About", h("select", { "data-key": "subject", onchange }, h("option", { value: "" }, "This position"), hands));
+}
 
 export function hintPage(game, { seat, moves, holdings }) {
   const widest = Math.max(1, ...moves.map((move) => Math.abs(move.value)));
@@ -44,16 +53,16 @@ function holdingSection(game, { seat, reasons, likely, numbers }) {
   ];
 }
 
-export function reviewPage(game, { choices, mistakes }, revisit) {
-  const cards = mistakes.map(({ step, seat, played, best, cost }) =>
+export function reviewPage(game, hand, { choices, mistakes }, revisit) {
+  const cards = mistakes.map(({ step, number, seat, played, best, cost }) =>
     h("li",
-      h("p", h("b.cost", `−${cost.toFixed(1)}`), ` ${game.names[seat]}, move ${step + 1}`,
-        h("button", { onclick: () => revisit(step), "aria-label": `Show move ${step + 1}` }, "Show")),
+      h("p", h("b.cost", `−${cost.toFixed(1)}`), h("span", `${game.names[seat]}, move ${number}`),
+        h("button", { onclick: () => revisit(hand, step), "aria-label": `Show move ${number}` }, "Show")),
       [["Played", played], ["Better", best]].map(([label, move]) =>
         h("p", h("span.where", label), drawTile(move.tile, { label: null }), moveName(move)))),
   );
   return [
-    h("h2", "The moves that cost most"),
+    h("h2", `The moves that cost most in hand ${hand + 1}`),
     cards.length
       ? [h("ol.mistakes", cards),
          h("p.note", "Points given away on average, judged on what the player could see.")]

@@ -1,0 +1,19 @@
+// What the browser remembers between visits. Browsers may forbid storage.
+
+/** A tab's own memory comes first, so that two tabs can keep a game each. */
+export function recall(name) {
+  try {
+    return JSON.parse(sessionStorage.getItem(`dominoes-${name}`) ?? localStorage.getItem(`dominoes-${name}`));
+  } catch {
+    return null;
+  }
+}
+
+export function remember(name, value, { lasting = true } = {}) {
+  try {
+    sessionStorage.setItem(`dominoes-${name}`, JSON.stringify(value));
+    if (lasting) localStorage.setItem(`dominoes-${name}`, JSON.stringify(value));
+  } catch {
+    // Without storage the game still plays, until a reload.
+  }
+}

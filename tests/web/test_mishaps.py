@@ -1,0 +1,204 @@
+"""Hasty presses, second tabs and a server that goes away: none may lose or misplay a game."""
+
+from dominoes_rl import Rules
+from dominoes_rl.records.record import Record
+from tests.web.playing import (
+    CHOICES,
+    STUCK,
+    hand_of,
+    hold,
+    play_until,
+    random_hand,
+    settle,
+    upload,
+)
+
+# Lays a tile that fits exactly under the button, as it lies on some screens.
+PUT_TILE_UNDER = """([x, y]) => {
+    const tile = document.querySelector("#hand .fits");
+    const box = tile.getBoundingClientRect();
+    tile.style.transform = `translate(${x - box.x - box.width / 2}px, ${y - box.y - box.height / 2}px)`;
+}"""
+
+
+def hurry(page, gap=150):
+    page.evaluate(f"window.gap = {gap}")
+
+
+def test_a_double_tap_on_a_dialog_plays_no_tile_beneath(visit, dealer):
+    dealer.stack(*CHOICES)
+    page = visit(390, 720, touch=True)
+    for button in ("#cancel", "#start"):
+        dealer.stack(*CHOICES)
+        hurry(page, 1000)
+        page.tap("#new")
+        box = page.locator(button).bounding_box()
+        spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.touchscreen.tap(*spot)
+        page.wait_for_selector("#settings", state="hidden")
+        settle(page)
+        page.evaluate(PUT_TILE_UNDER, spot)
+        hurry(page)
+        page.touchscreen.tap(*spot)
+        settle(page)
+        assert page.locator(".laid").count() == 1
+    hurry(page, 1000)
+    page.touchscreen.tap(*spot)
+    page.wait_for_selector(".laid >> nth=1")  # a tap that is meant does play that tile
+
+
+def test_a_hand_ends_without_a_slip_of_the_keys(visit):
+    page = visit(target="250")
+    page.keyboard.press("ArrowRight")
+    play_until(page, lambda *_: page.keyboard.press("Enter"), "Next hand")
+    result = page.inner_text("#result")
+    hurry(page)
+    page.keyboard.press("Enter")
+    settle(page)
+    assert page.inner_text("#result") == result and page.is_visible("#result")
+
+    hurry(page, 1000)
+    deals = []
+    page.on("request", lambda request: request.method == "POST" and deals.append(request.url))
+    release = hold(page, "**/hands/0")
+    page.get_by_text("Replay", exact=True).click()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("p")
+    page.keyboard.press("p")
+    page.click("#next")  # it is still on show
+    release()
+    settle(page)
+    assert page.input_value("#step") == "0" and not deals
+
+
+def test_every_click_draws_a_tile_and_one_click_draws_until_a_tile_fits(visit, dealer):
+    dealer.stack(*STUCK, bottom="60 55")
+    page = visit()
+    page.click("#draw-one")
+    hurry(page, 300)
+    for _ in range(6):
+        settle(page)
+        page.click("#draw-one")
+    settle(page)
+    assert len(hand_of(page)) == 14 and page.locator(".drawn").count() == 1
+    page.keyboard.press("d")
+    settle(page)
+    assert len(hand_of(page)) == 20 and page.get_attribute("#hand .fits", "data-key") == "6-0"
+
+
+def test_a_second_tab_neither_deletes_a_match_nor_coaches_the_wrong_position(visit, dealer):
+    dealer.stack(*STUCK, bottom="60")
+    page = visit()
+    other = page.context.new_page()
+    other.goto(page.url)
+    for key, tiles in (("h", 8), ("t", 9)):
+        other.click("#draw-one")
+        settle(other)
+        page.keyboard.press(key)
+        page.wait_for_selector("#notice:has-text('another tab')")
+        settle(page)
+        assert hand_of(page) == hand_of(other) and len(hand_of(page)) == tiles
+        page.click(".dismiss")
+    page.click("#new")
+    page.click("#start")
+    page.wait_for_selector("#settings", state="hidden")
+    other.click("#draw-one")
+    settle(other)
+    assert len(hand_of(other)) == 10 and other.is_hidden("#notice")
+
+
+def test_a_dealt_tile_is_not_tagged_new(visit, dealer):
+    dealer.stack(*CHOICES)
+    page = visit()
+    dealer.stack("66 55 54 53 52 51 50", "65 00 10 11 20 21 22")  # the same hand number, one step further
+    page.click("#new")
+    page.click("#start")
+    page.wait_for_selector("#hand [data-key='5-0']")
+    assert page.locator(".drawn").count() == 0
+
+
+def test_the_page_waits_for_a_slow_or_stopped_server_and_says_when_a_game_is_gone(visit, server, dealer):
+    dealer.stack(*STUCK, bottom="60")
+    page = visit()
+    page.clock.install()
+    page.reload()
+    settle(page)
+    release = hold(page, "**/moves")
+    page.click("#draw-one")
+    for wait, text in ((1000, "Waiting"), (10_000, "No answer yet")):
+        page.clock.fast_forward(wait)
+        assert text in page.inner_text("#table .waiting") and page.is_hidden("#prompt")
+    release()
+    settle(page)
+    hand = hand_of(page)
+    assert len(hand) == 8 and page.is_hidden("#table .waiting")
+
+    def after_heartbeats(selector):
+        while not page.is_visible(selector):
+            page.clock.fast_forward(3000)
+
+    server.stop()
+    after_heartbeats("#trouble:has-text('answering')")
+    assert page.is_hidden("#prompt")
+    server.restart()
+    after_heartbeats("#draw-one")
+    assert hand_of(page) == hand and page.is_hidden("#trouble")
+
+    server.path = None
+    server.restart()
+    after_heartbeats("#trouble:has-text('no longer has this game')")
+    page.click("#trouble button")
+    page.press("#start", "Enter")
+    page.wait_for_selector("#trouble", state="hidden")
+
+
+def test_the_rules_the_pace_and_the_hint_are_within_reach(visit, dealer):
+    dealer.stack(*CHOICES)
+    page = visit(reserve="on", target="150")
+    assert page.inner_text("#rules") == "Draw to 150, 2 players, last 2 tiles not drawn"
+    page.get_by_label("How to play").first.click()
+    assert all(text in page.inner_text("#help") for text in ("only 2 tiles are left", "150 points", "Enter"))
+    page.keyboard.press("Escape")
+    for _ in range(2):
+        page.click("#hint")
+        page.wait_for_selector(".values")
+    page.get_by_label("Pace").select_option("Quick pace")
+    page.click("#watch")
+    page.get_by_label("Teams").check()
+    page.click("#start")
+    page.wait_for_selector("#transport")
+    page.reload()
+    settle(page)
+    assert page.input_value("#pace") == "0.4"
+    page.click("#new")
+    assert page.get_by_label("2", exact=True).is_checked()
+
+
+def test_an_opened_file_keeps_its_matches_its_names_and_the_keys(visit, tmp_path):
+    page, game = visit(), random_hand(Rules(players=3), 0)
+    names = [f"runs/a-long-sweep/seed-{seed}/with-a-long-ending/policy.safetensors" for seed in (1, 2)]
+    names.insert(game.results[0].winner, "You")
+    lines = [Record.of(game, agents).to_line() for agents in (names, ["Ana", "Ben", "Cy"])]
+    upload(page, "a shopping list")
+    page.wait_for_selector("#notice")
+    (tmp_path / "saved.jsonl").write_text("\n".join(lines))
+    page.set_input_files("#file", tmp_path / "saved.jsonl")
+    page.wait_for_selector("#transport")
+    settle(page)
+    assert page.is_hidden("#notice")
+    page.click("#step")
+    page.keyboard.press("h")
+    page.wait_for_selector(".lede")
+    page.press("#step", "End")
+    assert page.inner_text("#result h2") == f"You win {game.results[0].points} points"
+    rows = " ".join(page.locator("#result tbody th").all_inner_texts())
+    assert "seed-1" in rows and "seed-2" in rows
+
+    (tmp_path / "saved.jsonl").write_text("changed")
+    for match, name in ((1, "Ana"), (0, "You" if names[0] == "You" else "seed-1")):
+        page.select_option("#match", str(match))
+        page.wait_for_selector(f"#me:has-text('{name}')")
+        settle(page)
+        page.reload()
+        settle(page)
+        assert page.input_value("#match") == str(match)

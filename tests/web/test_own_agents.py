@@ -1,0 +1,146 @@
+"""A user's own agent at the table: one that fails, hangs or keeps notes, and how the page meets it."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+
+import psutil
+import pytest
+
+from dominoes_rl.web.roster import Roster
+from tests.web.playing import CHOICES, advance, hand_of, look, send, settle, start
+
+SAMPLE_POLICY = Path(__file__).parents[1] / "samples" / "run-v1"  # it plays only three seats
+# The bot does as a file beside it says, so that one process serves all of these tests.
+BOT = """
+import os, threading
+from pathlib import Path
+
+class Bot:
+    def reset(self):
+        self.seen = []
+
+    def act(self, view, rng):
+        self.seen.append(view.seat)
+        with open(Path(__file__).with_name("notes"), "a") as notes:
+            print(self.seen, file=notes)
+        Path(__file__).with_name("pid").write_text(str(os.getpid()))
+        match Path(__file__).with_name("mood").read_text():
+            case "raise":
+                raise RuntimeError(f"holding {view.hand}")
+            case "cheat":
+                return 50
+            case "hang":
+                threading.Event().wait()
+            case "exit":
+                os._exit(3)
+        return view.legal_actions[0]
+"""
+NAME = "my_bot.py:Bot"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bot")
+    (folder / "my_bot.py").write_text(BOT)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def own_roster(folder):
+    with contextlib.chdir(folder), contextlib.closing(Roster([NAME])) as roster:
+        yield roster
+
+
+@pytest.fixture(autouse=True)
+def mood(folder):
+    (folder / "notes").write_text("")
+    (folder / "mood").write_text("")
+    return folder / "mood"
+
+
+@pytest.mark.parametrize(
+    ("fault", "told", "logged"),
+    [
+        ("raise", "failed to move", 'my_bot.py", line 16, in act'),
+        ("cheat", "failed to move", "returned 50"),
+        ("exit", "failed to move", "ended its process"),
+        ("hang", "took longer than the time limit of 0.2 seconds", "--time-limit"),
+    ],
+)
+def test_a_failing_agent_loses_nothing_and_gives_nothing_away(
+    server_of, own_roster, dealer, mood, fault, told, logged, caplog, monkeypatch
+):
+    client = server_of(own_roster).client
+    dealer.stack("65 54 55 21 61 40 00", "66 64 44 41 10 11 20")
+    game = start(client, [NAME])
+    mood.write_text(fault)
+    with monkeypatch.context() as patch:
+        if fault == "hang":
+            patch.setattr(own_roster._processes[NAME], "_time_limit", 0.2)
+        reply = send(client, game, "moves", action=7 * 6 + 5)
+    assert reply.status_code == 503 and reply.json()["detail"].startswith(f"{NAME} {told}")
+    assert "holding" not in reply.text and logged in caplog.text
+    assert look(client, game).json() == game
+    mood.write_text("")
+    assert advance(client, game)["turn"] == 2
+    agents = [
+        child for child in psutil.Process(os.getpid()).children() if "spawn_main" in str(child.cmdline())
+    ]
+    assert [child.pid for child in agents] == [int(mood.with_name("pid").read_text())]
+
+
+def test_an_agent_that_keeps_notes_starts_afresh_at_each_seat_of_each_match(server_of, own_roster, folder):
+    client = server_of(own_roster).client
+    first = start(client, [NAME] * 2, target=250)
+    start(client, [NAME] * 2)
+    advance(client, first)
+    notes = [json.loads(line) for line in (folder / "notes").read_text().splitlines()]
+    assert sorted(each for each in notes if len(each) == 1) == [[0], [0], [1], [1]]
+    assert all(len(set(each)) == 1 for each in notes)
+
+
+def test_the_agent_just_named_is_the_one_to_play(visit, server, own_roster, dealer):
+    dealer.stack(*CHOICES)
+    page = visit(seat1="greedy")
+    earlier = hand_of(page)
+    server.restart(own_roster)
+    page.reload()
+    page.wait_for_selector(f"#notice:has-text('You are now playing {NAME}')")
+    assert page.inner_text("#rivals .who") == NAME
+
+    server.restart()
+    page.reload()
+    page.wait_for_selector(f"#trouble:has-text('This match needs {NAME}')")
+    page.click("#trouble button")
+    page.get_by_text("Back to your match against greedy").click()
+    page.wait_for_selector("#trouble", state="hidden")
+    assert hand_of(page) == earlier
+
+
+def test_an_agent_that_fails_at_once_leaves_a_way_on(visit, server, own_roster, dealer, mood):
+    page = visit()
+    server.restart(own_roster)
+    mood.write_text("raise")
+    page.route("**/api/games", lambda route: (dealer.stack(*CHOICES[::-1]), route.continue_()))
+    page.reload()
+    page.wait_for_selector("#trouble")
+    assert page.inner_text("#trouble p").startswith(f"{NAME} failed to move")
+    assert page.is_disabled("#download")
+    mood.write_text("")
+    page.get_by_text("Try again").click()
+    page.wait_for_selector("#hand button")
+    assert page.inner_text("#rivals .who") == NAME and page.is_hidden("#trouble")
+
+
+def test_a_named_policy_gets_a_table_that_it_can_play_and_teaches_only_there(visit, server, roster_of):
+    server.restart(roster_of(str(SAMPLE_POLICY)))
+    page = visit(players="teams")
+    assert page.inner_text("#rules") == "Draw to 100, 3 players"
+    assert page.get_attribute("#rivals .who >> nth=0", "title") == str(SAMPLE_POLICY)
+    page.keyboard.press("t")
+    settle(page)
+    assert page.get_by_label("Policy").input_value() == f"{SAMPLE_POLICY}@1"
+    lesson = look(server.client, start(server.client), "teaching", policy=f"{SAMPLE_POLICY}@1").json()
+    assert lesson["policy"] == "expert@1" and str(SAMPLE_POLICY) not in lesson["policies"]
