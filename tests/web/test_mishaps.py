@@ -140,8 +140,11 @@ def test_the_page_waits_for_a_slow_or_stopped_server_and_says_when_a_game_is_gon
     server.stop()
     after_heartbeats("#trouble:has-text('answering')")
     assert page.is_hidden("#prompt")
+    release = hold(page, "**/games/*")
     server.restart()
-    after_heartbeats("#draw-one")
+    after_heartbeats("#table[aria-busy=true]:not(.interrupted)")  # the message goes before the game comes
+    release()
+    settle(page)
     assert hand_of(page) == hand and page.is_hidden("#trouble")
 
     server.path = None

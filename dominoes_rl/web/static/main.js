@@ -102,6 +102,9 @@ async function meetNamedAgent() {
 async function arrive() {
   cutOff = false;
   offer = await get("offer");
+  current?.leave();
+  interrupt(""); // the server is there, although the game may be slow to come
+  byId("table").ariaBusy = true;
   setUp(offer, { start, earlierMatch });
   if (await meetNamedAgent()) return;
   const shown = recall("shown");
