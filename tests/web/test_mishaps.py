@@ -91,8 +91,9 @@ def test_a_second_tab_neither_deletes_a_match_nor_coaches_the_wrong_position(vis
     page = visit()
     other = page.context.new_page()
     other.goto(page.url)
+    page.bring_to_front()
     for key, tiles in (("h", 8), ("t", 9)):
-        other.click("#draw-one")
+        other.dispatch_event("#draw-one", "click")
         settle(other)
         page.keyboard.press(key)
         page.wait_for_selector("#notice:has-text('another tab')")
@@ -102,7 +103,7 @@ def test_a_second_tab_neither_deletes_a_match_nor_coaches_the_wrong_position(vis
     page.click("#new")
     page.click("#start")
     page.wait_for_selector("#settings", state="hidden")
-    other.click("#draw-one")
+    other.dispatch_event("#draw-one", "click")
     settle(other)
     assert len(hand_of(other)) == 10 and other.is_hidden("#notice")
 
