@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from dominoes_rl import Rules
-from dominoes_rl.agents.load import BUILT_IN
+from dominoes_rl.agents.names import BUILT_IN
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.stats.formatting import duration, table

@@ -34,7 +34,15 @@ RETURNED = [
     "records.file:Reading",
 ]
 # What the package's own modules ask of each other's objects. None of it is promised to users.
-INTERNAL = {"check_rules", "compile", "first_verdict", "move_values", "network_for", "networks"}
+INTERNAL = {
+    "check_rules",
+    "compile",
+    "first_verdict",
+    "move_values",
+    "network_for",
+    "networks",
+    "runs_users_code",
+}
 
 
 def signature(function):
@@ -68,7 +76,7 @@ def public_things():
     """Each name, what it stands for, and whether users build one themselves."""
     for package in map(importlib.import_module, PACKAGES):
         for name in package.__all__:
-            yield f"{package.__name__}.{name}", getattr(package, name), True
+            yield f"{package.__name__}.{name}", getattr(package, name), name != "Positions"
     for module, name in (each.split(":") for each in RETURNED):
         yield name, getattr(importlib.import_module(f"dominoes_rl.{module}"), name), False
 

@@ -1,7 +1,9 @@
-"""Players: rule bots, search and trained policies. An agent is anything with `act(view, rng)`."""
+"""Players: rule bots, search and trained policies. An agent is anything with `act` or `act_batch`."""
 
 from dominoes_rl.agents.beliefs.posterior import Beliefs
+from dominoes_rl.agents.compiled.positions import Positions
 from dominoes_rl.agents.load import load_agent
+from dominoes_rl.agents.networks.weights_file import save_policy
 from dominoes_rl.agents.protocol import Agent
 
-__all__ = ["Agent", "Beliefs", "load_agent"]
+__all__ = ["Agent", "Beliefs", "Positions", "load_agent", "save_policy"]

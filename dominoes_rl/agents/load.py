@@ -1,26 +1,24 @@
 """From the name that a user gives to an agent."""
 
 import functools
-import hashlib
-import importlib
-import inspect
 import os
-import sys
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from dominoes_rl._support.checks import InputError, brief, suggest
+from dominoes_rl._support.checks import InputError, brief, one_of, suggest, whole_number
+from dominoes_rl.agents.asking import OneAtATime
+from dominoes_rl.agents.beliefs.posterior import MAX_SAMPLES
+from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
 from dominoes_rl.agents.networks.policy import Policy
-from dominoes_rl.agents.networks.weights_file import Network
-from dominoes_rl.agents.protocol import Agent
+from dominoes_rl.agents.networks.sb3 import SB3Agent
+from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
+from dominoes_rl.agents.protocol import Agent, takes
 from dominoes_rl.agents.rule_bots import RULE_BOTS, RuleBot
 from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
+from dominoes_rl.agents.user_code import construct, find_class
 
-BUILT_IN = (*RULE_BOTS, "search", "expert", "master")
-POLICY_FILE = "policy.safetensors"
-SB3_PREFIX = "sb3:"
 WEIGHTS = Path(__file__).parent / "weights"
+METHODS = "an act(view, rng) method, or act_batch(positions, rng)"
 
 AgentSpec = Agent | str | os.PathLike[str]
 
@@ -30,11 +28,14 @@ def load_agent(spec: AgentSpec) -> Agent:
 
     Args:
         spec: One of these.
-            - A built-in: "random", "greedy", "heuristic", "search", "expert" or "master".
+            - A built-in: "random", "greedy", "heuristic", "search", "expert" or "master". The two that search
+              take their budget, as in "master(samples=20000)".
             - The path of a policy file, or of a run folder.
-            - A class of your own, as "my_bot.py:MyBot" or "package.module:MyBot".
+            - A class of your own, as "my_bot.py:MyBot" or "package.module:MyBot". It may have literal
+              arguments, as in "my_bot.py:MyBot(depth=3)".
+            - "torch:runs/mine", a run that trained a model of your own. This runs the model's code.
             - "sb3:model.zip", a Stable-Baselines3 file. Opening one can run code.
-            - An agent, which is returned as it is.
+            - An agent, which is returned as it is. One that has only `act_batch` is wrapped to give it `act`.
             After a built-in or a network, "@30" plays it at a temperature of 30.
 
     >>> import numpy as np
@@ -45,59 +46,42 @@ def load_agent(spec: AgentSpec) -> Agent:
     """
     if not isinstance(spec, str | os.PathLike):
         return _checked(spec() if isinstance(spec, type) else spec, brief(spec))
-    text, temperature = split_temperature(os.fspath(spec).strip())
-    if text.lower() in BUILT_IN:
-        return _built_in(text.lower(), temperature)
-    if text.startswith(SB3_PREFIX):
-        from dominoes_rl.agents.networks.sb3 import SB3Agent
-
-        return SB3Agent(text.removeprefix(SB3_PREFIX), temperature)
-    if text.lower().endswith(".zip"):
+    name = AgentName.of(os.fspath(spec))
+    if name.kind == "built-in":
+        return _built_in(name)
+    if name.kind == "sb3":
+        return SB3Agent(name.source, name.temperature)
+    if name.kind == "class":
+        return _users_class(name)
+    if name.source.lower().endswith(".zip"):
         raise InputError(
-            f"opening a Stable-Baselines3 zip can run code; if you trust it, write {SB3_PREFIX}{text}"
+            f"opening a Stable-Baselines3 zip can run code; if you trust it, write sb3:{name.source}"
         )
-    if text.lower().endswith(".onnx"):
-        raise InputError(f"{text} is for other programs; name the policy that it was exported from")
-    if path := weights_path(text):
-        return Policy(Network.load(path), temperature, text)
-    source, _, name = text.rpartition(":")
-    if source and name.isidentifier():
-        if temperature:
-            raise InputError(f"{text} is your own code, so it has no temperature; leave out the @")
-        return _user_class(source, name)
-    if text.lower().partition("@")[0] in BUILT_IN:
-        raise InputError(f"a temperature is a number, as in expert@30, not {brief(text.partition('@')[2])}")
-    if text.endswith(".py"):
-        raise InputError(f"name the class too, as in {text}:MyBot")
-    raise InputError(
-        f"unknown agent {brief(text)}: it is no file, and no built-in; {suggest(text, BUILT_IN)}"
-    )
+    if name.source.lower().endswith(".onnx"):
+        raise InputError(f"{name.source} is for other programs; name the policy that it was exported from")
+    if name.kind == "unknown":
+        raise _unknown(name.source)
+    return _policy(name)
 
 
-def split_temperature(text: str) -> tuple[str, float]:
-    name, _, suffix = text.rpartition("@")
-    try:
-        return (name, float(suffix)) if name and not os.path.exists(text) else (text, 0.0)
-    except ValueError:
-        return text, 0.0
-
-
-def weights_path(text: str) -> Path | None:
-    """The weights file that a name points to, if it does."""
-    path = Path(os.path.expanduser(text))
-    if text and os.path.isdir(path):
-        return path / POLICY_FILE
-    return path if text.endswith(".safetensors") or (os.path.isfile(path) and path.suffix != ".py") else None
-
-
-def _built_in(name: str, temperature: float) -> Agent:
-    if name in RULE_BOTS:
-        return RuleBot(name, temperature)
-    if name == "search":
-        return Search(RuleBot("heuristic"), HEURISTIC_SEARCH, temperature)
-    if name == "expert":
-        return Policy(_shipped_networks(), temperature, name)
-    return Search(Policy(_shipped_networks(), name=name), NETWORK_SEARCH, temperature)
+def _built_in(name: AgentName) -> Agent:
+    arguments, keywords = name.literals()
+    searches = name.source in ("search", "master")
+    known = ("samples", "temperature") if searches else ("temperature",)
+    if arguments:
+        raise InputError(f"name the argument, as in {name.source}({known[0]}={arguments[0]!r})")
+    options = {one_of(f"argument of {name.source}", key, known): value for key, value in keywords.items()}
+    temperature = options.get("temperature", name.temperature)
+    if name.source in RULE_BOTS:
+        return RuleBot(name.source, temperature)
+    if name.source == "expert":
+        return Policy(_shipped_networks(), temperature, name.source)
+    if name.source == "search":
+        searcher = Search(RuleBot("heuristic"), HEURISTIC_SEARCH, temperature)
+    else:
+        searcher = Search(Policy(_shipped_networks(), name=name.source), NETWORK_SEARCH, temperature)
+    searcher.samples = whole_number("samples", options.get("samples", searcher.samples), 1, MAX_SAMPLES)
+    return searcher
 
 
 @functools.cache
@@ -105,75 +89,39 @@ def _shipped_networks() -> list[Network]:
     return [Network.load(path) for path in sorted(WEIGHTS.glob("*.safetensors"))]
 
 
-def _user_class(source: str, name: str) -> Agent:
-    try:
-        module = _run_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
-        if not hasattr(module, name):
-            classes = [key for key, value in vars(module).items() if hasattr(value, "act")]
-            fix = suggest(name, classes) if classes else "it needs a class with an act(view, rng) method"
-            raise InputError(f"{source} has no {name}; {fix}")
-        if not _takes(getattr(module, name)):
-            raise InputError(f"{source}:{name} must be a class that takes no arguments, with act(view, rng)")
-        agent = getattr(module, name)()
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(f"loading {source}:{name} raised {type(error).__name__}: {error}") from error
-    return _checked(agent, f"{source}:{name}")
+def _policy(name: AgentName) -> Agent:
+    if not (path := weights_path(name.source)):
+        raise InputError(f"there is no run folder or policy {brief(name.source)}")
+    if name.kind == "torch" and holds_torch_model(path):
+        from dominoes_rl.agents.networks.torch_model import TorchAgent
+
+        return TorchAgent.load(path, name.temperature, str(name))
+    return Policy(Network.load(path), name.temperature, name.source)
 
 
-def _import(name: str) -> ModuleType:
-    if os.getcwd() not in sys.path:  # as under `python -m`, but last, so that it shadows nothing
-        sys.path.append(os.getcwd())
-    return importlib.import_module(name)
+def _users_class(name: AgentName) -> Agent:
+    if name.temperature:
+        plain = name._replace(temperature=0)
+        raise InputError(f"{plain} is your own code, so it has no temperature; leave out the @")
+    kind = find_class(name, ("act", "act_batch"), f"a class with {METHODS}")
+    fix = f"it must be a class that takes no arguments, or is given them, as in {name.class_name}(depth=3)"
+    return _checked(construct(kind, name, fix), str(name))
 
 
-def _run_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
-    path = path.resolve()
-    source = path.read_bytes()
-    name = f"_dominoes_agent_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
-    if name not in sys.modules:
-        _offer_neighbours(str(path.parent))
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(source, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-_folders: list[str] = []  # those that agents' files have added to the import path
-
-
-def _offer_neighbours(folder: str) -> None:
-    """Let a file import its own neighbours, even if another agent has some with the same names."""
-    if folder not in sys.path:
-        sys.path.append(folder)
-        _folders.append(folder)
-    for other in [each for each in _folders if each != folder and each in sys.path]:
-        sys.path.remove(other)
-        sys.path.append(other)
-        for name, module in list(sys.modules.items()):
-            file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
-            if str(file).startswith((os.path.join(other, top, ""), os.path.join(other, f"{top}.py"))):
-                del sys.modules[name]
+def _unknown(text: str) -> InputError:
+    if text.lower().partition("@")[0] in BUILT_IN:
+        return InputError(f"a temperature is a number, as in expert@30, not {brief(text.partition('@')[2])}")
+    if text.endswith(".py"):
+        return InputError(f"name the class too, as in {text}:MyBot")
+    if text.count("(") > text.count(")"):
+        return InputError(f"{brief(text)} lacks a closing bracket; in a shell, put the whole name in quotes")
+    return InputError(
+        f"unknown agent {brief(text)}: it is no file, and no built-in; {suggest(text, BUILT_IN)}"
+    )
 
 
 def _checked(agent: Any, name: str) -> Agent:
-    if not _takes(getattr(agent, "act", None), "view", "rng"):
-        raise InputError(f"{name} isn't an agent: it needs an act(view, rng) method")
-    return agent
-
-
-def _takes(function: Any, *arguments: str) -> bool:
-    try:
-        inspect.signature(function, follow_wrapped=False).bind(*arguments)
-    except TypeError:
-        return False
-    except ValueError:  # compiled code may have no signature to read
-        pass
-    return True
+    acts, in_batches = (takes(getattr(agent, method, None), "view", "rng") for method in ("act", "act_batch"))
+    if not (acts or in_batches):
+        raise InputError(f"{name} isn't an agent: it needs {METHODS}")
+    return agent if acts else OneAtATime(agent)

@@ -1,7 +1,8 @@
 """What an agent is, and the checks that all of ours share."""
 
+import inspect
 import math
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from dominoes_rl.engine.view import View, checked_view
 @runtime_checkable
 class Agent(Protocol):
     """A player. Any object with an `act` method like this one is an agent; it needn't inherit from anything.
+
+    It may have two more methods. `act_batch(positions, rng)`, beside `act` or instead of it, returns an
+    action for each row of a `Positions`. `reset()` is called when a game starts, for an agent's notes.
 
     >>> class Heaviest:
     ...     def act(self, view, rng):
@@ -33,9 +37,70 @@ class Agent(Protocol):
         """
 
 
+class AgentError(InputError):
+    """An agent raised, answered with no legal action, ran out of time or killed its process.
+
+    Args:
+        message: What happened, and how to repeat it.
+        agent: The agent's place in the list of agents, counted from 0.
+        seed: The seed of the `Game` in which it happened, or None if the agent failed while it loaded.
+        view: The position that it was asked about, or None if it failed while it loaded.
+
+    The last three are also attributes.
+    """
+
+    def __init__(self, message: str, agent: int, seed: int | None = None, view: View | None = None) -> None:
+        super().__init__(message)
+        self.agent, self.seed, self.view = agent, seed, view
+
+    def __reduce__(self) -> tuple:
+        return type(self), (str(self), self.agent, self.seed, self.view)
+
+
+def position_in_words(view: View) -> str:
+    hand = " ".join(f"{high}-{low}" for high, low in view.hand)
+    moves = ", ".join(f"{seat}: {view.rules.describe(action)}" for seat, action in view.history)
+    return (
+        f"Position: seat {view.seat} holds {hand}; ends {view.ends}; scores {view.scores}; "
+        f"legal actions {view.legal_actions}.\nMoves this hand, by seat: {moves or 'none'}."
+    )
+
+
+def takes(function: Any, *arguments: object) -> bool:
+    """Whether this is something to call, with this many arguments."""
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # compiled code may have no signature to read
+        pass
+    return True
+
+
+def acts_in_batches(agent: object) -> bool:
+    """Whether to ask its `act_batch`. A subclass that overrides only `act` means that to be used."""
+    if not callable(getattr(agent, "act_batch", None)):
+        return False
+    namespaces = [getattr(agent, "__dict__", {}), *map(vars, type(agent).__mro__)]
+    nearest = next((names for names in namespaces if "act" in names or "act_batch" in names), None)
+    return nearest is None or "act_batch" in nearest
+
+
+def keeps_notes(agent: object) -> bool:
+    return hasattr(agent, "reset") and takes(agent.reset)
+
+
+def start_game(agent: Any) -> None:
+    """Tell an agent that keeps notes that a new game starts."""
+    if keeps_notes(agent):
+        agent.reset()
+
+
 def is_ours(agent: object) -> bool:
     """Whether it plays by this package's code. A subclass with an `act` of its own doesn't."""
-    return str(getattr(getattr(agent, "act", None), "__module__", "")).startswith("dominoes_rl.")
+    method = getattr(agent, "act_batch" if acts_in_batches(agent) else "act", None)
+    written_here = str(getattr(method, "__module__", "")).startswith("dominoes_rl.")
+    return written_here and not getattr(agent, "runs_users_code", False)
 
 
 def check_rules(agent: object, rules: Rules) -> None:

@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.engine.play import is_legal, next_hand, play
+from dominoes_rl.engine.play import forced_action, is_legal, next_hand, play
 from dominoes_rl.engine.rules import Rules
-from dominoes_rl.engine.table import NOBODY, Table, action_of, new_tables
-from dominoes_rl.engine.tiles import HIGH, LOW
+from dominoes_rl.engine.table import NOBODY, NOTHING, Table, action_of, draw_action, new_tables
+from dominoes_rl.engine.tiles import HIGH, LOW, TILES
 from dominoes_rl.engine.view import View, view_of
 
 
@@ -26,8 +26,56 @@ class GameBatch(NamedTuple):
     def view(self, rules: Rules, game: int, seat: int | None = None) -> View:
         """A seat's view of one game: by default, the mover's."""
         table = self.tables[game]
+        seat = int(table["seat"] if seat is None else seat)
         history = list(map(tuple, self.histories[game, : table["turns"]].tolist()))
-        return view_of(rules, self.tables, game, int(table["seat"] if seat is None else seat), history)
+        # A batch has no table errors, so the stock after the deal has the drawn tiles in order.
+        draw, stock = rules.draw_action, table["stock"].tolist()[rules.players * rules.tiles_each :]
+        drawers = [mover for mover, action in history if action == draw]
+        drawn = tuple(TILES[tile] for mover, tile in zip(drawers, stock, strict=False) if mover == seat)
+        return view_of(rules, self.tables, game, seat, history, (), drawn)
+
+    def as_movers_know(self, games: np.ndarray) -> "GameBatch":
+        """A copy of these games, without anything that their movers may not know."""
+        longest = self.tables["turns"][games].max(initial=0)
+        known = GameBatch(Table.zeros(len(games)), np.full((len(games), longest, 2), NOTHING, np.int8))
+        _copy_what_movers_know(self, games, known)
+        return known
+
+
+@kernel
+def _copy_what_movers_know(batch: GameBatch, games: np.ndarray, out: GameBatch) -> None:
+    for row in range(len(games)):
+        real, history = batch.tables[games[row]], batch.histories[games[row]]
+        out.tables[row] = real
+        known = out.tables[row]
+        known.seed = known.rng = 0
+        for seat in range(real.players):
+            known.hands[seat] = real.hands[seat] if seat == real.seat else 0
+        for place in range(real.tiles):
+            known.stock[place] = 0
+        place = real.players * real.tiles_each
+        for turn in range(real.turns):
+            seat, action = history[turn, 0], history[turn, 1]
+            out.histories[row, turn, 0], out.histories[row, turn, 1] = seat, action
+            if action == draw_action(real):
+                known.stock[place] = real.stock[place] if seat == real.seat else 0
+                place += 1
+
+
+@kernel
+def first_illegal(tables: np.ndarray, actions: np.ndarray) -> int:
+    """The first game whose action is illegal, or NOTHING."""
+    for game in range(len(tables)):
+        if not is_legal(tables[game], actions[game]):
+            return game
+    return NOTHING
+
+
+@kernel
+def forced_actions(tables: np.ndarray, games: np.ndarray, out: np.ndarray) -> None:
+    """The only legal action in each of these games, or NOTHING where the mover has a choice."""
+    for i in range(len(games)):
+        out[i] = forced_action(tables[games[i]])
 
 
 @inline

@@ -11,12 +11,13 @@ from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.deals import Deal, deal_of
 from dominoes_rl.engine.play import deal, is_legal, play, shuffle_stock
-from dominoes_rl.engine.rules import Rules
-from dominoes_rl.engine.table import NOBODY, action_of, copy_tables
-from dominoes_rl.engine.tiles import Tile, tiles_in
+from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
+from dominoes_rl.engine.table import NOBODY, NOTHING, action_of, copy_tables, draw_action, next_in_boneyard
+from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
 from dominoes_rl.engine.view import History, View, actions_at, view_of
 
-REFUSED, HAND_OVER = -2, -1
+REFUSED, HAND_OVER = -2, -1  # what came of an action, unless it is the next seat to move
+NO_DRAWS: tuple[tuple[Tile, ...], ...] = ((),) * MAX_PLAYERS
 
 Stock = Sequence[int]  # the tiles of a deal by their indexes: each seat's in turn, then the boneyard
 
@@ -78,11 +79,13 @@ class MatchState:
         self.fixed_stocks = stocks  # for the first hands; None leaves a hand to the seed
         self.results: tuple[HandResult, ...] = ()
         self.ended = tables  # the table as the latest finished hand left it
+        self.ended_drawn = NO_DRAWS  # and what each seat drew in that hand
         self.winner: int | None = None
         # The hand in play.
         self.seat = int(tables[0]["seat"])
         self.stock: Stock | None = None  # as dealt, if that is known
         self.history: list[tuple[int, int]] = []
+        self.drawn = NO_DRAWS  # by each seat, in order
         # Its table errors.
         self.incidents: tuple[Incident, ...] = ()
         self.uncalled: tuple[int, ...] = ()  # indexes into `incidents`
@@ -98,20 +101,26 @@ class MatchState:
         self.stock = table["stock"].tolist()
         self.seat, opener, opening = _deal(self.tables)
         self.history = [] if opener == NOBODY else [(opener, opening)]
-        self.incidents = self.uncalled = self.changed_hands = ()
+        self.drawn, self.incidents = NO_DRAWS, ()
+        self.uncalled = self.changed_hands = ()
 
     def play(self, action: Any) -> None:
         """Make the mover's action, or raise `IllegalActionError` and change nothing."""
         number = action if type(action) is int and 0 <= action < 128 else as_action(action)
-        outcome = _try_action(self.tables, number)
+        outcome, drawn = _try_action(self.tables, number)
         if outcome == REFUSED:
             raise IllegalActionError(self.why_illegal(action))
         self.history.append((self.seat, number))
         self.before_out_of_turn = None
-        if outcome == HAND_OVER:
+        if drawn != NOTHING:
+            self.set_drawn(self.seat, (*self.drawn[self.seat], TILES[drawn]))
+        elif outcome == HAND_OVER:
             self.finish_hand()
         else:
             self.seat = outcome
+
+    def set_drawn(self, seat: int, tiles: tuple[Tile, ...]) -> None:
+        self.drawn = (*self.drawn[:seat], tiles, *self.drawn[seat + 1 :])
 
     def finish_hand(self) -> None:
         """Keep the result of the hand that has just been scored, and deal again unless the match is won."""
@@ -127,7 +136,7 @@ class MatchState:
             incidents=self.incidents,
         )
         self.results += (result,)
-        self.ended = copy_tables(self.tables)
+        self.ended, self.ended_drawn = copy_tables(self.tables), self.drawn
         if match_winner == NOBODY:
             self.deal()
         else:
@@ -146,11 +155,11 @@ class MatchState:
         self.tables[0]["stock"][end - len(tiles) : end] = tiles
 
     def view(self, seat: int) -> View:
-        return view_of(self.rules, self.tables, 0, seat, self.history, self.changed_hands)
+        return view_of(self.rules, self.tables, 0, seat, self.history, self.changed_hands, self.drawn[seat])
 
     def final_view(self, seat: int) -> View:
         """A seat's view of the latest finished hand, as it ended."""
-        return view_of(self.rules, self.ended, 0, seat, self.results[-1].history)
+        return view_of(self.rules, self.ended, 0, seat, self.results[-1].history, (), self.ended_drawn[seat])
 
     def why_illegal(self, action: Any) -> str:
         if self.winner is not None:
@@ -185,13 +194,14 @@ def why_illegal(action: Any, seat: int, legal: Iterable[int], rules: Rules) -> s
 
 
 @kernel
-def _try_action(tables: np.ndarray, action: int) -> int:
-    """Returns REFUSED, HAND_OVER or the next seat."""
+def _try_action(tables: np.ndarray, action: int) -> tuple[int, int]:
+    """Returns REFUSED, HAND_OVER or the next seat; and the tile that was drawn, or NOTHING."""
     table = tables[0]
     if not is_legal(table, action):
-        return REFUSED
+        return REFUSED, NOTHING
+    drawn = next_in_boneyard(table) if action == draw_action(table) else NOTHING
     play(table, action)
-    return HAND_OVER if table.over else table.seat
+    return HAND_OVER if table.over else table.seat, drawn
 
 
 @kernel

@@ -15,6 +15,7 @@ from dominoes_rl.engine.table import (
     draw_action,
     drawable,
     fitting,
+    next_in_boneyard,
     pass_action,
     placement,
     seat_after,
@@ -146,8 +147,7 @@ def play(table: Table, action: int) -> None:
     """
     seat = table.seat
     if action == draw_action(table):
-        drawn = table.stock[table.tiles - table.boneyard]
-        table.hands[seat] |= 1 << drawn
+        table.hands[seat] |= 1 << next_in_boneyard(table)
         note_draw(table, seat)
         return  # the same seat moves again
     table.seat = seat_after(table, seat, 1)

@@ -175,6 +175,11 @@ def drawable(table: Table) -> int:
 
 
 @inline
+def next_in_boneyard(table: Table) -> int:
+    return table.stock[table.tiles - table.boneyard]
+
+
+@inline
 def fitting(table: Table) -> int:
     """The tiles that may go on the line: any of them before a lead."""
     return EVERY_TILE if table.left == NOTHING else SUIT[table.left] | SUIT[table.right]

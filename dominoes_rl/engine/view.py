@@ -1,7 +1,7 @@
 """`View`: all that one seat may know."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class View:
         to_move: The seat to move, or None once the hand is over.
         changed_hands: A (seat, length of the history) pair for the latest time that a table error changed a
             seat's tiles. What that seat did earlier says nothing about its tiles now.
+        drawn: The tiles that this seat has drawn in this hand, in order, as far as they are known. Two views
+            that differ only in this are equal.
 
     >>> from dominoes_rl import Game
     >>> view = Game(seed=7).view(0)
@@ -57,6 +59,7 @@ class View:
     exposed: tuple[tuple[Tile, ...], ...]
     to_move: int | None
     changed_hands: tuple[tuple[int, int], ...] = ()
+    drawn: tuple[Tile, ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         from dominoes_rl import render
@@ -80,6 +83,7 @@ def view_of(
     seat: int,
     history: Sequence[tuple[int, int]],
     changed_hands: tuple[tuple[int, int], ...] = (),
+    drawn: tuple[Tile, ...] = (),
 ) -> View:
     table, seats = tables[game], rules.players
     to_move = None if table["over"] else int(table["seat"])
@@ -98,6 +102,7 @@ def view_of(
         exposed=tuple(map(tiles_in, table["exposed"].tolist()[:seats])),
         to_move=to_move,
         changed_hands=changed_hands,
+        drawn=drawn,
     )
 
 

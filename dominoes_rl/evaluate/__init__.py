@@ -1,9 +1,9 @@
 """Measuring agents: matches, statistics and tournaments."""
 
+from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.evaluate.exact.small_game import SmallGame
 from dominoes_rl.evaluate.matches import evaluate
 from dominoes_rl.evaluate.review.coach import review_record
-from dominoes_rl.evaluate.running.faults import AgentError
 from dominoes_rl.evaluate.stats.scores import Evaluation, Score
 from dominoes_rl.evaluate.stats.sequential import SequentialTest
 from dominoes_rl.evaluate.suite import Scorecard, benchmark

@@ -14,8 +14,9 @@ from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.rules import MAX_PLAYERS, checked_rules
 from dominoes_rl.evaluate.running.entrants import Agents, entrants_of
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT, PendingDecision
+from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.referee import Job, Played, Referee
+from dominoes_rl.evaluate.running.referee import Referee
 from dominoes_rl.evaluate.running.seating import seatings
 from dominoes_rl.evaluate.running.warm_up import fit_luck_estimator
 from dominoes_rl.evaluate.stats.scores import Evaluation, Tally

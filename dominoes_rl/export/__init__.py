@@ -6,7 +6,8 @@ from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief, need_extra
 from dominoes_rl._support.files import write_atomically
-from dominoes_rl.agents.load import BUILT_IN, SB3_PREFIX, load_agent, split_temperature, weights_path
+from dominoes_rl.agents.load import load_agent
+from dominoes_rl.agents.names import AgentName, weights_path
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine import Rules
@@ -26,27 +27,26 @@ def export(agent: str, out: Path, changes: dict[str, Any]) -> Rules:
 
 
 def _policy_named(agent: str) -> tuple[Policy, Rules]:
-    name, temperature = split_temperature(agent.strip())
-    if name.lower() == "expert":
-        policy, rules = load_agent(name), Rules()
-    elif name.startswith(SB3_PREFIX) or name.lower().endswith(".zip"):
+    name, fix = AgentName.of(agent), "export expert, a policy.safetensors or a run folder"
+    if name.kind == "built-in" and name.source == "expert":
+        policy, rules = load_agent("expert"), Rules()
+    elif name.kind in ("sb3", "torch") or name.source.lower().endswith(".zip"):
+        kind = "a model of your own" if name.kind == "torch" else "a Stable-Baselines3 zip"
         raise InputError(
-            "a Stable-Baselines3 zip can't be exported here; use torch.onnx.export on its policy, "
+            f"{kind} can't be exported here; use torch.onnx.export on its policy, "
             "or export the policy.safetensors that `dominoes-rl train` writes"
         )
-    elif name.lower() in BUILT_IN or (not weights_path(name) and ":" in name) or name.endswith(".py"):
-        raise InputError(  # decided by the name, so that nobody's code is run just to be refused
-            f"{brief(name)} chooses its moves with code, and only a network can be exported; "
-            "export expert, a policy.safetensors or a run folder"
-        )
-    elif path := weights_path(name):
-        network = Network.load(path)
-        policy, rules = Policy(network, name=name), network.rules[0]
-    else:
+    elif name.kind in ("built-in", "class") or name.source.endswith(".py"):
+        # Decided by the name, so that nobody's code is run just to be refused.
         raise InputError(
-            f"there is no file {brief(name)}; export expert, a policy.safetensors or a run folder"
+            f"{brief(agent)} chooses its moves with code, and only a network can be exported; {fix}"
         )
-    if temperature:
+    elif path := weights_path(name.source):
+        network = Network.load(path)
+        policy, rules = Policy(network, name=name.source), network.rules[0]
+    else:
+        raise InputError(f"there is no file {brief(name.source)}; {fix}")
+    if name.temperature or name.arguments:
         raise InputError(
             "an exported model has no temperature of its own: leave out the @, "
             "and sample its actions from softmax(scores / temperature)"

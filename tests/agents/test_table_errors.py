@@ -8,7 +8,7 @@ from hypothesis import given
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents import Beliefs, load_agent
-from dominoes_rl.agents.load import BUILT_IN
+from dominoes_rl.agents.names import BUILT_IN
 from tests.engine.helpers import SEEDS, any_rules, blunder, examples, sloppy
 
 TABLES = [

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.load import BUILT_IN
+from dominoes_rl.agents.names import BUILT_IN
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.engine.table_errors import KINDS
 from dominoes_rl.engine.tiles import TILES

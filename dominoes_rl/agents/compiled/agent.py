@@ -5,8 +5,10 @@ from typing import TypeGuard
 
 import numpy as np
 
+from dominoes_rl._support.checks import of_kind
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents.compiled.choose import choose, score_moves
+from dominoes_rl.agents.compiled.positions import Positions, known_of
 from dominoes_rl.agents.compiled.state import GREEDY, AgentState, CompiledAgents
 from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
 from dominoes_rl.engine import Rules, View
@@ -29,6 +31,11 @@ class CompiledAgent:
             return actions[0]
         states[0]["rng"] = rng.integers(2**63)
         return choose_at(table_from_view(view), states, weights)
+
+    def act_batch(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
+        """An action for each row of `positions`. Any randomness comes from `rng`."""
+        tables = known_of(of_kind(Positions, positions, "env.positions() or Positions.of(views)")).tables
+        return choose_in(self, positions.rules, tables, np.arange(len(tables)), rng)
 
     def probabilities(self, view: View) -> dict[int, float]:
         """For each legal action in this `view`, the probability that `act` returns it."""
@@ -62,8 +69,22 @@ class CompiledAgent:
 
 
 def is_compiled(agent: object) -> TypeGuard[CompiledAgent]:
-    """A subclass with its own `act` is Python code like any other."""
-    return isinstance(agent, CompiledAgent) and getattr(agent.act, "__func__", None) is CompiledAgent.act
+    """A subclass with its own `act` or `act_batch` is Python code like any other."""
+    return (
+        isinstance(agent, CompiledAgent)
+        and getattr(agent.act, "__func__", None) is CompiledAgent.act
+        and getattr(agent.act_batch, "__func__", None) is CompiledAgent.act_batch
+    )
+
+
+def choose_in(
+    agent: CompiledAgent, rules: Rules, tables: np.ndarray, games: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The agent's action in each of these games."""
+    compiled, actions = agent.compile(rules), np.empty(len(games), np.int64)
+    compiled.states["rng"] = rng.integers(2**63)
+    _choose_in(tables, games, compiled, actions)
+    return actions
 
 
 def compile_all(agents: Sequence[CompiledAgent], rules: Rules) -> CompiledAgents:
@@ -78,6 +99,12 @@ def compile_all(agents: Sequence[CompiledAgent], rules: Rules) -> CompiledAgents
 def choose_at(tables: np.ndarray, states: np.ndarray, weights: np.ndarray) -> int:
     """`choose`, for Python: the first agent's action at the first table."""
     return choose(tables[0], states[0], weights)
+
+
+@kernel
+def _choose_in(tables: np.ndarray, games: np.ndarray, agent: CompiledAgents, out: np.ndarray) -> None:
+    for i in range(len(games)):
+        out[i] = choose(tables[games[i]], agent.states[0], agent.weights)
 
 
 @kernel

@@ -8,10 +8,11 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE
+from dominoes_rl.agents.asking import best_legal
+from dominoes_rl.agents.compiled.positions import Positions
 from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
-from dominoes_rl.engine import View
+from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.observation import observation_size
-from dominoes_rl.engine.rebuild import observation_of
 
 MAX_UNPACKED = 1024 * MEGABYTE
 
@@ -25,30 +26,39 @@ class SB3Agent:
     def __init__(self, path: str, temperature: float = 0.0) -> None:
         self.temperature = checked_temperature(temperature)
         self._path = Path(path).expanduser()
+        if not self._path.is_file() and (zipped := Path(f"{self._path}.zip")).is_file():
+            self._path = zipped  # as Stable-Baselines3 does
         self._policy = _load_policy(self._path)
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         probabilities = self.probabilities(view)
         return list(probabilities)[rng.choice(len(probabilities), p=list(probabilities.values()))]
 
+    def act_batch(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
+        return best_legal(self._scores(positions), positions, self.temperature, rng)
+
     def probabilities(self, view: View) -> dict[int, float]:
         """The chance that `act` returns each legal action."""
-        legal, rules = choices(view), view.rules
+        legal = choices(view)
+        self.check_rules(view.rules)
+        if len(legal) == 1:
+            return {legal[0]: 1.0}
+        probabilities = softmax(self._scores(Positions.of([view]))[0, list(legal)], self.temperature)
+        return dict(zip(legal, probabilities.tolist(), strict=True))
+
+    def check_rules(self, rules: Rules) -> None:
         sizes = self._policy.observation_space.shape[0], self._policy.action_space.n
         if sizes != (observation_size(rules), rules.num_actions):
             raise InputError(
                 f"{self._path} doesn't suit {rules}: it takes {sizes[0]} inputs and has {sizes[1]} actions, "
                 f"not {observation_size(rules)} and {rules.num_actions}; give the rules it was trained on"
             )
-        if len(legal) == 1:
-            return {legal[0]: 1.0}
-        probabilities = softmax(self._scores(view)[list(legal)], self.temperature)
-        return dict(zip(legal, probabilities.tolist(), strict=True))
 
-    def _scores(self, view: View) -> np.ndarray:
+    def _scores(self, positions: Positions) -> np.ndarray:
         import torch
 
-        policy, observation = self._policy, torch.tensor(observation_of(view)[None], dtype=torch.float32)
+        self.check_rules(positions.rules)
+        policy, observation = self._policy, torch.tensor(positions.observation, dtype=torch.float32)
         with torch.no_grad():
             if hasattr(policy, "q_net"):
                 scores = policy.q_net(observation)
@@ -56,7 +66,7 @@ class SB3Agent:
                 features = policy.extract_features(observation)
                 features = features[0] if isinstance(features, tuple) else features
                 scores = policy.action_net(policy.mlp_extractor.forward_actor(features))
-        return scores[0].double().numpy()
+        return scores.double().numpy()
 
 
 def _load_policy(path: Path) -> Any:

@@ -1,6 +1,9 @@
 """The `policy.safetensors` format: a network's layers, and a JSON header that says what they suit."""
 
+import contextlib
 import json
+import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,11 +17,13 @@ from dominoes_rl.agents.compiled.feature_names import num_features
 from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
-from dominoes_rl.engine.rules import rules_from
+from dominoes_rl.engine.rules import checked_rules, rules_from
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 64 * MEGABYTE
 HEADER_KEY = "dominoes-rl-policy"  # one key, since safetensors writes several in no fixed order
+
+MODEL_KEY = "dominoes-rl-model"  # in its place, for a model of the user's own; see torch_model.py
 
 
 class Setting(NamedTuple):
@@ -57,7 +62,10 @@ class Network:
             )
             for weight, bias in self.layers:
                 if bias.ndim != 1 or weight.shape != (len(bias), width):
-                    raise InputError(f"its layers' shapes don't fit each other and {rules}")
+                    raise InputError(
+                        f"its layers' shapes don't fit each other and {rules}: "
+                        f"a weight is {weight.shape} where {(bias.size, width)} is needed"
+                    )
                 width = len(bias)
                 if not 1 <= width <= MAX_WIDTH:
                     raise InputError(f"a layer is {width} wide, and the limit is {MAX_WIDTH}")
@@ -86,20 +94,71 @@ class Network:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        if holds_torch_model(path):
+            raise InputError(
+                f"{path} is a model with code of its own, which loading runs; "
+                f"if you trust it, write torch:{path}"
+            )
         tensors, header = read_tensors(path, HEADER_KEY, FORMAT_VERSION, MAX_FILE_SIZE)
         try:
             layers = [
                 (tensors[f"{index}.weight"].astype(np.float32), tensors[f"{index}.bias"].astype(np.float32))
                 for index in range(len(tensors) // 2)
             ]
-            rules = [rules_from(keywords) for keywords in header["rules"]]
-            return cls(header["architecture"], header["activation"], layers, rules, dict(header["notes"]))
+            listed = [header["rules"]] if isinstance(header["rules"], dict) else header["rules"]
+            rules, notes = list(map(rules_from, listed)), dict(header.get("notes", {}))
+            return cls(header["architecture"], header["activation"], layers, rules, notes)
         except InputError as error:
             raise InputError(f"can't use {path}: {error}") from error
         except (AttributeError, KeyError, TypeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else "its header is malformed"
             raise InputError(
-                f"{path} is damaged: its header or a layer is incomplete; copy it again"
+                f"{path} is damaged: {cause}; copy it again, or write it with save_policy"
             ) from error
+
+
+def save_policy(
+    path: str | Path,
+    layers: Iterable[tuple[Any, Any]],
+    rules: Rules | None = None,
+    *,
+    activation: str = "relu",
+) -> None:
+    """Write a perceptron as a `flat` policy, which plays at compiled speed and without torch.
+
+    Args:
+        path: The file to write, such as "mine.safetensors". `load_agent` takes it.
+        layers: One to five (weight, bias) pairs, as arrays or tensors shaped as in torch's `Linear`. The
+            first takes an observation as it is, and the last scores every action. A bias may be None.
+        rules: The game that it plays. The default is `Rules()`.
+        activation: "relu" or "tanh", which follows every layer but the last.
+
+    >>> from dominoes_rl.agents import load_agent
+    >>> save_policy("mine.safetensors", [(np.zeros((51, 341)), np.arange(51))])
+    >>> agent = load_agent("mine.safetensors")
+    """
+
+    def array(values: Any) -> np.ndarray:
+        return np.array(values.tolist() if hasattr(values, "tolist") else values, np.float32)
+
+    try:
+        arrays = [(array(w), array([0] * len(w) if b is None else b)) for w, b in layers]
+    except (TypeError, ValueError) as error:
+        raise InputError("layers must be a list of (weight, bias) pairs of numbers") from error
+    try:
+        network = Network("flat", activation, arrays, [checked_rules(rules)])
+    except InputError as error:
+        raise InputError(f"can't save this policy: {error}") from None
+    network.save(path)
+
+
+def holds_torch_model(path: str | Path) -> bool:
+    """A file that can't be read doesn't, and whatever reads it next says what is wrong."""
+    with contextlib.suppress(OSError, safetensors.SafetensorError):
+        if os.path.isfile(path):
+            with safetensors.safe_open(path, "np") as file:
+                return MODEL_KEY in (file.metadata() or {})
+    return False
 
 
 def read_tensors(path: str | Path, key: str, version: int, limit: int) -> tuple[dict[str, np.ndarray], Any]:

@@ -1,7 +1,8 @@
 """A match in the terminal. The person has seat 0."""
 
+import contextlib
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
@@ -9,7 +10,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl.agents import Agent
-from dominoes_rl.agents.protocol import check_rules
+from dominoes_rl.agents.protocol import check_rules, start_game
 from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end, tidy
 from dominoes_rl.engine import Game, HandResult, View
 from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
@@ -49,6 +50,9 @@ class TerminalMatch:
 
     def play_match(self) -> None:
         click.echo(f"{self.rules}. Seed {self.seed}.\n{HELP}")
+        for seat, agent in enumerate(self.agents, 1):
+            with self._blaming(seat):
+                start_game(agent)
         try:
             self._play_hand()
             while self.game.winner is None:
@@ -83,15 +87,20 @@ class TerminalMatch:
     def _their_turn(self, seat: int) -> list[int]:
         actions: list[int] = []
         while not actions or actions[-1] == self.rules.draw_action:
-            try:
+            with self._blaming(seat):
                 action = self.agents[seat - 1].act(self.game.view(seat), self.rng)
                 self.game.play(action)
-            except InputError as error:
-                raise InputError(f"{self.names[seat]} failed: {error}") from error
-            except Exception as error:
-                raise InputError(f"{self.names[seat]} {what_it_raised(error)}") from error
             actions.append(int(action))
         return actions
+
+    @contextlib.contextmanager
+    def _blaming(self, seat: int) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.names[seat]} failed: {error}") from error
+        except Exception as error:
+            raise InputError(f"{self.names[seat]} {what_it_raised(error)}") from error
 
     def _your_turn(self) -> list[int]:
         game, drawn = self.game, []

@@ -10,16 +10,18 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.compiler.jit import kernel
-from dominoes_rl.agents import Agent
-from dominoes_rl.agents.compiled.agent import is_compiled
+from dominoes_rl.agents import Agent, Positions
+from dominoes_rl.agents.asking import ask_batch, ask_one
+from dominoes_rl.agents.compiled.agent import choose_in, is_compiled
+from dominoes_rl.agents.protocol import acts_in_batches
 from dominoes_rl.engine import IllegalActionError, Rules, View
-from dominoes_rl.engine.batch import GameBatch
+from dominoes_rl.engine.batch import GameBatch, first_illegal, forced_actions
 from dominoes_rl.engine.chance import EPISODES, SLOTS, checked_seed, stream
-from dominoes_rl.engine.match import as_action, why_illegal
+from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import NOTHING
 from dominoes_rl.engine.view import actions_at
-from dominoes_rl.envs.batch.kernels import choose_for, first_illegal, reset_games, step_games
+from dominoes_rl.envs.batch.kernels import reset_games, step_games
 from dominoes_rl.envs.batch.step import Step, StepMaker
 from dominoes_rl.envs.episodes import EpisodeOptions, warn_of_forfeit
 
@@ -41,12 +43,17 @@ class BatchEnv:
         skip_forced: Whether an action that is the only legal one, such as a draw, is made automatically.
         threads: How many threads share the work of a step.
 
+    Attributes:
+        forfeits: How many episodes an illegal action has lost, since the environment was made.
+
     >>> env = BatchEnv(1000)
     >>> step = env.reset(seed=0)
     >>> step = env.step(step.action_mask.argmax(axis=1))
     >>> step.observation.shape, step.rewards.shape
     ((1000, 341), (1000, 2))
     """
+
+    forfeits: int
 
     def __init__(
         self,
@@ -66,6 +73,7 @@ class BatchEnv:
         self._batch = GameBatch.blank(self.rules, self.num_games)
         self._steps = StepMaker(self.rules, self.num_games)
         self._started = False
+        self.forfeits = 0
 
     def reset(self, seed: int | Sequence[int] | None = None) -> Step:
         """Start every game, from one `seed` or one each. With none, they go on to their next episodes."""
@@ -95,6 +103,7 @@ class BatchEnv:
         run = functools.partial(step_games, self._batch, actions, self._options, arrays)
         forfeits = run(0, self.num_games) if self._threads == 1 else self._share(run)
         if forfeits:
+            self.forfeits += forfeits
             warn_of_forfeit("An action in the batch is illegal", "step.action_mask")
         return self._steps.finish(arrays)
 
@@ -113,32 +122,42 @@ class BatchEnv:
         """An agent's actions, without playing them.
 
         Args:
-            agent: Any agent, such as `load_agent("greedy")`.
+            agent: Any agent, such as `load_agent("greedy")`. One with `act_batch` is asked once, about the
+                games in which it has a choice.
             rng: The source of its randomness.
             where: A boolean for each game, to ask about only some of them.
 
         Returns:
             An action for each game that was asked about, in order.
         """
-        self._check_started()
-        if not hasattr(agent, "act"):
+        if not (hasattr(agent, "act") or hasattr(agent, "act_batch")):
             raise InputError(f'ask takes an agent, as from load_agent("greedy"), not {brief(agent)}')
-        if where is not None and (np.shape(where) != (self.num_games,) or np.asarray(where).dtype != bool):
-            raise InputError(f"where must be {self.num_games} booleans, one a game")
-        games = np.arange(self.num_games) if where is None else np.flatnonzero(where)
-        actions = np.empty(len(games), np.int64)
+        games = self._games_where(where)
         if is_compiled(agent):
-            compiled = agent.compile(self.rules)
-            compiled.states["rng"] = rng.integers(2**63)
-            choose_for(self._batch.tables, games, compiled, actions)
+            return choose_in(agent, self.rules, self._batch.tables, games, rng)
+        actions = np.empty(len(games), np.int64)
+        if acts_in_batches(agent):
+            forced_actions(self._batch.tables, games, actions)
+            if (decisions := actions == NOTHING).any():
+                positions = Positions(self.rules, self._batch.as_movers_know(games[decisions]))
+                actions[decisions] = ask_batch(agent, positions, rng)
             return actions
         for i, game in enumerate(games.tolist()):
-            view = self.view(game)
-            action = agent.act(view, rng)
-            if as_action(action) not in view.legal_actions:
-                raise IllegalActionError(f"{type(agent).__name__}: {self._why_illegal(game, action)}")
-            actions[i] = action
+            actions[i] = ask_one(agent, self.view(game), rng, f"{type(agent).__name__}: in game {game}, ")
         return actions
+
+    def positions(self, where: Any = None) -> Positions:
+        """What the seat to move knows in every game, or in those `where` a boolean for each game is true.
+
+        Later steps don't change it. Without `skip_forced`, some rows have just one legal action.
+        """
+        return Positions(self.rules, self._batch.as_movers_know(self._games_where(where)))
+
+    def _games_where(self, where: Any) -> np.ndarray:
+        self._check_started()
+        if where is not None and (np.shape(where) != (self.num_games,) or np.asarray(where).dtype != bool):
+            raise InputError(f"where must be {self.num_games} booleans, one a game")
+        return np.arange(self.num_games) if where is None else np.flatnonzero(where)
 
     def _share(self, run: Callable[[int, int], int]) -> int:
         """Threads take the games a slice at a time, so that a slow core holds nobody up."""

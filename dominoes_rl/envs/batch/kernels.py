@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.agents.compiled.choose import choose
-from dominoes_rl.agents.compiled.state import CompiledAgents
 from dominoes_rl.engine.batch import GameBatch, play_and_record, record_opening
 from dominoes_rl.engine.chance import EPISODES, stream
 from dominoes_rl.engine.observation import observe, write_mask
@@ -87,17 +85,3 @@ def _show(table: Table, game: int, out: StepArrays) -> None:
     observe(table, table.seat, out.observation[game])
     write_mask(table, table.seat, out.action_mask[game])
     out.seat[game] = table.seat
-
-
-@kernel
-def first_illegal(tables: np.ndarray, actions: np.ndarray) -> int:
-    for game in range(len(tables)):
-        if not is_legal(tables[game], actions[game]):
-            return game
-    return NOTHING
-
-
-@kernel
-def choose_for(tables: np.ndarray, games: np.ndarray, agent: CompiledAgents, out: np.ndarray) -> None:
-    for i in range(len(games)):
-        out[i] = choose(tables[games[i]], agent.states[0], agent.weights)

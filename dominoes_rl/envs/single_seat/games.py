@@ -9,9 +9,9 @@ from gymnasium import spaces
 from dominoes_rl._support.checks import InputError, one_of, whole_number
 from dominoes_rl.engine import IllegalActionError, Rules, View
 from dominoes_rl.engine.batch import GameBatch
-from dominoes_rl.engine.chance import AGENTS, checked_seed, stream
+from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.deals import stock_of
-from dominoes_rl.engine.match import as_action, why_illegal
+from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.observation import upper_bounds
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
@@ -23,6 +23,7 @@ from dominoes_rl.envs.single_seat.kernels import (
     Episode,
     Games,
     deal_games,
+    next_seeds,
     play_games,
     reseat_games,
 )
@@ -66,6 +67,7 @@ class SeatedGames:
         self.action_space: spaces.Discrete = spaces.Discrete(rules.num_actions)
         self.all = np.arange(self.size)
         self.started = False
+        self.forfeits = 0
 
         self._batch = GameBatch.blank(rules, self.size)
         self._games = Games(
@@ -92,6 +94,8 @@ class SeatedGames:
     def set_opponent(self, opponent: OpponentSpec) -> None:
         self._opponents = Opponents(opponent, self.rules)
         reseat_games(self._games.tables, self._games.episodes, self._seat, self._opponents.arrays.odds)
+        if self.started:
+            self._start_games(self.all)
 
     def reset(self, games: np.ndarray, seeds: Any = None, deal: Any = None) -> None:
         """Start these games from their seeds. One with no seed goes on to its next episode."""
@@ -105,6 +109,7 @@ class SeatedGames:
             starts = np.array([NOTHING if s is None and self.started else checked_seed(s) for s in seeds])
         odds = self._opponents.arrays.odds
         deal_games(self._games, games, starts, stock, self._seat, odds)
+        self._start_games(games)
         self._play(games, starts)  # a game that was just dealt ignores its action
 
     def step(self, games: np.ndarray, actions: np.ndarray) -> None:
@@ -114,7 +119,8 @@ class SeatedGames:
             exists = (actions >= 0) & (actions < self.rules.num_actions)
             for i in np.flatnonzero(~exists | (self.mask[games, actions * exists] == 0))[:1]:
                 self.refuse(games[i], int(actions[i]))
-        if self._play(games, actions):
+        if forfeits := self._play(games, actions):
+            self.forfeits += forfeits
             warn_of_forfeit("The learner chose an illegal action", MASK_ADVICE)
 
     def refuse(self, game: int, action: Any) -> None:
@@ -164,15 +170,32 @@ class SeatedGames:
                 self.started = True
                 return forfeits
             games = games[self._games.episodes["phase"][games] == PYTHON_AGENT]
-            actions = np.array([self._ask(game) for game in games.tolist()])
+            actions = self._ask(games)
 
-    def _ask(self, game: int) -> int:
-        view = self._batch.view(self.rules, game)
-        episode = self._games.episodes[game]
-        agent = self._opponents.agents[episode["opponents"][view.seat]]
-        episode["rng"] = seed = stream(episode["rng"], AGENTS, 0)
-        action = agent.act(view, np.random.default_rng(seed))
-        if as_action(action) not in view.legal_actions:
-            reason = why_illegal(action, view.seat, view.legal_actions, self.rules)
-            raise IllegalActionError(f"the opponent {type(agent).__name__}: {reason}")
-        return as_action(action)
+    def _ask(self, games: np.ndarray) -> np.ndarray:
+        """The actions of the agents in Python that these games wait for."""
+        episodes, actions = self._games.episodes, np.empty(len(games), np.int64)
+        movers = episodes["opponents"][games, self._games.tables["seat"][games]]
+        seeds = np.empty(len(games), np.int64)
+        next_seeds(episodes, games, seeds)
+        for index in sorted(set(movers.tolist())):
+            opponent, rows = self._opponents.agents[index], np.flatnonzero(movers == index)
+            if opponent.in_batches:
+                rng = np.random.default_rng(seeds[rows[0]])
+                actions[rows] = opponent.act_batch(self.rules, self._batch, games[rows], rng)
+                continue
+            for row, game in zip(rows.tolist(), games[rows].tolist(), strict=True):
+                actions[row] = opponent.act(
+                    game, self._batch.view(self.rules, game), np.random.default_rng(seeds[row])
+                )
+        return actions
+
+    def _start_games(self, games: np.ndarray) -> None:
+        """Tell the opponents that keep notes."""
+        for index, opponent in enumerate(self._opponents.agents):
+            for game in games.tolist() if opponent.keeps_notes else ():
+                holders, learner = self._games.episodes[game]["opponents"], self.seats[game]
+                seats = [
+                    seat for seat in range(self.rules.players) if seat != learner and holders[seat] == index
+                ]
+                opponent.start_game(game, seats)

@@ -78,6 +78,11 @@ class DominoesEnv(gymnasium.Env):
         """What the learner knows, as an agent would be given it."""
         return self._games.view(0)
 
+    @property
+    def forfeits(self) -> int:
+        """How many episodes the learner has lost by an illegal action, since the environment was made."""
+        return self._games.forfeits
+
     def set_opponent(self, opponent: OpponentSpec) -> None:
         """Change the `opponent` option. It takes effect from the opponents' next move."""
         self._games.set_opponent(opponent)

@@ -86,6 +86,13 @@ def reseat_games(tables: np.ndarray, episodes: np.ndarray, seat: int, odds: np.n
         episodes[game].rng = rng
 
 
+@kernel
+def next_seeds(episodes: np.ndarray, which: np.ndarray, out: np.ndarray) -> None:
+    """For each of these games, a seed for the random numbers of the agent in Python that it waits for."""
+    for i in range(len(which)):
+        out[i] = episodes[which[i]].rng = stream(episodes[which[i]].rng, AGENTS, 0)
+
+
 @inline
 def _fill_seats(table: Table, episode: Episode, seat: int, odds: np.ndarray) -> None:
     """Seat the learner, at random if `seat` is NOBODY, and pick an agent for each other seat."""

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.agents import Agent, load_agent
 from dominoes_rl.agents.compiled.agent import compile_all, is_compiled
 from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.agents.opponent import Opponent
 from dominoes_rl.agents.rule_bots import RuleBot
 from dominoes_rl.engine import Rules
 from dominoes_rl.envs.single_seat.kernels import OpponentArrays
@@ -30,7 +30,7 @@ class Opponents:
                 f"a list of opponents needs one for each of the {seats} other seats, not {len(spec)}; "
                 'for a pool to draw from, give weights, as in {"greedy": 3, "random": 1}'
             )
-        self.agents: list[Agent] = []
+        self.agents: list[Opponent] = []
         entries = [[self._enter(*entry) for entry in _weighted(pool)] for pool in pools]
         shares = np.zeros((len(pools), len(self.agents)))
         for row, pool in zip(shares, entries, strict=True):
@@ -38,13 +38,12 @@ class Opponents:
                 row[index] = weight
         totals = np.cumsum(shares / shares.max(axis=1, keepdims=True), axis=1)
         odds = np.repeat(totals / totals[:, -1:], seats // len(pools), axis=0)
-        compiled = compile_all(
-            [each if is_compiled(each) else RuleBot("random") for each in self.agents], rules
-        )
-        self.arrays = OpponentArrays(*compiled, np.array(list(map(is_compiled, self.agents))), odds)
+        agents = [each.agent for each in self.agents]
+        compiled = compile_all([each if is_compiled(each) else RuleBot("random") for each in agents], rules)
+        self.arrays = OpponentArrays(*compiled, np.array(list(map(is_compiled, agents))), odds)
 
     def _enter(self, spec: AgentSpec, weight: float) -> tuple[int, float]:
-        self.agents.append(load_agent(spec))
+        self.agents.append(Opponent(spec))
         return len(self.agents) - 1, weight
 
 

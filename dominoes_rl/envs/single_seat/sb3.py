@@ -76,6 +76,11 @@ class SB3VecEnv(VecEnv):
         self._games.check_started()
         return self._games.mask.view(bool).copy()
 
+    @property
+    def forfeits(self) -> int:
+        """How many episodes the learner has lost by an illegal action, since the environment was made."""
+        return self._games.forfeits
+
     def set_opponent(self, opponent: OpponentSpec) -> None:
         """Change the `opponent` option of every game. It takes effect from the opponents' next move."""
         self._games.set_opponent(opponent)

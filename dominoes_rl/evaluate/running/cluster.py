@@ -16,10 +16,10 @@ from typing import Any, Self
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError, brief, need_extra
 from dominoes_rl._support.files import MEGABYTE, read_bytes
-from dominoes_rl.agents.load import SB3_PREFIX, split_temperature, weights_path
-from dominoes_rl.evaluate.running.entrants import is_users_code
+from dominoes_rl.agents.names import AgentName, weights_path
+from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.pool import MAX_WORKERS, WorkerPool
-from dominoes_rl.evaluate.running.referee import Job, Played, play_compiled
+from dominoes_rl.evaluate.running.referee import play_compiled
 from dominoes_rl.evaluate.running.sources import built_in_hash, files_behind, home_of
 from dominoes_rl.evaluate.running.worker import pack, unpack
 
@@ -41,9 +41,11 @@ class AgentFiles:
         paths: list[Path] = []
         homes = []
         for spec in specs:
-            name = split_temperature(spec)[0]
-            if not is_users_code(spec):
-                found = weights_path(name.removeprefix(SB3_PREFIX))
+            name = AgentName.of(spec)
+            if name.kind == "torch":
+                paths += files_behind(spec)
+            elif name.kind != "class":
+                found = weights_path(name.source) if name.kind in ("policy", "sb3") else None
                 paths += [Path(os.path.abspath(found))] if found else []
             elif (home := home_of(spec)[0]).name not in ("site-packages", "dist-packages"):
                 paths += files_behind(spec)
@@ -67,13 +69,16 @@ def under(root: Path, path: str) -> Path:
 
 def anchored(spec: str) -> str:
     """An agent's name, with the file in it (if any) relative to the working directory, which nodes mirror."""
-    prefix = SB3_PREFIX * spec.startswith(SB3_PREFIX)
-    if is_users_code(spec):
-        source, _, name = spec.rpartition(":")
-        return f"{os.path.relpath(home_of(spec)[1])}:{name}" if source.endswith(".py") else spec
-    name = split_temperature(spec)[0]
-    path = weights_path(name.removeprefix(prefix))
-    return prefix + os.path.relpath(path) + spec.removeprefix(name) if path else spec
+    name = AgentName.of(spec)
+    if name.kind == "class":
+        path = home_of(spec)[1] if name.source.endswith(".py") else None
+    else:
+        path = None if name.kind == "built-in" else weights_path(name.source)
+    if path is None:
+        return spec
+    # The rest stays as it was typed, since a resumed sweep compares it with what it stored.
+    prefix = f"{name.kind}:" if name.kind in ("sb3", "torch") else ""
+    return prefix + os.path.relpath(path) + spec.strip().removeprefix(prefix + name.source)
 
 
 class Cluster:

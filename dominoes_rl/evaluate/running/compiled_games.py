@@ -61,7 +61,7 @@ def play_games(
             while not table.over:
                 state = states[seated[i, table.seat] * table.players + table.seat]
                 play(table, choose(table, state, weights))
-            _note_hand(table, outcomes[i])
+            add_hand(table, outcomes[i])
             if single_hand or table.match_winner != NOBODY:
                 break
             next_hand(table)
@@ -70,11 +70,11 @@ def play_games(
 @kernel
 def note_hand(tables: np.ndarray, outcomes: np.ndarray, i: int) -> None:
     """Add the hand that has just ended to game i."""
-    _note_hand(tables[0], outcomes[i])
+    add_hand(tables[0], outcomes[i])
 
 
 @inline
-def _note_hand(table: Table, outcome: Outcome) -> None:
+def add_hand(table: Table, outcome: Outcome) -> None:
     outcome.hands += 1
     for seat in range(table.players):
         if table.hand_winner != NOBODY and same_side(table, seat, table.hand_winner):

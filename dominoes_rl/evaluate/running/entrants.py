@@ -8,15 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.agents.asking import class_name
 from dominoes_rl.agents.compiled.agent import is_compiled
-from dominoes_rl.agents.load import (
-    BUILT_IN,
-    SB3_PREFIX,
-    AgentSpec,
-    load_agent,
-    split_temperature,
-    weights_path,
-)
+from dominoes_rl.agents.load import AgentSpec, load_agent
+from dominoes_rl.agents.names import AgentName
 from dominoes_rl.agents.networks.policy import UNNAMED
 from dominoes_rl.agents.protocol import Agent, is_ours
 from dominoes_rl.engine import Game, Rules
@@ -27,7 +22,7 @@ Agents = Iterable[AgentSpec] | Mapping[str, AgentSpec]
 @dataclass(frozen=True)
 class Entrant:
     name: str
-    # A user's "file.py:Class" stays text: only a worker runs it, in case it hangs or kills its process.
+    # A user's code stays text: only a worker runs it, in case it hangs or kills its process.
     agent: Agent | str
     spec: str | None = None  # what the user typed, unless they gave an object
 
@@ -37,9 +32,10 @@ class Entrant:
             agent = load_agent(spec)
             return cls(name or _name_of(agent), agent)
         text = os.fspath(spec).strip()
-        if split_temperature(text)[0].lower() in BUILT_IN:
-            text = text.lower()
-        return cls(name or text, text if is_users_code(text) else load_agent(text), text)
+        parts = AgentName.of(text)
+        text = text.lower() if parts.kind == "built-in" else text
+        parts.literals()  # a mistake in the arguments is caught here, and not in a worker
+        return cls(name or text, text if parts.is_users_code else load_agent(text), text)
 
     @property
     def is_ours(self) -> bool:
@@ -62,12 +58,6 @@ class Entrant:
                 load_agent(self.agent).act(game.view(game.seat), np.random.default_rng(0))
 
 
-def is_users_code(spec: str) -> bool:
-    bare = split_temperature(spec)[0]
-    source, _, name = bare.rpartition(":")
-    return bool(source and name.isidentifier() and not (spec.startswith(SB3_PREFIX) or weights_path(bare)))
-
-
 def entrants_of(agents: Agents, most: int) -> tuple[Entrant, ...]:
     if isinstance(agents, str | bytes) or not isinstance(agents, Iterable):
         raise InputError(f'agents must be a list, such as ["heuristic", "greedy"], not {brief(agents)}')
@@ -81,4 +71,4 @@ def entrants_of(agents: Agents, most: int) -> tuple[Entrant, ...]:
 
 def _name_of(agent: Agent) -> str:
     name = getattr(agent, "name", None)
-    return name if isinstance(name, str) and name != UNNAMED else type(agent).__name__
+    return name if isinstance(name, str) and name != UNNAMED else class_name(agent)

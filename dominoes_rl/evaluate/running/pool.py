@@ -13,8 +13,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 from dominoes_rl._support.checks import whole_number
+from dominoes_rl.evaluate.running.batched_games import DEALS
 from dominoes_rl.evaluate.running.faults import PendingDecision
-from dominoes_rl.evaluate.running.referee import Job, Played, Referee, play_compiled
+from dominoes_rl.evaluate.running.job import Job, Played
+from dominoes_rl.evaluate.running.referee import Referee, play_compiled
 from dominoes_rl.evaluate.running.worker import POLL, CannotCopyError, Worker, pack
 
 MAX_WORKERS = 256
@@ -67,17 +69,26 @@ class WorkerPool:
                 yield from self._play_here(job, games)
 
     def _play_here(self, job: Job, games: int) -> Iterator[Played]:
-        referee, chunks = Referee(job, PendingDecision()), _Chunks(job, games, 1, self.chunk_seconds)
+        referee = Referee(job, PendingDecision())
+        with _alarm(referee):
+            chunks = _Chunks(job, games, 1, self.chunk_seconds, referee.play(0, 0).in_batches)
         while span := chunks.next():
             with _alarm(referee):
                 played = chunks.timed(referee.play, *span)
             yield played
 
     def _spread(self, job: Job, games: int, play: Play) -> Iterator[Played]:
-        chunks = _Chunks(job, games, self.workers, self.chunk_seconds)
         waiting: deque[Future[Played]] = deque()
         with ThreadPoolExecutor(self.workers, "dominoes-rl") as threads:
             try:
+                # Only a loaded agent can tell whether it acts in batches, so the workers first play no games.
+                if not job.is_compiled:
+                    waiting.extend(
+                        threads.submit(play, 0, 0)
+                        for _ in range(min(self.workers, -(-games // job.rotations)))
+                    )
+                in_batches = bool(waiting) and waiting[0].result().in_batches
+                chunks = _Chunks(job, games, self.workers, self.chunk_seconds, in_batches)
                 while True:
                     while len(waiting) < 3 * self.workers and (span := chunks.next()):
                         waiting.append(threads.submit(chunks.timed, play, *span))
@@ -85,7 +96,8 @@ class WorkerPool:
                         return
                     played = waiting[0].result()
                     waiting.popleft()
-                    yield played
+                    if len(played.outcomes):
+                        yield played
             finally:
                 threads.shutdown(wait=False, cancel_futures=True)
                 while not all(future.done() for future in waiting):
@@ -113,14 +125,15 @@ class WorkerPool:
 class _Chunks:
     """Cuts a job into chunks: short for slow agents, to share them evenly, and long for fast ones."""
 
-    def __init__(self, job: Job, games: int, workers: int, seconds: float) -> None:
+    def __init__(self, job: Job, games: int, workers: int, seconds: float, in_batches: bool) -> None:
+        self._in_batches = in_batches
         self._rotations, self._games, self._workers, self._seconds = job.rotations, games, workers, seconds
         self._start, self._deals = 0, 64 if job.is_compiled else 1
 
     def next(self) -> tuple[int, int] | None:
         start = self._start
         fair_share = (self._games - start) // (self._rotations * self._workers)
-        deals = min(self._deals, fair_share + 1)
+        deals = DEALS if self._in_batches else min(self._deals, fair_share + 1)
         self._start = min(start + self._rotations * deals, self._games)
         return (start, self._start) if start < self._games else None
 

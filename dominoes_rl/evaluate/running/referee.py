@@ -1,22 +1,19 @@
 """Playing some of an evaluation's games. Game i is the same wherever, and by whichever path, it is played."""
 
-import random
-import time
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, cast
+import itertools
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from dominoes_rl._support.checks import InputError
-from dominoes_rl.agents.compiled.agent import choose_at, compile_all, is_compiled
+from dominoes_rl.agents.asking import OneAtATime
+from dominoes_rl.agents.compiled.agent import choose_at, compile_all
 from dominoes_rl.agents.compiled.state import CompiledAgents
-from dominoes_rl.agents.load import load_agent
-from dominoes_rl.engine import Game, IllegalActionError, Rules
+from dominoes_rl.engine import Game
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.match import as_action, why_illegal
 from dominoes_rl.engine.table import new_tables
-from dominoes_rl.evaluate.luck.estimator import LuckEstimator
+from dominoes_rl.evaluate.running.batched_games import BatchedGames
 from dominoes_rl.evaluate.running.compiled_games import (
     Outcome,
     Schedule,
@@ -25,84 +22,11 @@ from dominoes_rl.evaluate.running.compiled_games import (
     play_games,
     seat_seed,
 )
-from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.running.faults import (
-    TIME_LIMIT,
-    AgentError,
-    PendingDecision,
-    position_in_words,
-    what_it_raised,
-)
-from dominoes_rl.evaluate.running.seating import seated, seatings
+from dominoes_rl.evaluate.running.faults import PendingDecision
+from dominoes_rl.evaluate.running.job import Job, Played
+from dominoes_rl.evaluate.running.players import Player, Players
+from dominoes_rl.evaluate.running.seating import seated
 from dominoes_rl.records.record import Record
-
-LOADING_LIMIT = 120.0  # seconds, unless the limit for an action is longer
-
-
-@dataclass(frozen=True)
-class Job:
-    """All that decides how an evaluation's games go. A game is a match, or else a single hand."""
-
-    entrants: tuple[Entrant, ...]
-    rules: Rules
-    seed: int
-    single_hand: bool
-    time_limit: float = TIME_LIMIT
-    record: bool = False
-    luck_estimator: LuckEstimator | None = None
-
-    @cached_property
-    def seating(self) -> np.ndarray:
-        return seatings(len(self.entrants), self.rules)
-
-    @property
-    def rotations(self) -> int:
-        return self.seating.shape[1]
-
-    @property
-    def is_compiled(self) -> bool:
-        """Whether whole games can run in a kernel, which keeps no history of them."""
-        needs_history = self.record or self.luck_estimator
-        return not needs_history and all(is_compiled(entrant.agent) for entrant in self.entrants)
-
-    def overdue(self, pending: PendingDecision) -> AgentError | None:
-        if question := pending.question():
-            seconds, _, number = question
-            loading = number == PendingDecision.LOADING
-            limit = max(self.time_limit, LOADING_LIMIT) if loading else self.time_limit
-            if seconds > limit:
-                return self.blame(pending, f"took longer than the time limit of {limit:g} seconds")
-        return None
-
-    def blame(self, pending: PendingDecision, fault: str) -> AgentError | None:
-        """The error for the agent that has a question open, if one has."""
-        if not (question := pending.question()):
-            return None
-        _, agent, number = question
-        name = self.entrants[agent].name
-        if number == PendingDecision.LOADING:
-            return AgentError(f"{name} {fault} while it loaded.", agent)
-        table, view = pending.table_and_view(self.rules)
-        return AgentError(
-            f"{name} {fault}.\nIt happened in game {number + 1} of seed {self.seed}, which is hand "
-            f"{table['hands_played'] + 1} of Game(rules, seed={table['seed']}); the same call repeats it.\n"
-            f"{position_in_words(view)}",
-            agent, int(table["seed"]), view,
-        )  # fmt: skip
-
-
-@dataclass
-class Played:
-    """What came of a chunk, which is some consecutive games of a job."""
-
-    start: int
-    outcomes: np.ndarray
-    # For each agent, the seconds that it took over real decisions, and how many they were.
-    clock: np.ndarray = field(default_factory=lambda: np.zeros((4, 2)))
-    records: list[str] = field(default_factory=list)
-
-    def first(self, games: int) -> "Played":
-        return Played(self.start, self.outcomes[:games], self.clock, self.records[:games])
 
 
 def play_compiled(job: Job, start: int, stop: int) -> Played:
@@ -116,94 +40,101 @@ def play_compiled(job: Job, start: int, stop: int) -> Played:
 
 
 class Referee:
-    """Plays move by move on a `Game`, and holds each agent to the rules and the time limit."""
+    """Plays a job's games in this process: side by side for `act_batch`, and otherwise move by move."""
 
     def __init__(self, job: Job, pending: PendingDecision, owns_process: bool = False) -> None:
-        self.job, self.pending, self._owns_process = job, pending, owns_process
-        self._players: dict[tuple[int, int], _Player] = {}
+        self.job, self.pending, self._players = job, pending, Players(job, pending, owns_process)
 
     def play(self, start: int, stop: int) -> Played:
-        played = Played(start, Outcome.zeros(stop - start))
-        for number, agents in enumerate(seated(self.job.seating, start, stop).tolist(), start):
-            players = [self._player(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
-            game = self._play_game(number, players, played)
-            if estimator := self.job.luck_estimator:
-                luck = estimator.luck(game.results, agents, self.job.seed, number // self.job.rotations)
-                played.outcomes["luck"][number - start, : len(luck)] = luck
-            if self.job.record:
-                names = [self.job.entrants[agent].name for agent in agents]
-                played.records.append(Record.of(game, agents=names).to_line())
+        job, played = self.job, Played(start, Outcome.zeros(stop - start))
+        players = list(map(self._players.get, range(len(job.entrants))))
+        # A user's `act` may keep notes, so it must be shown one game at a time.
+        played.in_batches = any(each.in_batches for each in players) and all(
+            each.in_batches or each.is_ours for each in players
+        )
+        if played.in_batches:
+            self._play_in_batches(played)
+        else:
+            for number, agents in enumerate(seated(job.seating, start, stop).tolist(), start):
+                self._keep(self._play_game(number, agents, played), number, played)
         return played
 
-    def _player(self, agent: int, copy: int) -> "_Player":
-        """A named class gets an instance for each of its seats, so that none sees another's tiles."""
-        if (agent, copy) not in self._players:
-            self.pending.ask(agent, PendingDecision.LOADING)
-            try:
-                self._players[agent, copy] = _Player(agent, self.job.entrants[agent], self.job.rules)
-            except InputError as error:
-                raise AgentError(str(error), agent) from error
-            finally:
-                self.pending.answered()
-        return self._players[agent, copy]
+    def _play_in_batches(self, played: Played) -> None:
+        # A batch for each rotation: the games of one deal would show each other's hidden tiles.
+        job, numbers = self.job, played.start + np.arange(len(played.outcomes))
+        decisions: dict[int, list[int]] = {}
+        for rotation in range(min(job.rotations, len(numbers))):
+            games = BatchedGames(self._players, numbers[rotation :: job.rotations])
+            played.outcomes[rotation :: job.rotations] = games.play(played.clock)
+            if job.record or job.luck_estimator:
+                decisions |= games.decisions()
+        for number in sorted(decisions):
+            game, actions = self._new_game(number), iter(decisions[number])
+            while not self._is_over(game):
+                legal = game.legal_actions
+                game.play(legal[0] if len(legal) == 1 else next(actions))
+            self._keep(game, number, played)
 
-    def _play_game(self, number: int, players: list["_Player"], played: Played) -> Game:
-        job = self.job
-        game = Game(job.rules, deal_seed(job.seed, number // job.rotations))
+    def _play_game(self, number: int, agents: Sequence[int], played: Played) -> Game:
+        job, game = self.job, self._new_game(number)
+        players = [self._players.get(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
+        rngs: list[Any] = [seat_seed(job.seed, number, seat) for seat in range(len(players))]
+        self._players.seed_globals(seat_seed(job.seed, number, len(players)))
         for seat, player in enumerate(players):
-            player.reseed(seat_seed(job.seed, number, seat))
-        if self._owns_process:  # even an agent that ignores its `rng` then repeats its games
-            shared = seat_seed(job.seed, number, len(players))
-            random.seed(shared)
-            np.random.seed(shared % 2**32)
-        while game.winner is None and not (job.single_hand and game.results):
+            if player.compiled:
+                player.compiled.states[0]["rng"] = rngs[seat]
+            else:
+                rngs[seat] = np.random.default_rng(rngs[seat])
+        for player in {id(each.agent): each for each in players if each.keeps_notes}.values():
+            self._note_question(player, game, number)
+            self._players.timed(player.agent.reset)
+            self.pending.answered()
+        while not self._is_over(game):
             hands = len(game.results)
-            game.play(self._ask(players[game.seat], game, number, played))
+            game.play(self._ask(players[game.seat], rngs[game.seat], game, number, played))
             if len(game.results) > hands:
                 note_hand(state_of(game).ended, played.outcomes, number - played.start)
         return game
 
-    def _ask(self, player: "_Player", game: Game, number: int, played: Played) -> int:
-        view = None if player.compiled else game.view(game.seat)
-        legal = view.legal_actions if view else game.legal_actions
-        if player.is_ours and len(legal) == 1:
+    def _ask(self, player: Player, rng: np.random.Generator, game: Game, number: int, played: Played) -> int:
+        legal = game.legal_actions
+        if len(legal) == 1 and (player.is_ours or isinstance(player.agent, OneAtATime)):
             return legal[0]
         if not player.is_ours:
-            self.pending.ask(player.index, number, game)
-        began = time.perf_counter()
-        try:
-            if view:
-                answer = player.agent.act(view, player.rng)
-            else:
-                answer = choose_at(state_of(game).tables, *player.compiled or ())
-        except BaseException as error:
-            fault = self.job.overdue(self.pending) or self.job.blame(self.pending, what_it_raised(error))
-            if fault is None or (isinstance(error, KeyboardInterrupt) and not self._owns_process):
-                raise
-            raise fault from error
-        seconds = time.perf_counter() - began
-        if seconds > self.job.time_limit and (late := self.job.overdue(self.pending)):
-            raise late
+            self._note_question(player, game, number)
+        if player.compiled:
+            answer, seconds = self._players.timed(choose_at, state_of(game).tables, *player.compiled)
+        else:
+            answer, seconds = self._players.timed(player.agent.act, game.view(game.seat), rng)
         if (action := as_action(answer)) not in legal:
-            why = why_illegal(answer, game.seat, legal, game.rules)
-            raise self.job.blame(self.pending, f"broke the rules: {why}") or IllegalActionError(why)
+            raise self._players.broke_the_rules(why_illegal(answer, game.seat, legal, game.rules))
         self.pending.answered()
         if len(legal) > 1:
-            if player.warm:  # its first decision may include compiling
+            if player.warm:
                 played.clock[player.index] += seconds, 1
             player.warm = True
         return action
 
+    def _note_question(self, player: Player, game: Game, number: int) -> None:
+        state = state_of(game)
+        history = bytes(itertools.chain.from_iterable(state.history))
+        self.pending.ask(player.index, number, state.tables.tobytes(), history)
 
-class _Player:
-    def __init__(self, index: int, entrant: Entrant, rules: Rules) -> None:
-        self.index, self.is_ours, self.warm = index, entrant.is_ours, False
-        self.agent = cast(Any, load_agent(entrant.agent))
-        # A compiled agent reads the table itself, with the random numbers that it gets in `play_games`.
-        self.compiled = self.agent.compile(rules) if is_compiled(self.agent) else None
+    def _new_game(self, number: int) -> Game:
+        return Game(self.job.rules, deal_seed(self.job.seed, number // self.job.rotations))
 
-    def reseed(self, seed: int) -> None:
-        if self.compiled:
-            self.compiled.states[0]["rng"] = seed
-        else:
-            self.rng = np.random.default_rng(seed)
+    def _is_over(self, game: Game) -> bool:
+        return game.winner is not None or (self.job.single_hand and bool(game.results))
+
+    def _keep(self, game: Game, number: int, played: Played) -> None:
+        """Note a finished game's luck and its record, if the job wants them."""
+        job = self.job
+        if not (job.record or job.luck_estimator):
+            return
+        agents = seated(job.seating, number, number + 1)[0].tolist()
+        if job.luck_estimator:
+            luck = job.luck_estimator.luck(game.results, agents, job.seed, number // job.rotations)
+            played.outcomes["luck"][number - played.start, : len(luck)] = luck
+        if job.record:
+            names = [job.entrants[agent].name for agent in agents]
+            played.records.append(Record.of(game, agents=names).to_line())

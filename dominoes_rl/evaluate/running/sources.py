@@ -16,7 +16,8 @@ from typing import Any
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes
-from dominoes_rl.agents.load import BUILT_IN, split_temperature
+from dominoes_rl.agents.asking import unwrapped
+from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, weights_path
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.evaluate.running.entrants import Entrant
 
@@ -33,16 +34,21 @@ def versions() -> dict[str, str]:
 
 def fingerprint(entrant: Entrant) -> str | None:
     """A SHA-256 of the agent's weights or source, or None for an object that gives away neither."""
-    agent: Any = entrant.agent
+    agent: Any = unwrapped(entrant.agent)
     if isinstance(agent, str):
-        return _hash(agent.rpartition(":")[2], *map(_file_hash, files_behind(agent)))
+        name = AgentName.of(agent)
+        return _hash(name.call or name.temperature, *map(_file_hash, files_behind(agent)))
     if type(agent) is Policy:
         return _hash(agent.temperature, *(network.to_bytes() for network in agent.networks))
-    if entrant.is_ours and split_temperature(entrant.spec or "")[0] in BUILT_IN:
+    if entrant.is_ours and AgentName.of(entrant.spec or "").kind == "built-in":
         return _hash(entrant.spec, built_in_hash())
     try:
         source = built_in_hash() if entrant.is_ours else inspect.getsource(type(agent))
-        return _hash(source, inspect.getsource(agent.act), pickle.dumps(vars(agent)))
+        return _hash(
+            source,
+            inspect.getsource(getattr(agent, "act", None) or agent.act_batch),
+            pickle.dumps(vars(agent)),
+        )
     except Exception:
         return None
 
@@ -57,7 +63,7 @@ def built_in_hash() -> str:
 
 def home_of(spec: str) -> tuple[Path, Path]:
     """For "file.py:Class" or "module:Class": the folder that it imports from, and its file or package."""
-    source = spec.rpartition(":")[0]
+    source = AgentName.of(spec).source
     if source.endswith(".py"):
         path = Path(source).expanduser()
         if not path.is_file():
@@ -78,25 +84,38 @@ def files_behind(spec: str) -> list[Path]:
 
     They are found by reading, so no user code runs here.
     """
+    name = AgentName.of(spec)
+    if name.kind == "torch":
+        return _files_of_run(name.source)
     home, start = home_of(spec)
     files = dict.fromkeys(_sources(start))
     unread = list(files)
+    files |= dict.fromkeys(_mentioned(f"_({name.arguments})", start, home))
     while unread:
         source = unread.pop()
-        for path in _mentioned(source, home):
+        for path in _mentioned(read_bytes(source, MAX_SOURCE), source, home):
             if path not in files:
                 files[path] = None
                 unread += [path] * (path.suffix == ".py")
     return list(files)
 
 
+def _files_of_run(source: str) -> list[Path]:
+    """The weights of a user's model, and the copy of its code that lies beside them."""
+    weights = weights_path(source)
+    if weights is None or not weights.is_file():
+        raise InputError(f"there is no policy at {source}; name a folder that `dominoes-rl train` wrote")
+    weights = Path(os.path.abspath(weights))
+    return [weights, *_sources(weights.parent / MODEL_FOLDER)]
+
+
 def _sources(path: Path) -> list[Path]:
     return sorted(path.rglob("*.py")) if os.path.isdir(path) else [path] if os.path.isfile(path) else []
 
 
-def _mentioned(source: Path, home: Path) -> Iterator[Path]:
+def _mentioned(code: str | bytes, source: Path, home: Path) -> Iterator[Path]:
     try:
-        tree = ast.parse(read_bytes(source, MAX_SOURCE))
+        tree = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError):  # loading it will say what is wrong
         return
     for node in ast.walk(tree):

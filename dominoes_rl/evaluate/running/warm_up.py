@@ -6,8 +6,8 @@ from dataclasses import replace
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.engine.chance import stream
 from dominoes_rl.evaluate.luck.estimator import LUCK, LuckEstimator
+from dominoes_rl.evaluate.running.job import Job
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.referee import Job
 from dominoes_rl.evaluate.running.seating import seated
 from dominoes_rl.records.file import parse_records
 

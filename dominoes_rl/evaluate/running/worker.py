@@ -17,7 +17,8 @@ from typing import IO, Any, cast
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.evaluate.running.faults import PendingDecision
-from dominoes_rl.evaluate.running.referee import Job, Played, Referee
+from dominoes_rl.evaluate.running.job import Job, Played
+from dominoes_rl.evaluate.running.referee import Referee
 
 POLL = 0.1  # seconds between looks at a worker's pending decision
 

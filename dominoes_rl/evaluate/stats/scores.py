@@ -7,7 +7,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
-from dominoes_rl.evaluate.running.referee import Job, Played
+from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.seating import seated, sides
 from dominoes_rl.evaluate.stats.formatting import duration, percent, signed, table
 from dominoes_rl.evaluate.stats.intervals import Interval, Ratio, mean_interval, moments, rate_interval

@@ -12,8 +12,8 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl.evaluate.matches import Progress, play_job
+from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.referee import Job, Played
 from dominoes_rl.evaluate.running.seating import seated
 from dominoes_rl.evaluate.stats.scores import Score
 

@@ -10,14 +10,15 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.files import claim_folder, write_atomically
+from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit, open_pool
 from dominoes_rl.evaluate.running.entrants import Agents, Entrant, entrants_of
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT, AgentError
+from dominoes_rl.evaluate.running.faults import TIME_LIMIT
+from dominoes_rl.evaluate.running.job import Job
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.referee import Job
 from dominoes_rl.evaluate.running.seating import sides
 from dominoes_rl.evaluate.running.sources import fingerprint, versions
 from dominoes_rl.evaluate.stats.ratings import ratings

@@ -1,0 +1,148 @@
+"""`Positions`: many decisions at once, as arrays."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl._support.compiler.bits import scratch_words
+from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl.agents.compiled.feature_names import move_features, num_features
+from dominoes_rl.agents.compiled.features import describe_move
+from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
+from dominoes_rl.agents.compiled.state import AgentState
+from dominoes_rl.agents.protocol import choices
+from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.batch import GameBatch
+from dominoes_rl.engine.observation import observation_size, observe, write_mask
+from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
+from dominoes_rl.engine.rebuild import history_array, table_from_view
+from dominoes_rl.engine.table import NOTHING, Table, draw_action
+
+
+class Positions:
+    """Many decisions at once, each as its mover knows it. `act_batch` and a model's `forward` are given one.
+
+    Get one from `BatchEnv.positions()` or `Positions.of(views)`. Every array has a row for each of the B
+    decisions, and is computed when it is first read. Nothing in it tells a hidden tile.
+
+    Attributes:
+        rules: The rules of all the games.
+
+    >>> from dominoes_rl.envs import BatchEnv
+    >>> env = BatchEnv(100, skip_forced=True)
+    >>> _ = env.reset(seed=0)
+    >>> positions = env.positions()
+    >>> len(positions), positions.observation.shape, positions.move_features.shape[2]
+    (100, (100, 341), 143)
+    >>> _ = env.step(positions.moves[:, 0])
+    """
+
+    rules: Rules
+
+    def __init__(self, rules: Rules, known: GameBatch, views: Sequence[View] = ()) -> None:
+        self.rules, self._known, self._views = rules, known, views
+
+    @staticmethod
+    def of(views: Iterable[View]) -> "Positions":
+        """The positions of one or more `views`, each of a seat that is to move, under the same rules."""
+        if not isinstance(views, Iterable) or not (views := list(views)):
+            raise InputError(f"give a list of one or more views, not {brief(views)}")
+        for view in views:
+            if choices(view) and view.rules != views[0].rules:
+                raise InputError(f"these views mix {views[0].rules} and {view.rules}; give them apart")
+        tables = np.frombuffer(bytearray(b"".join(table_from_view(view).data for view in views)), Table.dtype)
+        histories = np.full((len(views), max(len(view.history) for view in views), 2), NOTHING, np.int8)
+        for history, view in zip(histories, views, strict=True):
+            history[: len(view.history)] = history_array(view)
+        return Positions(views[0].rules, GameBatch(tables, histories), views)
+
+    def __len__(self) -> int:
+        return len(self._known.tables)
+
+    def view(self, i: int) -> View:
+        """The `View` of row `i`."""
+        i = whole_number("the row", i, -len(self), len(self) - 1)
+        return self._views[i] if self._views else self._known.view(self.rules, i)
+
+    @cached_property
+    def observation(self) -> np.ndarray:
+        """(B, size) int8: the observation that the environments give."""
+        observation = np.empty((len(self), observation_size(self.rules)), np.int8)
+        _observe_all(self._known.tables, observation)
+        return observation
+
+    @cached_property
+    def action_mask(self) -> np.ndarray:
+        """(B, num_actions) int8: 1 for each legal action."""
+        mask = np.empty((len(self), self.rules.num_actions), np.int8)
+        _mask_all(self._known.tables, mask)
+        return mask
+
+    @cached_property
+    def history(self) -> np.ndarray:
+        """(B, longest, 2) int64: each turn's seat, counted from the mover, and action. -1 pads the end."""
+        history = self._known.histories.astype(np.int64)
+        seats, movers = history[:, :, 0], self._known.tables["seat"][:, None]
+        seats[:] = np.where(seats == NOTHING, NOTHING, (seats - movers) % self.rules.players)
+        return history
+
+    @cached_property
+    def moves(self) -> np.ndarray:
+        """(B, most) int64: the legal actions in ascending order. -1 pads the end."""
+        moves = np.full((len(self), MAX_CHOICES), NOTHING)
+        return moves[:, : _list_moves(self._known.tables, moves)].copy()
+
+    @cached_property
+    def move_features(self) -> np.ndarray:
+        """(B, most, F) float32: the features of each of `moves`. They are 0 for padding, draws and passes."""
+        features = np.zeros((*self.moves.shape, num_features(self.rules.players)), np.float32)
+        _describe_all(self._known.tables, AgentState.zeros(), features)
+        return features
+
+    @property
+    def feature_names(self) -> dict[str, str]:
+        """The name of each of the F move features, in order, with its meaning."""
+        return move_features(self.rules.players)
+
+    def __repr__(self) -> str:
+        return f"<Positions: {len(self)} of {self.rules}>"
+
+
+def known_of(positions: Positions) -> GameBatch:
+    """The games behind some positions, with only the movers' hands in them, for the package's own kernels."""
+    return positions._known  # noqa: SLF001
+
+
+@kernel
+def _observe_all(tables: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(tables)):
+        observe(tables[row], tables[row].seat, out[row])
+
+
+@kernel
+def _mask_all(tables: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(tables)):
+        write_mask(tables[row], tables[row].seat, out[row])
+
+
+@kernel
+def _list_moves(tables: np.ndarray, out: np.ndarray) -> int:
+    """Returns the most moves that a row has."""
+    most = 0
+    for row in range(len(tables)):
+        most = max(most, legal_actions(tables[row], out[row]))
+    return most
+
+
+@kernel
+def _describe_all(tables: np.ndarray, states: np.ndarray, out: np.ndarray) -> None:
+    actions = scratch_words(MAX_CHOICES)
+    for row in range(len(tables)):
+        table = tables[row]
+        moves = legal_actions(table, actions)
+        if actions[0] < draw_action(table):
+            estimate_hands(table, states[0])
+            for move in range(moves):
+                describe_move(table, states[0], actions[move], out[row, move])

@@ -1,0 +1,92 @@
+"""Reading the text that names an agent. Nothing here loads one, so nobody's code runs."""
+
+import ast
+import os
+import re
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from dominoes_rl._support.checks import InputError, brief
+
+BUILT_IN = ("random", "greedy", "heuristic", "search", "expert", "master")
+POLICY_FILE = "policy.safetensors"
+MODEL_FOLDER = "model"  # beside it, with the code of a user's model
+MAX_ARGUMENTS = 10_000  # characters
+
+# A name that ends in arguments. The path before them may have brackets of its own.
+_CALL = re.compile(rf"((?i:{'|'.join(BUILT_IN)})|.+?:[^\W\d]\w*)\s*\((.*)\)", re.DOTALL)
+
+
+class AgentName(NamedTuple):
+    """The parts of a name such as "expert@30", "torch:runs/mine" or "my_bot.py:MyBot(depth=3)"."""
+
+    kind: Literal["built-in", "policy", "sb3", "torch", "class", "unknown"]
+    source: str  # the built-in, the path, or the class's file or module
+    class_name: str = ""
+    arguments: str = ""  # what is between the brackets
+    temperature: float = 0.0
+
+    @classmethod
+    def of(cls, text: str) -> "AgentName":
+        text, temperature = _split_temperature(text.strip())
+        prefix, colon, path = text.partition(":")
+        if colon and prefix in ("sb3", "torch"):
+            return cls("sb3" if prefix == "sb3" else "torch", path, temperature=temperature)
+        if text.lower() not in BUILT_IN and weights_path(text):
+            return cls("policy", text, temperature=temperature)
+        call = _CALL.fullmatch(text)
+        callee, arguments = call.groups() if call else (text, "")
+        if callee.lower() in BUILT_IN:
+            return cls("built-in", callee.lower(), "", arguments, temperature)
+        source, _, name = callee.rpartition(":")
+        if source and name.isidentifier():
+            return cls("class", source, name, arguments, temperature)
+        return cls("unknown", text, temperature=temperature)
+
+    @property
+    def is_users_code(self) -> bool:
+        return self.kind in ("class", "torch")
+
+    @property
+    def call(self) -> str:
+        """The class's name, with any arguments."""
+        return self.class_name + (f"({self.arguments})" if self.arguments else "")
+
+    def literals(self) -> tuple[list[Any], dict[str, Any]]:
+        """The positional arguments and the keywords."""
+        try:
+            call = ast.parse(f"_({self.arguments[:MAX_ARGUMENTS]})", mode="eval").body
+            if len(self.arguments) <= MAX_ARGUMENTS and isinstance(getattr(call, "func", None), ast.Name):
+                assert isinstance(call, ast.Call)
+                keywords = {each.arg or "": ast.literal_eval(each.value) for each in call.keywords}
+                if "" not in keywords and len(keywords) == len(call.keywords):
+                    return list(map(ast.literal_eval, call.args)), keywords
+        except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+            pass
+        raise InputError(
+            f"can't read the arguments {brief(self.arguments)}: write numbers, quoted text, True, False, "
+            "None and lists of those, as in MyBot(depth=3, weights='a.pt')"
+        )
+
+    def __str__(self) -> str:
+        prefix = f"{self.kind}:" if self.kind in ("sb3", "torch") else ""
+        colon = ":" if self.kind == "class" else ""
+        return f"{prefix}{self.source}{colon}{self.call}" + (
+            f"@{self.temperature}" if self.temperature else ""
+        )
+
+
+def _split_temperature(text: str) -> tuple[str, float]:
+    name, _, suffix = text.rpartition("@")
+    try:
+        return (name, float(suffix)) if name and not os.path.exists(text) else (text, 0.0)
+    except ValueError:
+        return text, 0.0
+
+
+def weights_path(text: str) -> Path | None:
+    """The weights file that a name points to, if it does."""
+    path = Path(os.path.expanduser(text))
+    if text and os.path.isdir(path):
+        return path / POLICY_FILE
+    return path if text.endswith(".safetensors") or (os.path.isfile(path) and path.suffix != ".py") else None
