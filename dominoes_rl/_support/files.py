@@ -70,10 +70,16 @@ def write_atomically(path: str | Path, data: bytes | str) -> None:
 
 @contextmanager
 def claim_folder(folder: Path) -> Iterator[None]:
-    """Create a folder and keep other runs out of it. The claim ends with the process, however it dies."""
+    """Create a folder and keep other runs out of it. The claim ends with the process, however it dies.
+
+    A new folder that is left with nothing in it is removed again.
+    """
     from filelock import FileLock, Timeout
 
-    lock = FileLock(folder / ".lock", timeout=0)
+    lock, new = (
+        FileLock(folder / ".lock", timeout=0),
+        [each for each in (folder, *folder.parents) if not os.path.exists(each)],
+    )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -85,3 +91,8 @@ def claim_folder(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+        with suppress(OSError):
+            if new and set(os.listdir(folder)) <= {".lock"}:
+                (folder / ".lock").unlink(missing_ok=True)
+                for each in new:
+                    each.rmdir()

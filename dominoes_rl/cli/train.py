@@ -25,6 +25,12 @@ CLOSING_MATCHES = 2000
 @click.option(
     "--opponent", "opponents", multiple=True, metavar="AGENT", help="Or `self`; repeat it for a mix."
 )
+@click.option(
+    "--algorithm", metavar="NAME", help="ppo, mmd, dqn, dmc, nfsp, imitation or maskable-ppo.  [default: ppo]"
+)
+@click.option(
+    "--model", metavar="FILE.py:CLASS", help="A torch model of your own.  [default: the built-in one]"
+)
 @click.option("--device", metavar="cpu|cuda", help="[default: cpu]")
 @click.option("--resume", is_flag=True, help="Go on from the run folder's latest checkpoint.")
 @RAY
@@ -44,10 +50,17 @@ def train(
     from dominoes_rl import train as training
     from dominoes_rl.train.runs.folder import RunFolder
 
+    trusted = out is not None and str(out).startswith("torch:")
+    out = Path(str(out).removeprefix("torch:")) if trusted else out
     if resume and out and config is None:
         config = RunFolder(out).config
         if not config.exists():
             raise InputError(f"{out} holds no run to resume; check the name, or leave out --resume")
+        stored = training.load_config(config)
+        if (stored.model or "model" in stored.sweep) and not (trusted or options["model"]):
+            raise InputError(
+                f"{out} trains a model with code of its own; if you trust it, write --out torch:{out}"
+            )
     out = run_folder(out, resume)
     overrides = {key: value for key, value in options.items() if value not in (None, {})}
     settings = training.load_config(
@@ -61,6 +74,7 @@ def train(
         raise click.UsageError(f"the config sweeps {swept[0]}, so it can't be an option too")
     if is_first_rank:
         click.echo(f"Training for {settings.rules}, into {out}", err=True)
+    prefix = "torch:" if settings.model or "model" in settings.sweep else ""
     try:
         if settings.sweep:
             summary = training.train_sweep(settings, out, resume=resume, progress=True, ray=ray)
@@ -68,13 +82,16 @@ def train(
             return
         policy = training.train(settings, out, resume=resume, progress=is_first_rank)
     except KeyboardInterrupt:
-        click.echo(f"Stopped. To go on: dominoes-rl train --out {shlex.quote(str(out))} --resume", err=True)
+        click.echo(
+            f"Stopped. To go on: dominoes-rl train --out {shlex.quote(prefix + str(out))} --resume", err=True
+        )
         raise SystemExit(130) from None
     if is_first_rank:
-        _closing_evaluation(policy, settings)
+        _closing_evaluation(prefix + str(policy), settings)
 
 
-def _closing_evaluation(policy: Path, settings: Any) -> None:
+def _closing_evaluation(policy: str, settings: Any) -> None:
+    from dominoes_rl.agents import load_agent
     from dominoes_rl.agents.rule_bots import RULE_BOTS
     from dominoes_rl.engine.chance import AGENTS, stream
     from dominoes_rl.engine.rules import training_flags
@@ -83,13 +100,13 @@ def _closing_evaluation(policy: Path, settings: Any) -> None:
 
     rules, seed = settings.rules, stream(settings.seed, AGENTS, 1)
     matches = max(CLOSING_MATCHES * 100 // max(rules.target, 100), 100)
-    rows = []
+    agent, rows = load_agent(policy), []
     for bot in RULE_BOTS:
-        mine = evaluate([policy, bot], rules, matches=matches, seed=seed).agents[0]
+        mine = evaluate([agent, bot], rules, matches=matches, seed=seed).agents[0]
         won = percent(mine.match_win_rate, mine.match_win_rate_ci)
         rows.append(
             [bot, won, f"{mine.hand_win_rate:.1%}", signed(mine.points_per_hand, mine.points_per_hand_ci)]
         )
     click.echo(f"\nThe policy in {matches:,} matches against each bot. 95% intervals in brackets.\n")
     click.echo(table(["Against", "Matches won", "Hands won", "Net points a hand"], rows) + "\n")
-    click.echo(f"Play it: {shlex.join(['dominoes-rl', 'play', str(policy), *training_flags(rules)])}")
+    click.echo(f"Play it: {shlex.join(['dominoes-rl', 'play', policy, *training_flags(rules)])}")

@@ -1,6 +1,7 @@
 """Training: self-play PPO, or Stable-Baselines3, into a run folder. Torch loads when training starts."""
 
 from pathlib import Path
+from typing import Any
 
 from dominoes_rl.train.best_response import Exploit, exploit
 from dominoes_rl.train.config import TrainConfig, load_config
@@ -16,6 +17,7 @@ def train_sweep(
     resume: bool = False,
     progress: bool = False,
     ray: str | None = None,
+    model: Any = None,
 ) -> str:
     """Train a run for each combination of the values in `config.sweep`.
 
@@ -25,10 +27,11 @@ def train_sweep(
         resume: Whether to go on with the runs in that folder.
         progress: Whether to show progress.
         ray: The address of a Ray cluster to train on, instead of this machine.
+        model: A class to train, as for `train`.
 
     Returns:
         A table, as text, of how each setting ended.
     """
     from dominoes_rl.train.sweep import run_sweep
 
-    return run_sweep(checked_config(config), Path(out), resume, progress, ray)
+    return run_sweep(checked_config(config), Path(out), resume, progress, ray, model)

@@ -4,21 +4,30 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.agents.load import load_agent
-from dominoes_rl.agents.networks.policy import Policy
-from dominoes_rl.engine import Rules
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.agents.load import AgentSpec, load_agent
+from dominoes_rl.agents.protocol import acts_in_batches
 from dominoes_rl.engine.chance import AGENTS, stream
 from dominoes_rl.evaluate import Evaluation, evaluate
 from dominoes_rl.evaluate.matches import checked_games
+from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.seating import sides
-from dominoes_rl.train.config import TrainConfig, load_config
-from dominoes_rl.train.trainer import train
+from dominoes_rl.train.config import TrainConfig, load_config, settings_of
+from dominoes_rl.train.models.starting import hidden_widths, starting_network
+from dominoes_rl.train.runs.folder import RunFolder
+from dominoes_rl.train.settings import Common
+from dominoes_rl.train.trainer import train_against
 
 FORMAT_VERSION = 1
 SCRATCH = "scratch"
 MATCHES, HANDS = 10_000, 100_000  # played to measure the response
 FINE_TUNING = {"learning_rate": 0.001, "entropy": 0.003}  # the default steps would undo a strong start
+ENOUGH_DECISIONS = 500_000  # on the double-six set; a response that learned from fewer has hardly begun
+
+# For keeping a budget in seconds.
+UPDATES = 40  # the fewest that it should have room for
+OWN_SECONDS, OVERHEAD = 1e-5, 5e-5  # about what a decision costs the trainer, and what asking an agent adds
+MEASURING_SHARE, FEWEST_GAMES = 0.2, 10
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,26 @@ class Exploit:
         policy: The path of the response that was trained against it.
         start_from: The policy that the response began as, or None for random weights.
         evaluation: The response, which is its first agent, against the frozen one.
+        decisions: How many decisions the response learned from.
     """
 
     agent: str
     policy: Path
     start_from: str | None
     evaluation: Evaluation
+    decisions: int | None = None
+
+    @property
+    def warning(self) -> str | None:
+        """A sentence if the response had too little training to mean much, and otherwise None."""
+        enough = round(ENOUGH_DECISIONS * (self.evaluation.rules.num_tiles / 28) ** 3)
+        if self.decisions is None or self.decisions >= enough:
+            return None
+        start = f"`{self.start_from}`" if self.start_from else "random weights"
+        return (
+            f"The response learned from only {self.decisions:,} decisions, and it needs about {enough:,} "
+            f"to find a weakness. So this mostly measures {start}, where it started. Raise the budget."
+        )
 
     @property
     def lower_bound(self) -> float:
@@ -45,8 +68,9 @@ class Exploit:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl exploit --json` prints."""
-        found = {"policy": str(self.policy), "evaluation": self.evaluation.to_dict()}
-        return {"format_version": FORMAT_VERSION, **asdict(self), **found, "lower_bound": self.lower_bound}
+        found: dict[str, Any] = {"policy": str(self.policy), "evaluation": self.evaluation.to_dict()}
+        found |= {"lower_bound": self.lower_bound, "warning": self.warning}
+        return {"format_version": FORMAT_VERSION, **asdict(self), **found}
 
     def __str__(self) -> str:
         if self.evaluation.matches:
@@ -57,11 +81,11 @@ class Exploit:
         verdict = f"Lower bound: the best response wins at least {won}. A better-trained one may win more."
         if self.lower_bound <= even:
             verdict += "\nSo this run found no weakness, which doesn't show that there is none."
-        return f"{self.evaluation}\n\n{verdict}"
+        return f"{self.evaluation}\n\n{verdict}" + (f"\nWarning: {self.warning}" if self.warning else "")
 
 
 def exploit(
-    agent: str | Path,
+    agent: AgentSpec,
     out: str | Path,
     *,
     matches: int | None = None,
@@ -73,42 +97,53 @@ def exploit(
     """Train a response to a frozen agent, and measure it on deals that it never saw.
 
     Args:
-        agent: The name of the agent, as `load_agent` takes it.
+        agent: An agent, or anything that `load_agent` takes.
         out: The response's run folder.
-        matches: How many matches measure it. The default is 10,000.
+        matches: How many matches measure it. The default is 10,000 or, for a slow agent, as many as
+            take about a fifth as long as the training did.
         hands: How many single hands measure it instead. With objective="points", the default is 100,000.
         resume: Whether to go on from the latest checkpoint in that folder.
         progress: Whether to show a progress bar.
         **settings: Fields of `TrainConfig`. The response starts from the agent's own network, or else from
             `expert`'s, where one suits the rules. `start_from` names another, or is "scratch".
     """
-    if not isinstance(agent, str | Path):
-        raise InputError(
-            f'name the agent, as in "my_bot.py:MyBot", so the run can record it; not {brief(agent)}'
-        )
-    agent = str(agent)
-    config = _config(agent, settings)
+    entrant = Entrant.of(agent)
+    name = str(agent) if entrant.spec else f"<{entrant.name}>"  # brackets, since no file has this one
+    config = _config(name, settings, entrant.spec is not None)
     single_hands = hands is not None or (matches is None and config.objective == "points")
     games = checked_games(matches, hands, HANDS if single_hands else MATCHES)
-    # An agent that can't play fails here, before any folder is made.
-    evaluate([agent, agent], config.rules, hands=2)
-    policy = train(config, out, resume=resume, progress=progress)
+    seconds_a_decision = _time_of(
+        agent, config
+    )  # an agent that can't play fails here, before a folder is made
+    if config.steps is None:
+        config = _paced(config, seconds_a_decision, RunFolder(Path(out)) if resume else None)
+        if matches is None and hands is None:
+            games = min(games, _affordable_games(config, seconds_a_decision, single_hands))
+    objects = {} if entrant.spec else {name: load_agent(agent)}
+    policy = train_against(objects, config, Path(out), resume, progress)
     length: Any = {"hands" if single_hands else "matches": games}
-    pair = {"response": policy, "target" if agent == "response" else agent: agent}
+    shown = name if entrant.spec else entrant.name
+    pair = {
+        "response": f"torch:{policy}" if config.model else policy,
+        "target" if shown == "response" else shown: agent,
+    }
     evaluation = evaluate(pair, config.rules, seed=stream(config.seed, AGENTS, 2), **length)
-    return Exploit(agent, policy, config.start_from, evaluation)
+    checkpoint = RunFolder(Path(out)).latest_checkpoint()
+    return Exploit(shown, policy, config.start_from, evaluation, checkpoint.policy_steps if checkpoint else 0)
 
 
-def _config(agent: str, settings: dict[str, Any]) -> TrainConfig:
+def _config(agent: str, settings: dict[str, Any], is_named: bool = True) -> TrainConfig:
     if "opponents" in settings:
         raise InputError("the agent is the only opponent of its response; leave out opponents")
     settings = {**settings, "opponents": [agent]}
     given = load_config(**settings)
     if (given.start_from or "").lower() == SCRATCH:
         return load_config(**settings | {"start_from": None})
-    for name in [given.start_from] if given.start_from else [agent, "expert"]:
+    if given.model or given.algorithm not in ("ppo", "maskable-ppo"):
+        return given
+    for name in [given.start_from] if given.start_from else [agent] * is_named + ["expert"]:
         try:
-            widths = _widths_of(name, given.rules)
+            widths = hidden_widths(starting_network(name, given.rules))
         except InputError:
             if given.start_from:
                 raise
@@ -118,11 +153,31 @@ def _config(agent: str, settings: dict[str, Any]) -> TrainConfig:
     return given
 
 
-def _widths_of(name: str, rules: Rules) -> list[int]:
-    """The hidden layers of a network that training can go on from."""
-    agent = load_agent(name)
-    if not isinstance(agent, Policy) or (network := agent.network_for(rules)).architecture != "per-move":
-        raise InputError(
-            f'start_from needs a policy that self-play trained, `expert` or "{SCRATCH}", not {name}'
-        )
-    return [len(bias) for _, bias in network.layers[:-1]]
+def _time_of(agent: AgentSpec, config: TrainConfig) -> float:
+    """About how many seconds one of the agent's decisions takes in training, or 0 if it acts in batches."""
+    seconds = (
+        evaluate([agent, agent], config.rules, hands=2, timing=True, workers=1).agents[0].seconds_per_decision
+    )
+    loaded = load_agent(agent)
+    if acts_in_batches(loaded):
+        return 0.0
+    return (seconds or 0.0) + OVERHEAD
+
+
+def _paced(config: TrainConfig, seconds_a_decision: float, resumed: RunFolder | None) -> TrainConfig:
+    """Fewer games side by side, if there would otherwise be few updates, and the last would end late."""
+    settings = settings_of(config)
+    if not isinstance(settings, Common) or "games" in settings.model_fields_set:
+        return config
+    if resumed and resumed.config.exists():
+        games = settings_of(load_config(resumed.config)).games
+    else:
+        seconds_a_game = UPDATES * settings.turns * (seconds_a_decision + OWN_SECONDS)
+        games = min(max(int((config.time_limit or 0) / seconds_a_game), 8), settings.games)
+    return config.model_copy(update={config.algorithm: settings.model_copy(update={"games": games})})
+
+
+def _affordable_games(config: TrainConfig, seconds_a_decision: float, single_hands: bool) -> int:
+    hands = 1 if single_hands else max(config.rules.target / 12, 1)  # roughly, like the decisions in one
+    seconds_a_game = hands * 5 * (config.rules.players - 1) * seconds_a_decision
+    return max(int(MEASURING_SHARE * (config.time_limit or 0) / max(seconds_a_game, 1e-9)), FEWEST_GAMES)

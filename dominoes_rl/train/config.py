@@ -1,20 +1,22 @@
 """Every training setting and its default."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import tomli_w
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
 from dominoes_rl._support.checks import InputError, brief, known_key, one_of
 from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
-from dominoes_rl.agents.load import BUILT_IN
+from dominoes_rl.agents.names import BUILT_IN, AgentName
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import rules_from
-from dominoes_rl.train.settings import PPO, MaskablePPOSettings
+from dominoes_rl.train.settings import DMC, DQN, MMD, NFSP, PPO, Imitation, MaskablePPOSettings
 
 FORMAT_VERSION = 1
 DEFAULT_SECONDS = 120.0
@@ -34,7 +36,10 @@ def _shares(value: Any) -> Any:
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
         return {_opponent(name, one_of): 1.0 for name in names}
     if isinstance(value, dict):
-        return {_opponent(name, known_key): share for name, share in value.items()}
+        shares = {_opponent(name, known_key): share for name, share in value.items()}
+        if len(shares) < len(value):
+            raise InputError(f"{brief(list(value))} names an opponent twice; give each one share")
+        return shares
     return value
 
 
@@ -80,6 +85,7 @@ class TrainConfig(Section):
 
     Attributes:
         algorithm: How the policy learns. Each algorithm's own settings are in the attribute of its name.
+        model: A class of your own to train, as "my_net.py:MyNet". None is the built-in network.
         seed: Fixes the first weights and every game.
         steps: Stop after this many decisions.
         seconds: Stop after this long. With neither limit, a run takes two minutes.
@@ -95,7 +101,10 @@ class TrainConfig(Section):
     """
 
     format_version: int = Field(FORMAT_VERSION, ge=1)
-    algorithm: Annotated[Literal["ppo", "maskable-ppo"], AnyCase] = "ppo"
+    algorithm: Annotated[
+        Literal["ppo", "mmd", "dqn", "dmc", "nfsp", "imitation", "maskable-ppo"], AnyCase
+    ] = "ppo"
+    model: str | None = None
     seed: Seed = 0
     steps: int | None = Field(None, ge=1, le=10**13)
     seconds: float | None = Field(None, gt=0, le=1e8)
@@ -110,6 +119,11 @@ class TrainConfig(Section):
     rules: RulesTable = Rules()
     variants: tuple[dict[str, Any], ...] = Field((), max_length=32)
     ppo: PPO = PPO()
+    mmd: MMD = MMD()
+    dqn: DQN = DQN()
+    dmc: DMC = DMC()
+    nfsp: NFSP = NFSP()
+    imitation: Imitation = Imitation()
     maskable_ppo: MaskablePPOSettings = MaskablePPOSettings()
     sweep: Annotated[dict[str, list[Any]], BeforeValidator(_choices)] = Field({})
 
@@ -121,6 +135,17 @@ class TrainConfig(Section):
                 f"format {version} is newer than the {FORMAT_VERSION} that this release reads; upgrade"
             )
         return version
+
+    @field_validator("model")
+    @classmethod
+    def _names_a_class(cls, model: str | None) -> str | None:
+        if model is not None:
+            if AgentName.of(model).kind != "class":
+                raise InputError(
+                    f'name a file and a class in it, as in "my_net.py:MyNet", not {brief(model)}'
+                )
+            AgentName.of(model).literals()
+        return model
 
     @model_validator(mode="after")
     def _one_network_serves_all(self) -> Self:
@@ -154,9 +179,49 @@ def load_config(path: str | Path | None = None, **overrides: Any) -> TrainConfig
     (3, 0.1)
     """
     values = read_toml(path) if path else {}
+    if path and isinstance(values.get("model"), str):
+        values["model"] = _found_beside(Path(path), values["model"])
     if "steps" in overrides or "seconds" in overrides:
         values = {key: value for key, value in values.items() if key not in ("steps", "seconds")}
     for key, value in overrides.items():
         merges = key != "opponents" and isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if merges else value
     return validate(TrainConfig, values, path)
+
+
+def _found_beside(config: Path, model: str) -> str:
+    """A model's file is looked for in the working directory, and then in the config's folder."""
+    name = AgentName.of(model)
+    if (
+        name.kind == "class"
+        and not os.path.exists(name.source)
+        and os.path.isfile(config.parent / name.source)
+    ):
+        return str(name._replace(source=str(config.parent / name.source)))
+    return model
+
+
+def settings_of(config: TrainConfig) -> Any:
+    """The table of the config's own algorithm."""
+    return getattr(config, config.algorithm.replace("-", "_"))
+
+
+def as_toml(config: TrainConfig, **changes: Any) -> str:
+    """Every setting, except the tables of the other algorithms where those have their defaults."""
+    tables = {
+        name: field.default
+        for name, field in TrainConfig.model_fields.items()
+        if isinstance(field.default, Section)
+    }
+    unused = {
+        name
+        for name, default in tables.items()
+        if default == getattr(config, name) and type(default) is not type(settings_of(config))
+    }
+    return tomli_w.dumps(_without_none(config.model_dump(mode="json", exclude=unused) | changes))
+
+
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
+    return [_without_none(item) for item in value] if isinstance(value, list) else value

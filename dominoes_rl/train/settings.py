@@ -9,37 +9,104 @@ from dominoes_rl._support.config import AnyCase, Section
 from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 
 MAX_BATCH, MAX_ROLLOUT = 2**20, 2**18  # decisions held in memory at once: by PPO, and by MaskablePPO
+MAX_MEMORY = 4_000_000  # decisions in a replay buffer, which a checkpoint holds too
 Share = Annotated[float, Field(ge=0, le=1)]
 Layers = Annotated[
     tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...], Field(min_length=1, max_length=MAX_LAYERS - 1)
 ]
+Games = Annotated[int, Field(ge=8, le=65_536)]
+Turns = Annotated[int, Field(ge=4, le=1024)]
+Rate = Annotated[float, Field(gt=0, le=1e6)]
+Weight = Annotated[float, Field(ge=0, le=100)]
+Capacity = Annotated[int, Field(ge=1000, le=MAX_MEMORY)]
 
 
-class PPO(Section):
-    """The settings of `algorithm = "ppo"`."""
+class Common(Section):
+    """The settings that every algorithm of our own has."""
 
-    games: int = Field(4096, ge=8, le=65_536)  # played side by side; one turn of them all is a minibatch
-    turns: int = Field(16, ge=4, le=1024)  # decisions in each game between updates
-    epochs: int = Field(1, ge=1, le=100)
-    policy_layers: Layers = (64, 64)
-    critic_layers: Layers = (64, 64)
-    learning_rate: float = Field(0.015, gt=0, le=1e6)  # falls to 0 over the run
-    entropy: float = Field(0.05, ge=0, le=10)
-    final_entropy: float = Field(0.015, ge=0, le=10)
-    clip: float = Field(0.2, gt=0, le=10)
-    trace: Share = 0.6  # lambda: how far returns follow what happened rather than the critic
-    outcome_weight: Share = 0.3  # how far the move that was played is valued by its return
-    belief_weight: float = Field(0.1, ge=0, le=100)  # of the loss for predicting the next seat's tiles
-    value_weight: float = Field(0.5, ge=0, le=100)
+    games: Games = 4096  # played side by side; a minibatch has about this many decisions
+    turns: Turns = 16  # decisions in each game between updates
+    policy_layers: Layers = (64, 64)  # of the built-in network
+    learning_rate: Rate = 0.015  # falls to 0 over the run
     optimizer: Annotated[Literal["soap", "adam"], AnyCase] = "soap"
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
         if self.games * self.turns > MAX_BATCH:
-            raise InputError(
-                f"games times turns must be at most {MAX_BATCH:,}; lower one of them", key="games"
-            )
+            message = f"games times turns must be at most {MAX_BATCH:,}; lower one of them"
+            raise InputError(message, key="games")
         return self
+
+
+class WithCritic(Common):
+    """The settings of the algorithms that train a critic beside the policy."""
+
+    epochs: int = Field(1, ge=1, le=100)
+    critic_layers: Layers = (64, 64)
+    trace: Share = 0.6  # lambda: how far returns follow what happened rather than the critic
+    outcome_weight: Share = 0.3  # how far the move that was played is valued by its return
+    belief_weight: Weight = 0.1  # of the loss for predicting the next seat's tiles
+    value_weight: Weight = 0.5  # of the loss for predicting the critic's values
+    warm_up: Share = 0.4  # with start_from, the share of the budget in which only the critic learns
+
+
+class PPO(WithCritic):
+    """The settings of `algorithm = "ppo"`."""
+
+    entropy: float = Field(0.05, ge=0, le=10)
+    final_entropy: float = Field(0.015, ge=0, le=10)
+    clip: float = Field(0.2, gt=0, le=10)
+
+
+class MMD(WithCritic):
+    """The settings of `algorithm = "mmd"`."""
+
+    temperature: float = Field(0.1, ge=0, le=10)  # alpha: the pull of the magnet, which is uniform play
+    final_temperature: float = Field(0.005, ge=0, le=10)
+    step_size: Rate = 10.0  # eta: the higher, the further one update may go from the policy that played
+
+
+class WithReplay(Common):
+    """The settings of the algorithms that learn Q-values from stored decisions."""
+
+    games: Games = 1024
+    turns: Turns = 8
+    learning_rate: Rate = 0.005
+    minibatches: int = Field(8, ge=1, le=1024)  # sampled for each update
+    capacity: Capacity = 200_000  # how many of the latest decisions are kept
+    epsilon: Share = 0.2  # the chance of a random move
+    final_epsilon: Share = 0.02
+
+
+class DQN(WithReplay):
+    """The settings of `algorithm = "dqn"`."""
+
+    target_updates: int = Field(2, ge=1)  # how many updates pass between copies to the target network
+
+
+class DMC(WithReplay):
+    """The settings of `algorithm = "dmc"`."""
+
+    capacity: Capacity = 30_000  # few, since the returns of an old policy mislead
+    epsilon: Share = 0.1
+    final_epsilon: Share = 0.01
+
+
+class NFSP(DQN):
+    """The settings of `algorithm = "nfsp"`."""
+
+    anticipatory: float = Field(0.1, gt=0, le=1)  # eta: the chance that a seat plays its best response
+    reservoir: Capacity = 400_000  # how many of the best response's decisions are kept
+    epsilon: Share = 0.06
+    final_epsilon: Share = 0.0
+
+
+class Imitation(Common):
+    """The settings of `algorithm = "imitation"`."""
+
+    teacher: str = "expert"  # any agent
+    games: Games = 1024
+    learning_rate: Rate = 0.005
 
 
 class MaskablePPOSettings(Section):

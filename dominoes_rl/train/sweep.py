@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import tomli_w
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
@@ -21,9 +20,9 @@ from dominoes_rl.evaluate.running.cluster import AgentFiles, Cluster, anchored, 
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.stats.formatting import csv_text, signed, table
 from dominoes_rl.evaluate.stats.intervals import Ratio, mean_interval, moments
-from dominoes_rl.train.config import SELF, TrainConfig, load_config
-from dominoes_rl.train.runs.folder import RunFolder, without_none
-from dominoes_rl.train.runs.reports import MEASURED_AGAINST
+from dominoes_rl.train.config import SELF, TrainConfig, as_toml, load_config
+from dominoes_rl.train.runs.folder import RunFolder
+from dominoes_rl.train.runs.reports import MEASURED_AGAINST, measured_in
 from dominoes_rl.train.trainer import train
 
 GRID = 30  # points along a mean curve
@@ -43,10 +42,15 @@ class Curve(NamedTuple):
     points: np.ndarray  # a row of (mean, low, high) for each of `steps`; the interval is NaN for one seed
 
 
-def run_sweep(config: TrainConfig, out: Path, resume: bool, progress: bool, ray: str | None) -> str:
+def run_sweep(
+    config: TrainConfig, out: Path, resume: bool, progress: bool, ray: str | None, model: Any
+) -> str:
     """Train every combination into a folder of its own, and return a table of how they ended."""
     trials = trials_of(config)
     with claim_folder(out):
+        if model is not None:
+            config = config.model_copy(update={"model": _as_a_file(model, out)})
+            trials = trials_of(config)
         _admit(config, trials, out, resume)
         for done, trial in enumerate(
             _on_cluster(trials, out, ray) if ray else _here(trials, out, progress), 1
@@ -69,6 +73,19 @@ def run_sweep(config: TrainConfig, out: Path, resume: bool, progress: bool, ray:
         write_atomically(out / "sweep.csv", csv_text(header, rows))
         write_atomically(out / "sweep.png", _picture(curves))
     return _summary(curves)
+
+
+def _as_a_file(model: Any, out: Path) -> str:
+    """Save a class's code in the sweep's folder, so that every run, on any node, can name it."""
+    from dominoes_rl.train.models.users import UserModel
+
+    if isinstance(model, str):
+        return model
+    if not isinstance(model, type):
+        raise InputError("a sweep makes a new model for each run; give the class, and start_from for weights")
+    users = UserModel(model)
+    _write_files(users.files, out)
+    return str(users.code._replace(source=str(out / users.code.source)) if users.files else users.code)
 
 
 def trials_of(config: TrainConfig) -> list[Trial]:
@@ -101,8 +118,9 @@ def _changed(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
     except InputError as error:
         raise InputError(f"sweep: {error}") from None
     opponents = {anchored(name): share for name, share in changed.opponents.items()}
-    start_from = changed.start_from and anchored(changed.start_from)
-    return changed.model_copy(update={"opponents": opponents, "start_from": start_from})
+    paths = {key: anchored(name) for key in ("start_from", "model") if (name := getattr(changed, key))}
+    imitation = changed.imitation.model_copy(update={"teacher": anchored(changed.imitation.teacher)})
+    return changed.model_copy(update={"opponents": opponents, "imitation": imitation, **paths})
 
 
 def _admit(config: TrainConfig, trials: list[Trial], out: Path, resume: bool) -> None:
@@ -113,7 +131,7 @@ def _admit(config: TrainConfig, trials: list[Trial], out: Path, resume: bool) ->
         raise InputError(f"{out} holds a single run; choose another --out for the sweep")
     for trial in trials:
         RunFolder(out / trial.folder).admit(trial.config, resume)
-    write_atomically(stored, tomli_w.dumps(without_none(config.model_dump(mode="json"))))
+    write_atomically(stored, as_toml(config))
 
 
 def _here(trials: list[Trial], out: Path, progress: bool) -> Iterator[Trial]:
@@ -124,7 +142,13 @@ def _here(trials: list[Trial], out: Path, progress: bool) -> Iterator[Trial]:
 
 def _on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[Trial]:
     """Nodes share no disk with us: a run's folder travels there, if it has begun, and comes back whole."""
-    specs = {name for trial in trials for name in (*trial.config.opponents, trial.config.start_from) if name}
+    configs = [trial.config for trial in trials]
+    specs = {
+        name
+        for each in configs
+        for name in (*each.opponents, each.start_from, each.model, each.imitation.teacher)
+        if name
+    }
     agent_files = AgentFiles.of(specs)
     with contextlib.closing(Cluster(address)) as cluster:
         stored, tasks = cluster.ray.put(agent_files), {}
@@ -178,7 +202,7 @@ def mean_curves(trials: list[Trial], out: Path) -> Iterator[Curve]:
         texts = [read_text(RunFolder(out / trial.folder).metrics, 16 * MEGABYTE) for trial in seeds]
         runs = [list(csv.DictReader(io.StringIO(text))) for text in texts]
         steps = np.linspace(0, min(float(rows[-1]["steps"]) for rows in runs), GRID + 1)
-        for bot in MEASURED_AGAINST:
+        for bot in (each for each in MEASURED_AGAINST if all(each in measured_in(rows[0]) for rows in runs)):
             lines = [
                 np.array([[row["steps"], row[f"points_vs_{bot}"]] for row in rows], float) for rows in runs
             ]
@@ -190,23 +214,27 @@ def mean_curves(trials: list[Trial], out: Path) -> Iterator[Curve]:
             )
 
 
+def _opponents_in(curves: list[Curve]) -> list[str]:
+    return list(dict.fromkeys(curve.bot for curve in curves))
+
+
 def _summary(curves: list[Curve]) -> str:
     rows: dict[str, list[str]] = {}
     for curve in curves:
         mean, low, high = curve.points[-1].tolist()
         text = signed(mean, (low, high)) if curve.seeds > 1 else f"{mean:+.2f}"
         rows.setdefault(curve.setting, [curve.setting, str(curve.seeds)]).append(text)
-    header = ["Setting", "Seeds", *(f"Against {bot}" for bot in MEASURED_AGAINST)]
+    header = ["Setting", "Seeds", *(f"Against {bot}" for bot in _opponents_in(curves))]
     title = "Net points a hand at the end, with 95% intervals over the seeds."
-    return f"{title}\n\n{table(header, list(rows.values()))}"
+    return f"{title}\n\n{table(header, [row + [''] * (len(header) - len(row)) for row in rows.values()])}"
 
 
 def _picture(curves: list[Curve]) -> bytes:
     from matplotlib.figure import Figure
 
-    settings = len(curves) // len(MEASURED_AGAINST)
+    settings, opponents = len({curve.setting for curve in curves}), _opponents_in(curves)
     figure = Figure(figsize=(10, 4 + 0.12 * settings), dpi=120, layout="constrained")
-    for axes, bot in zip(figure.subplots(1, len(MEASURED_AGAINST)), MEASURED_AGAINST, strict=True):
+    for axes, bot in zip(figure.subplots(1, len(opponents)), opponents, strict=True):
         for curve in (curve for curve in curves if curve.bot == bot):
             mean, low, high = curve.points.T
             [line] = axes.plot(curve.steps / 1e6, mean, label=curve.setting[:70].replace("$", r"\$"))
@@ -216,7 +244,9 @@ def _picture(curves: list[Curve]) -> bytes:
     figure.suptitle(
         f"Mean of {curves[0].seeds} seeds, with 95% intervals" if curves[0].seeds > 1 else "One seed"
     )
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
+    )
     picture = io.BytesIO()
     figure.savefig(picture, format="png")
     return picture.getvalue()

@@ -1,12 +1,26 @@
 """`train`: open a run folder, and hand it to an algorithm. Torch loads only then."""
 
+import importlib
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from dominoes_rl._support.checks import InputError, of_kind
+from dominoes_rl._support.checks import InputError, brief, of_kind
+from dominoes_rl.agents import Agent
 from dominoes_rl.train.config import TrainConfig
 
+Callback = Callable[[dict[str, float]], object]
 
-def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progress: bool = False) -> Path:
+
+def train(
+    config: TrainConfig,
+    out: str | Path,
+    *,
+    resume: bool = False,
+    progress: bool = False,
+    model: Any = None,
+    callbacks: Iterable[Callback] = (),
+) -> Path:
     """Train a policy. Ctrl-C saves a checkpoint and the policy before it raises `KeyboardInterrupt`.
 
     Args:
@@ -14,25 +28,50 @@ def train(config: TrainConfig, out: str | Path, *, resume: bool = False, progres
         out: The run folder, which gets the policy, the checkpoints and the metrics.
         resume: Whether to go on from the latest checkpoint in that folder.
         progress: Whether to show a progress bar.
+        model: A `torch.nn.Module` class to train in place of the built-in network, or the config's `model`.
+            It is made as `model(rules)`, and its `forward(positions)` returns a score for every action of
+            every row. Given an instance, training starts from a copy of its weights.
+        callbacks: Functions that are called with each new row of metrics, as a dict. If one returns True, the
+            run saves and stops.
 
     Returns:
-        The path of the policy, which `load_agent` takes.
+        The path of the policy, which `load_agent` takes. For a model of your own, put "torch:" before it.
 
     >>> from dominoes_rl.train import load_config
-    >>> train(load_config(steps=500, ppo={"games": 64}), "runs/first").name
+    >>> rows = []
+    >>> train(load_config(steps=500, ppo={"games": 64}), "runs/first", callbacks=[rows.append]).name
     'policy.safetensors'
+    >>> rows[-1]["steps"] >= 500
+    True
     """
-    if checked_config(config).sweep:
+    if not isinstance(callbacks, Iterable) or not all(map(callable, callbacks := list(callbacks))):
+        raise InputError(f"callbacks must be a list of functions, such as [print], not {brief(callbacks)}")
+    return train_against({}, checked_config(config), Path(out), resume, progress, model, callbacks)
+
+
+def train_against(
+    agents: Mapping[str, Agent],
+    config: TrainConfig,
+    out: Path,
+    resume: bool,
+    progress: bool,
+    model: Any = None,
+    callbacks: Iterable[Callback] = (),
+) -> Path:
+    """`train`, with objects for some of the opponents that the config names."""
+    if config.sweep:
         raise InputError("this config has a sweep table, so it is many runs; call train_sweep")
-    from dominoes_rl.train.runs.run import open_run
+    from dominoes_rl.train.models.users import UserModel
+    from dominoes_rl.train.runs.run import Extras, open_run
 
-    with open_run(config, Path(out), resume, progress) as run:
-        if config.algorithm == "ppo":
-            from dominoes_rl.train.algorithms.ppo import learn
-        else:
-            from dominoes_rl.train.algorithms.maskable_ppo import learn
-
-        learn(run)
+    model = config.model if model is None else model
+    users = None if model is None else UserModel(model)
+    if users:  # the stored config names a class that was given as an object by the run's own copy of it
+        config = config.model_copy(update={"model": model if isinstance(model, str) else str(users.code)})
+    with open_run(config, Extras(users, list(callbacks), agents), out, resume, progress) as run:
+        importlib.import_module(f"dominoes_rl.train.algorithms.{config.algorithm.replace('-', '_')}").learn(
+            run
+        )
     return run.folder.policy
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.agents import load_agent
+from dominoes_rl.agents import Agent, load_agent
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine.observation import observation_size, observation_slices, parts
 from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv, games_of
 from dominoes_rl.train.config import SELF, TrainConfig
+from dominoes_rl.train.runs.device import seed_torch
 from dominoes_rl.train.runs.run import Run
 
 POINTS_SCALE, COUNT_SCALE = 1 / 20, 1 / 2  # to bring rewards and inputs near 1
@@ -33,10 +34,10 @@ METRICS = {
 
 def learn(run: Run) -> None:
     config, settings = run.config, run.config.maskable_ppo
-    if config.variants or config.start_from or run.ranks.size > 1:
-        raise InputError('variants, start_from and torchrun need algorithm = "ppo"')
+    if config.variants or config.start_from or config.model or run.ranks.size > 1:
+        raise InputError('variants, start_from, model and torchrun need algorithm = "ppo"')
     with _private_global_state(run.device):
-        env = ScaledEnv(config)
+        env = ScaledEnv(config, run.agents)
         _seed_globals(run.rng(0), run.device)
         model = MaskablePPO(
             "MlpPolicy",
@@ -96,9 +97,13 @@ def _update(model: MaskablePPO) -> dict[str, float]:
 class ScaledEnv(VecEnvWrapper):
     """The native environment with scaled inputs and rewards, and the policy's snapshots as opponents."""
 
-    def __init__(self, config: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig, agents: Mapping[str, Agent]) -> None:
         self._config, self._for_points = config, config.objective == "points"
-        self._fixed = {load_agent(name): share for name, share in config.opponents.items() if name != SELF}
+        self._fixed = {
+            load_agent(agents.get(name, name)): share
+            for name, share in config.opponents.items()
+            if name != SELF
+        }
         self._snapshots: list[Network] = []
         self._scale = _input_scale(config)
         self._used = np.flatnonzero(self._scale)
@@ -180,9 +185,7 @@ def _seed_globals(rng: np.random.Generator, device: torch.device) -> None:
     """Stable-Baselines3's own `seed` option would also reseed GPUs that the run doesn't use."""
     seed = int(rng.integers(2**32))
     np.random.seed(seed)
-    torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        torch.cuda.default_generators[device.index].manual_seed(seed)
+    seed_torch(seed, device)
 
 
 @contextlib.contextmanager

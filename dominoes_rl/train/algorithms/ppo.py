@@ -17,10 +17,11 @@ from torch import Tensor
 
 from dominoes_rl.train.experience.decisions import Decisions
 from dominoes_rl.train.experience.games import Feedback, TrainingGames
-from dominoes_rl.train.model import ActorCritic
+from dominoes_rl.train.models.built_in import PolicyOutputs
+from dominoes_rl.train.models.networks import Networks
 from dominoes_rl.train.runs.learner import Learner, Loss
 from dominoes_rl.train.runs.run import Run
-from dominoes_rl.train.settings import PPO
+from dominoes_rl.train.settings import PPO, WithCritic
 
 
 @dataclass
@@ -37,27 +38,26 @@ class Turn:
 
 
 def learn(run: Run) -> None:
-    settings, model = run.config.ppo, ActorCritic(run.config, run.config.ppo)
-    with Learner(run, model, settings) as learner:
+    with Learner(run) as learner:
+        settings, networks = run.config.ppo, learner.networks
         for rng in learner.updates():
-            turns = learner.collect(partial(collect, model, settings))
-            entropy_weight = float(
-                np.interp(run.progress, [0, 1], [settings.entropy, settings.final_entropy])
-            )
+            turns = learner.collect(partial(collect, networks, settings), learner.games)
+            entropy_weight = run.annealed(settings.entropy, settings.final_entropy)
             for _ in range(settings.epochs):
                 for index in rng.permutation(len(turns)):
-                    learner.step(partial(ppo_loss, model, settings, entropy_weight), turns[index])
+                    learner.step(partial(ppo_loss, networks, settings, entropy_weight), turns[index])
 
 
-@torch.no_grad()
-def collect(model: ActorCritic, settings: PPO, games: TrainingGames, rng: np.random.Generator) -> list[Turn]:
+def collect(
+    networks: Networks, settings: WithCritic, games: TrainingGames, rng: np.random.Generator
+) -> list[Turn]:
     """Play some turns with the present policy."""
     turns = []
     for _ in range(settings.turns):
         decisions = games.decisions()
-        probs = decisions.log_softmax(model.policy(decisions).logits).exp()  # (M,)
+        probs = decisions.log_softmax(networks.policy(decisions).logits).exp()  # (M,)
         played = decisions.sample(probs, rng)  # (D,)
-        q_values = model.critic(decisions.features, decisions.hidden)  # (M,)
+        q_values = networks.critic(decisions.features, decisions.hidden)  # (M,)
         values = decisions.sum(probs * q_values)  # (D,)
         turns.append(Turn(decisions, probs, q_values, values, played, games.step(decisions, played, rng)))
     add_returns(turns, settings.trace)
@@ -97,10 +97,10 @@ def advantages_of(turn: Turn, outcome_weight: float) -> Tensor:
     return advantages
 
 
-def ppo_loss(model: ActorCritic, settings: PPO, entropy_weight: float, turn: Turn) -> Loss:
+def ppo_loss(networks: Networks, settings: PPO, entropy_weight: float, turn: Turn) -> Loss:
     """The loss of one minibatch, and its metrics."""
-    decisions, played = turn.decisions, turn.played
-    outputs = model.policy(decisions)
+    decisions = turn.decisions
+    outputs = networks.policy(decisions)
     log_probs = decisions.log_softmax(outputs.logits)  # (M,)
     probs = log_probs.exp()
 
@@ -111,16 +111,22 @@ def ppo_loss(model: ActorCritic, settings: PPO, entropy_weight: float, turn: Tur
     policy_loss = -decisions.mean(torch.min(ratio * advantages, clipped * advantages))
     entropy = -decisions.mean(probs * log_probs)
 
-    q_played = model.critic(decisions.features[played], decisions.hidden[played])  # (D,)
+    other_losses, metrics = critic_and_auxiliary_losses(networks, settings, outputs, turn)
+    loss = policy_loss - entropy_weight * entropy + other_losses
+    return loss, {"entropy": entropy} | metrics | diagnostics(turn, ratio[turn.played], settings.clip)
+
+
+def critic_and_auxiliary_losses(
+    networks: Networks, settings: WithCritic, outputs: PolicyOutputs, turn: Turn
+) -> Loss:
+    decisions, played = turn.decisions, turn.played
+    q_played = networks.critic(decisions.features[played], decisions.hidden[played])  # (D,)
     critic_loss = decisions.mean((q_played - turn.returns).square())
 
-    # Auxiliary tasks for the policy: predict the critic's values, and what the next seat holds.
-    value_loss, belief_loss = outputs.auxiliary_losses(turn.q_values, decisions.hidden)
-    auxiliary_loss = settings.value_weight * value_loss + settings.belief_weight * belief_loss
-
-    loss = policy_loss - entropy_weight * entropy + critic_loss + auxiliary_loss
-    metrics = {"entropy": entropy, "critic_loss": critic_loss, "belief_loss": belief_loss}
-    return loss, metrics | diagnostics(turn, ratio[played], settings.clip)
+    # The built-in policy has two auxiliary tasks: predict the critic's values, and what the next seat holds.
+    value_loss, belief_loss = outputs.value_loss(turn.q_values), outputs.belief_loss(decisions.hidden)
+    loss = critic_loss + settings.value_weight * value_loss + settings.belief_weight * belief_loss
+    return loss, {"critic_loss": critic_loss, "belief_loss": belief_loss}
 
 
 @torch.no_grad()

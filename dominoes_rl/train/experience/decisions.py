@@ -10,11 +10,15 @@ give shapes with D for the number of decisions and M for the number of moves:
 An illegal action has no row, and that is all the masking there is.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.batch import GameBatch
 
 
 @dataclass
@@ -26,6 +30,7 @@ class Decisions:
     decision: Tensor  # (M,) which decision each move belongs to
     features: Tensor  # (M, F) what the seat knows about each move
     hidden: Tensor  # (M, H) what only the critic may know
+    known: Sequence[tuple[Rules, GameBatch]] = ()  # for a user's model: the positions under each set of rules
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -43,6 +48,23 @@ class Decisions:
         return values.new_zeros(len(self)).scatter_reduce(
             0, self.decision, values, "amax", include_self=False
         )
+
+    def argmax(self, values: Tensor) -> Tensor:
+        """(M,) to (D,): the row of each decision's best move, or of the first of them."""
+        rows = torch.arange(len(values), device=values.device)
+        is_best = ~(values < self.max(values)[self.decision])
+        return -self.max(torch.where(is_best, -rows, -len(rows)))
+
+    def rows_of(self, actions: np.ndarray) -> Tensor:
+        """(D,) to (D,): the row of one action of each decision."""
+        rows = np.flatnonzero(self.actions == np.repeat(actions, self.counts))
+        return torch.as_tensor(rows, device=self.decision.device)
+
+    def epsilon_greedy(self, values: Tensor, epsilon: float, rng: np.random.Generator) -> Tensor:
+        """(M,) to (D,): the row of each decision's best move or, with probability epsilon, of any move."""
+        any_move = np.cumsum(self.counts) - 1 - rng.integers(self.counts)
+        rows = np.where(rng.random(len(self)) < epsilon, any_move, self.argmax(values).cpu().numpy())
+        return torch.as_tensor(rows, device=values.device)
 
     def log_softmax(self, logits: Tensor) -> Tensor:
         """(M,) to (M,): the logs of probabilities that add up to 1 within each decision."""

@@ -1,25 +1,22 @@
 """The games that a learner trains on: a `BatchEnv` for each set of rules, shown as `Decisions`."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from dominoes_rl._support.compiler.bits import scratch_words
 from dominoes_rl._support.compiler.jit import kernel
-from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.compiled.feature_names import num_features
-from dominoes_rl.agents.compiled.features import describe_move
-from dominoes_rl.agents.compiled.hand_estimates import estimate_hands, see_hands
-from dominoes_rl.agents.compiled.state import AgentState
+from dominoes_rl.agents import Agent
+from dominoes_rl.agents.opponent import Opponent
 from dominoes_rl.agents.search.match_odds import match_gain, typical_points
-from dominoes_rl.engine.batch import restore_batch, snapshot_of
-from dominoes_rl.engine.play import MAX_CHOICES, forced_action, legal_actions
+from dominoes_rl.engine.batch import GameBatch, restore_batch, snapshot_of
+from dominoes_rl.engine.play import forced_action
 from dominoes_rl.engine.table import NOBODY, NOTHING
 from dominoes_rl.envs.batch.env import BatchEnv, batch_of
 from dominoes_rl.train.config import SELF, TrainConfig
-from dominoes_rl.train.experience.critic_features import describe_hidden, hidden_features
 from dominoes_rl.train.experience.decisions import Decisions
+from dominoes_rl.train.experience.describer import Describer
 
 
 class Feedback(NamedTuple):
@@ -37,8 +34,14 @@ class TrainingGames:
     """Each game keeps one kind of opponent. Against a fixed agent, the learner holds one side."""
 
     def __init__(
-        self, config: TrainConfig, games: int, rng: np.random.Generator, device: torch.device
+        self,
+        config: TrainConfig,
+        games: int,
+        rng: np.random.Generator,
+        device: torch.device,
+        agents: Mapping[str, Agent] | None = None,
     ) -> None:
+        """`agents` has the opponents that were given as objects, by their names in the config."""
         rule_sets = config.rule_sets
         self.players, self._for_match = config.rules.players, config.objective == "match"
         self._each = max(games // len(rule_sets), 1)
@@ -50,7 +53,7 @@ class TrainingGames:
         ]
         for env in self._envs:
             env.reset(int(rng.integers(2**63)))
-        self._states, self._device = AgentState.zeros(), device
+        self._describer = Describer(config, device)
         self.decided = 0  # how many decisions the learner has made
 
         shares = np.cumsum(list(config.opponents.values()))
@@ -58,7 +61,9 @@ class TrainingGames:
             np.searchsorted(shares, (np.arange(self.size) + 0.5) / self.size * shares[-1])
         )
         self._opponents = [
-            (load_agent(name), kinds == kind) for kind, name in enumerate(config.opponents) if name != SELF
+            (Opponent((agents or {}).get(name, name)), kinds == kind)
+            for kind, name in enumerate(config.opponents)
+            if name != SELF
         ]
         self._learner_holds = np.ones((self.size, self.players), bool)
         for _, where in self._opponents:
@@ -67,47 +72,56 @@ class TrainingGames:
                 self._learner_holds[game] = [
                     rules.side(other) == rules.side(seat) for other in range(self.players)
                 ]
+        self._start_games(np.ones(self.size, bool))
 
     def decisions(self) -> Decisions:
         """The learner's decisions on this turn: one in each game where it is to move, and has a choice."""
-        seats = np.concatenate([batch_of(env).tables["seat"] for env in self._envs]).astype(np.int64)
+        seats = np.concatenate([batch_of(env).tables["seat"] for env in self._envs])
         mine = self._learner_holds[np.arange(self.size), seats]
-        counts = np.empty(self.size, np.int64)
+        return self._describer.describe([(env.rules, batch_of(env)) for env in self._envs], mine)
+
+    def replayed(self, snapshot: dict[str, np.ndarray], games: np.ndarray) -> Decisions:
+        """The decisions in some rows of earlier snapshots, which came from these games in ascending order."""
+        parts = []
         for env, span in self._spans():
-            _count_moves(batch_of(env).tables, mine[span], counts[span])
-        moves, games = int(counts.sum()), np.flatnonzero(counts)
-        actions = np.empty(moves, np.int64)
-        features = np.empty((moves, num_features(self.players)), np.float32)
-        hidden = np.empty((moves, len(hidden_features(self.players))), np.float32)
-        row = 0
-        for env, span in self._spans():
-            row = _describe_moves(
-                batch_of(env).tables, counts[span], self._states, actions, features, hidden, row
-            )
-        decision = np.repeat(np.arange(len(games)), counts[games])
-        tensors = (torch.as_tensor(array, device=self._device) for array in (decision, features, hidden))
-        return Decisions(games, seats[games], counts[games], actions, *tensors)
+            first, last = np.searchsorted(games, [span.start, span.stop])
+            parts.append((env.rules, batch := GameBatch.blank(env.rules, last - first)))
+            restore_batch(batch, {name: array[first:last] for name, array in snapshot.items()})
+        return self._describer.describe(parts, np.ones(len(games), bool))
+
+    def ask(self, agent: Agent, decisions: Decisions, rng: np.random.Generator) -> torch.Tensor:
+        """(D,) The row of the move that an agent would make at each of this turn's decisions."""
+        deciding = np.isin(np.arange(self.size), decisions.games)
+        return decisions.rows_of(
+            np.concatenate([env.ask(agent, rng, deciding[span]) for env, span in self._spans()])
+        )
 
     def step(self, decisions: Decisions, played: torch.Tensor, rng: np.random.Generator) -> Feedback:
         """Make the moves in the rows `played`, and the opponents' moves in the other games."""
         self.decided += len(decisions)
-        actions = np.full(self.size, NOTHING)
+        actions, done = np.full(self.size, NOTHING), np.empty(self.size, bool)
         actions[decisions.games] = decisions.actions[played.cpu().numpy()]
         ended, rewards = np.empty(self.size, bool), np.zeros((self.size, self.players), np.float32)
         for env, span in self._spans():
             tables, typical = batch_of(env).tables, typical_points(env.rules)
-            for agent, where in self._opponents:
+            for opponent, where in self._opponents:
                 theirs = where[span] & (actions[span] == NOTHING)
-                actions[span][theirs] = env.ask(agent, rng, theirs)
+                actions[span][theirs] = _answers(opponent, env, theirs, span.start, rng)
             _fill_forced(tables, actions[span])
             scores, hands = tables["scores"].copy(), tables["hands_played"].copy()
             step = env.step(actions[span])
-            ended[span] = step.done | (tables["hands_played"] != hands)
+            done[span], ended[span] = step.done, step.done | (tables["hands_played"] != hands)
             if self._for_match:
                 _match_rewards(tables, scores, ended[span], step.rewards, typical, rewards[span])
             else:
                 rewards[span] = step.rewards / typical
+        self._start_games(done)
         return Feedback(ended, rewards)
+
+    def _start_games(self, starting: np.ndarray) -> None:
+        for opponent, where in self._opponents:
+            for game in np.flatnonzero(starting & where).tolist() if opponent.keeps_notes else ():
+                opponent.start_game(game, np.flatnonzero(~self._learner_holds[game]).tolist())
 
     def snapshot(self) -> dict[str, np.ndarray]:
         return snapshot_of([batch_of(env) for env in self._envs])
@@ -120,31 +134,14 @@ class TrainingGames:
         return [(env, slice(i * self._each, (i + 1) * self._each)) for i, env in enumerate(self._envs)]
 
 
-@kernel
-def _count_moves(tables: np.ndarray, mine: np.ndarray, counts: np.ndarray) -> None:
-    actions = scratch_words(MAX_CHOICES)
-    for game in range(len(tables)):
-        choices = legal_actions(tables[game], actions) if mine[game] else 0
-        counts[game] = choices if choices > 1 else 0
-
-
-@kernel
-def _describe_moves(
-    tables: np.ndarray, counts: np.ndarray, states: np.ndarray, actions: np.ndarray,
-    features: np.ndarray, hidden: np.ndarray, row: int,
-) -> int:  # fmt: skip
-    state = states[0]
-    for game in range(len(tables)):
-        if counts[game]:
-            table, first = tables[game], row
-            row += legal_actions(table, actions[row:])
-            estimate_hands(table, state)
-            for move in range(first, row):
-                describe_move(table, state, actions[move], features[move])
-            see_hands(table, state)
-            for move in range(first, row):
-                describe_hidden(table, state, actions[move], hidden[move])
-    return row
+def _answers(
+    opponent: Opponent, env: BatchEnv, where: np.ndarray, first_game: int, rng: np.random.Generator
+) -> Any:
+    if opponent.keeps_notes and not opponent.in_batches:
+        return [
+            opponent.act(first_game + game, env.view(game), rng) for game in np.flatnonzero(where).tolist()
+        ]
+    return env.ask(opponent.agent, rng, where)
 
 
 @kernel

@@ -28,3 +28,10 @@ def repeatable_sums(device: torch.device) -> Iterator[None]:
             torch.use_deterministic_algorithms(True)
             stack.callback(torch.use_deterministic_algorithms, False)
         yield
+
+
+def seed_torch(seed: int, device: torch.device) -> None:
+    """`torch.manual_seed` would also reseed GPUs that the run doesn't use."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)

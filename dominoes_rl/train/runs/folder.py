@@ -1,5 +1,6 @@
 """The files of a run folder."""
 
+import contextlib
 import csv
 import io
 import json
@@ -15,9 +16,9 @@ import tomli_w
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, write_atomically
-from dominoes_rl.agents.load import POLICY_FILE
+from dominoes_rl.agents.names import POLICY_FILE, AgentName
 from dominoes_rl.agents.networks.weights_file import read_tensors
-from dominoes_rl.train.config import TrainConfig, load_config
+from dominoes_rl.train.config import TrainConfig, as_toml, load_config
 
 FORMAT_VERSION = 1  # of run.json, metrics.csv and checkpoints
 CHECKPOINT_KEY = "dominoes-rl-checkpoint"
@@ -34,6 +35,7 @@ class Checkpoint(NamedTuple):
     steps: int
     seconds: float
     rows: list[Row]
+    policy_steps: int
 
 
 class RunFolder:
@@ -55,19 +57,24 @@ class RunFolder:
         if not taken:
             return None
         stored, given = load_config(self.config).model_dump(), config.model_dump()
+        for each in (stored, given):  # a model's file may have moved
+            each["model"] = each["model"] and AgentName.of(each["model"]).call
         if changed := [key for key in given if key not in MAY_CHANGE and given[key] != stored[key]]:
             raise InputError(
                 f"{changed[0]} differs from {self.config}; resume with that one, or pick another --out"
             )
-        return self._latest_checkpoint()
+        return self.latest_checkpoint()
 
-    def describe(self, config: TrainConfig) -> None:
-        resolved = config.model_dump(mode="json") | {"seconds": config.time_limit}
-        write_atomically(self.config, tomli_w.dumps(without_none(resolved)))
+    def describe(self, config: TrainConfig, code: dict[str, bytes]) -> None:
+        """Write the config, the versions in use, and the files of a user's model."""
+        write_atomically(self.config, as_toml(config, seconds=config.time_limit))
         versions = {name: metadata.version(name) for name in ("numpy", "numba", "torch", "stable-baselines3")}
         versions |= {"dominoes-rl": __version__, "python": platform.python_version()}
         about = {"format_version": FORMAT_VERSION, "seed": config.seed, "versions": versions}
         write_atomically(self.path / "run.json", json.dumps(about, indent=2) + "\n")
+        for name, content in code.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.path / name, content)
 
     def write_metrics(self, rows: list[Row]) -> None:
         text = io.StringIO()
@@ -82,12 +89,13 @@ class RunFolder:
         self.checkpoints.mkdir(exist_ok=True)
         write_atomically(self.checkpoints / f"{checkpoint.steps:014d}.safetensors", data)
         for old in self._checkpoint_files()[CHECKPOINTS_KEPT:]:
-            old.unlink()
+            with contextlib.suppress(OSError):  # on Windows, something else may have it open
+                old.unlink()
 
     def _checkpoint_files(self) -> list[Path]:
         return sorted(self.checkpoints.glob("[0-9]" * 14 + ".safetensors"), reverse=True)
 
-    def _latest_checkpoint(self) -> Checkpoint | None:
+    def latest_checkpoint(self) -> Checkpoint | None:
         files = self._checkpoint_files()
         if not files and self.policy.exists():
             raise InputError(
@@ -103,6 +111,7 @@ class RunFolder:
                 int(header["steps"]),
                 float(header["seconds"]),
                 list(header["rows"]),
+                int(header.get("policy_steps", header["steps"])),
             )
         except (KeyError, TypeError, ValueError) as error:
             cause = error if isinstance(error, InputError) else f"{files[0]} is damaged"
@@ -111,7 +120,3 @@ class RunFolder:
             ) from error
 
 
-def without_none(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_none(item) for key, item in value.items() if item is not None}
-    return [without_none(item) for item in value] if isinstance(value, list) else value

@@ -1,83 +1,131 @@
 """How a run is going: the live display, the metrics files and the learning curve."""
 
+import contextlib
 import io
+import logging
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from dominoes_rl._support.files import write_atomically
-from dominoes_rl.agents import Agent
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.agents import Agent, load_agent
+from dominoes_rl.agents.protocol import check_rules, is_ours
 from dominoes_rl.engine.chance import AGENTS, stream
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.train.config import TrainConfig
 from dominoes_rl.train.runs.folder import Row, RunFolder
 
-MEASURED_AGAINST = ("greedy", "heuristic")
+MEASURED_AGAINST = ("greedy", "heuristic", "expert")
 MEASURED_HANDS = 2000
+
+log = logging.getLogger("dominoes_rl.train")
 
 
 def measure(policy: Agent, config: TrainConfig) -> Row:
-    """Net points a hand against each of a few built-in agents, on the same deals every time."""
+    """Net points a hand against each of those agents that suits the rules, on the same deals every time."""
     row: Row = {}
-    seed = stream(config.seed, AGENTS, 0)
-    for bot in MEASURED_AGAINST:
-        result = evaluate(
-            [policy, bot], config.rules, hands=MEASURED_HANDS, seed=seed, workers=config.threads
-        ).agents[0]
-        low, high = result.points_per_hand_ci
-        row |= {f"points_vs_{bot}": result.points_per_hand, f"margin_vs_{bot}": (high - low) / 2}
+    seed, workers = stream(config.seed, AGENTS, 0), config.threads if is_ours(policy) else 1
+    for name in MEASURED_AGAINST:
+        try:
+            check_rules(load_agent(name), config.rules)
+        except InputError:
+            continue
+        result = evaluate([policy, name], config.rules, hands=MEASURED_HANDS, seed=seed, workers=workers, time_limit=math.inf)
+        points, (low, high) = result.agents[0].points_per_hand, result.agents[0].points_per_hand_ci
+        row |= {f"points_vs_{name}": points, f"margin_vs_{name}": (high - low) / 2}
     return row
 
 
+def measured_in(row: Mapping[str, object]) -> list[str]:
+    return [name for name in MEASURED_AGAINST if f"points_vs_{name}" in row]
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would end the process."""
+        self.quiet = True
+
+
 class Report:
+    """Nothing here may end a run. The checkpoints hold the rows, so a file that is missed is written later."""
+
     def __init__(self, folder: RunFolder, live: bool) -> None:
         self._folder, self._live = folder, live
-        self._console = Console(stderr=True, highlight=False)
+        self._console = _Console(stderr=True, highlight=False)
         columns = TaskProgressColumn(), BarColumn(bar_width=12), TextColumn("{task.description}")
-        self._bar = Progress(
-            *columns, console=self._console, disable=not (live and self._console.is_terminal)
-        )
+        self._bar = Progress(*columns, console=self._console, disable=not (live and self._console.is_terminal))
         self._task = self._bar.add_task("", total=1.0)
+        self._events: Path | None = None
         self._logged = 0
         self._shown: Row | None = None
+        self._failed: set[str] = set()
 
     def start(self, rows: Sequence[Row]) -> None:
-        # The rows are the record: events from beyond the checkpoint would otherwise show twice.
-        self._events = self._folder.path / "tensorboard" / "events.out.tfevents.0.dominoes-rl"
-        self._events.parent.mkdir(exist_ok=True)
-        self.add(rows)
-        self._bar.start()
+        if rows:
+            self.add(rows)
+        with self._trying("the display"):
+            self._bar.start()
 
     def add(self, rows: Sequence[Row]) -> None:
-        self._folder.write_metrics(list(rows))
-        if not self._logged:
-            self._events.unlink(missing_ok=True)
-        with open(self._events, "ab") as file:
-            file.write(_tensorboard_events(rows[self._logged :]))
-        self._logged = len(rows)
+        with self._trying(self._folder.metrics.name):
+            self._folder.write_metrics(list(rows))
+        with self._trying("TensorBoard's file"):
+            self._events = self._events or self._new_events_file()
+            with open(self._events, "ab") as file:
+                file.write(_tensorboard_events(rows[self._logged :]))
+            self._logged = len(rows)
 
     def show(self, progress: float, steps: int, seconds: float, row: Row) -> None:
-        points = ", ".join(f"{bot} {row[f'points_vs_{bot}']:+.1f}" for bot in MEASURED_AGAINST)
+        points = ", ".join(f"{name} {row[f'points_vs_{name}']:+.1f}" for name in measured_in(row))
         decisions = f"{steps / 1e6:.1f}M" if steps >= 1e6 else f"{steps // 1000}k"
         text = f"{seconds:3.0f} s, {decisions} decisions; points vs {points}"
-        self._bar.update(self._task, completed=progress, description=text)
-        if self._live and self._bar.disable and row is not self._shown:
-            self._console.print(f"{progress:4.0%} {text}", soft_wrap=True)
+        with self._trying("the display"):
+            self._bar.update(self._task, completed=progress, description=text)
+        if self._bar.disable and row is not self._shown:
+            self.say(f"{progress:4.0%} {text}")
         self._shown = row
 
     def say(self, text: str) -> None:
         if self._live:
-            self._console.print(text, markup=False, soft_wrap=True)
+            with contextlib.suppress(OSError, ValueError):  # nobody is listening
+                self._console.print(text, markup=False, soft_wrap=True)
 
     def finish(self, rows: Sequence[Row]) -> None:
-        write_atomically(self._folder.curve, _learning_curve(rows))
+        if self._failed:
+            self.add(rows)
+        with self._trying(self._folder.curve.name):
+            write_atomically(self._folder.curve, _learning_curve(rows))
 
     def close(self) -> None:
         if not self._bar.disable:
-            self._bar.stop()
+            with self._trying("the display"):
+                self._bar.stop()
+
+    def _new_events_file(self) -> Path:
+        """It gets every row, and replaces the old one. A running TensorBoard goes on only to a later name."""
+        folder = self._folder.path / "tensorboard"
+        folder.mkdir(exist_ok=True)
+        old = list(folder.glob("events.out.tfevents.*.dominoes-rl"))
+        numbers = [int(digits) for path in old if (digits := path.name.split(".")[3]).isdecimal()]
+        for path in old:
+            with contextlib.suppress(OSError):  # if it stays, the new file's steps override its own
+                path.unlink()
+        return folder / f"events.out.tfevents.{max(numbers, default=0) + 1:06d}.dominoes-rl"
+
+    @contextlib.contextmanager
+    def _trying(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            if what not in self._failed:
+                self._failed.add(what)
+                log.warning("Training goes on without updating %s: %s", what, error)
 
 
 def _tensorboard_events(rows: Sequence[Row]) -> bytes:
@@ -98,16 +146,15 @@ def _learning_curve(rows: Sequence[Row]) -> bytes:
 
     figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
     axes = figure.subplots()
-    millions = [row["steps"] / 1e6 for row in rows]
-    for bot in MEASURED_AGAINST:
-        points, margins = (
-            np.array([row[f"{name}_vs_{bot}"] for row in rows]) for name in ("points", "margin")
-        )
-        axes.plot(millions, points, marker=".", label=f"against {bot}")
-        axes.fill_between(millions, points - margins, points + margins, alpha=0.2)
+    for name in measured_in(rows[-1]):
+        trained = [row for row in rows if row["steps"] and name in measured_in(row)]  # a log scale has no 0
+        steps, points, margins = (np.array([row[key] for row in trained]) for key in ("steps", f"points_vs_{name}", f"margin_vs_{name}"))
+        axes.plot(steps, points, marker=".", label=f"against {name}")
+        axes.fill_between(steps, points - margins, points + margins, alpha=0.2)
     axes.axhline(0, color="gray", linewidth=0.8)
     axes.set(
-        xlabel="Decisions (millions)",
+        xscale="log" if rows[-1]["steps"] else "linear",
+        xlabel="Decisions (log scale)",
         ylabel="Net points a hand",
         title=f"{MEASURED_HANDS:,} hands a point, with 95% intervals",
     )

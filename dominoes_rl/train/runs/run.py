@@ -1,137 +1,175 @@
-"""What every trainer needs around its algorithm: a budget, measurements, checkpoints and a clean Ctrl-C."""
+"""What surrounds every algorithm: a budget, measurements, callbacks, checkpoints and a clean Ctrl-C."""
 
 import contextlib
 import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import claim_folder
+from dominoes_rl.agents import Agent
 from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.torch_model import TorchAgent
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.train.config import TrainConfig
+from dominoes_rl.train.models.users import UserModel
+from dominoes_rl.train.runs.checkpoints import restore_parts, snapshot_parts
 from dominoes_rl.train.runs.device import find_device, repeatable_sums
 from dominoes_rl.train.runs.folder import Checkpoint, Row, RunFolder
 from dominoes_rl.train.runs.ranks import Ranks
 from dominoes_rl.train.runs.reports import Report, measure
-from dominoes_rl.train.runs.checkpoints import restore_parts, snapshot_parts
 
-MEASUREMENTS = 30  # along a whole run
+MEASUREMENTS = 20  # evenly along a run, and one more each time that the number of updates doubles
+MEASURING_SHARE = 0.1  # the most of a budget in seconds that they may take
+
+
+class DivergedError(InputError):
+    pass
+
+
+class Extras(NamedTuple):
+    """What a run is given from Python, because a config can't hold it."""
+
+    model: UserModel | None
+    callbacks: Sequence[Callable[[Row], object]]
+    agents: Mapping[str, Agent]  # opponents that are objects, by their names in the config
 
 
 class Run:
-    """A trainer calls `start`, then `advance` after each update for as long as `going` says so."""
+    """An algorithm calls `start`, then `advance` after each update for as long as `going` says so."""
 
-    def __init__(self, config: TrainConfig, folder: RunFolder, ranks: Ranks, report: Report) -> None:
+    def __init__(self, config: TrainConfig, extras: Extras, folder: RunFolder, ranks: Ranks, report: Report) -> None:
         self.config, self.folder, self.ranks, self._report = config, folder, ranks, report
+        self.model, self._callbacks, self.agents = extras
         self.device = find_device(config.device)
         self.updates, self.steps, self.seconds = 0, 0, 0.0
+        self.policy_steps = 0  # the decisions that the policy has learned from, which leaves out a warm-up
         self.checkpoint: Checkpoint | None = None
-        self.interrupted = self._stopping = False
+        self.started = self.interrupted = self._stopping = False
         self.rows: list[Row] = []
 
     def rng(self, update: int | None = None) -> np.random.Generator:
         """This update's random numbers. They depend on nothing earlier, so no checkpoint holds them."""
-        return np.random.default_rng(
-            [self.config.seed, self.ranks.rank, self.updates + 1 if update is None else update]
-        )
+        update = self.updates + 1 if update is None else update
+        return np.random.default_rng([self.config.seed, self.ranks.rank, update])
 
     @property
     def progress(self) -> float:
         """The share of the budget that is spent."""
-        return min(
-            max(
-                self.steps / (self.config.steps or math.inf),
-                self.seconds / (self.config.time_limit or math.inf),
-            ),
-            1.0,
-        )
+        by_steps = self.steps / (self.config.steps or math.inf)
+        by_seconds = self.seconds / (self.config.time_limit or math.inf)
+        return min(max(by_steps, by_seconds), 1.0)
 
-    def start(self, export: Callable[[], Network], **parts: Any) -> None:
-        """Start the clock. `parts` (see checkpoints.py) are restored if the run resumes, and saved from now on."""
-        self._export, self._parts = export, parts
+    def annealed(self, first: float, last: float) -> float:
+        """A setting that goes evenly from one value to another over the run."""
+        return float(np.interp(self.progress, [0, 1], [first, last]))
+
+    def start(self, export: Callable[[], Network | TorchAgent], **parts: Any) -> None:
+        """Start the clock. `parts` (see checkpoints.py) are restored on a resume, and saved from now on."""
+        self._export, self._parts, self._measuring = export, parts, 0.0
         if self.checkpoint:
-            arrays, self.updates, self.steps, self.seconds, self.rows = self.checkpoint
+            arrays, self.updates, self.steps, self.seconds, self.rows, self.policy_steps = self.checkpoint
             restore_parts(parts, arrays, self.ranks)
+        stop = False
         if self.ranks.leads:
-            strength = measure(Policy(export()), self.config)
-            self.rows = self.rows or [{"steps": 0, "seconds": 0.0, **strength}]
-            self.folder.describe(self.config)
+            first = {"steps": 0, "seconds": 0.0, **self._strength()}  # on a resume too, to compile it now
+            self.folder.describe(self.config, self.model.files if self.model else {})
             if self.progress == 1:
                 self._report.say("This run has spent its budget. To train it further, raise the budget.")
             self._report.start(self.rows)
-        self._saved_at, self._saved_steps, self._measured_at = self.seconds, -1, self.progress
-        self._origin = time.perf_counter() - self.seconds
+            stop = not self.rows and self._add_row(first)
+        self._stopping, self._measuring = self.ranks.gather(stop)[0], 0.0
+        self._saved_at, self._saved_steps = self.seconds, -1
+        self._origin, self.started = time.perf_counter() - self.seconds, True
 
     def going(self) -> bool:
         if self.progress < 1 and not self._stopping:
             return True
-        self._save()
+        self.save()
         return False
 
-    def advance(self, decisions: int, metrics: Row) -> None:
+    def advance(self, decisions: int, metrics: Row, policy_learned: bool = True) -> None:
         news = self.ranks.gather((decisions, time.perf_counter() - self._origin, self.interrupted, metrics))
         if not all(math.isfinite(value) for *_, their_metrics in news for value in their_metrics.values()):
             raise self._diverged()
+        before, decisions = self.progress, sum(decided for decided, *_ in news)
         self.updates += 1
-        self.steps += sum(decided for decided, *_ in news)
+        self.steps += decisions
+        self.policy_steps += decisions * policy_learned
         self.seconds, self._stopping = news[0][1], any(interrupted for _, _, interrupted, _ in news)
+        stop = False
         if self.ranks.leads:
-            if self.progress == 1 or self._stopping or self.progress - self._measured_at >= 1 / MEASUREMENTS:
-                self._measured_at = self.progress
-                strength = measure(Policy(self._network()), self.config)
-                row = {"steps": self.steps, "seconds": round(self.seconds, 2), **strength, **metrics}
-                # A run that an earlier release began keeps its columns, so that its file only grows.
-                columns = self.rows[-1] if len(self.rows) > 1 else row
-                self.rows.append({name: value for name, value in row.items() if name in columns})
-                self._report.add(self.rows)
+            if self.progress == 1 or self._stopping or self._time_to_measure(before):
+                row = {"steps": self.steps, "seconds": round(self.seconds, 2), **self._strength(), **metrics}
+                stop = self._add_row(row)
             self._report.show(self.progress, self.steps, self.seconds, self.rows[-1])
+        if self._callbacks:
+            self._stopping |= self.ranks.gather(stop)[0]
         if self.seconds - self._saved_at >= self.config.checkpoint_seconds:
-            self._save()
+            self.save()
 
-    def _save(self) -> None:
+    def save(self) -> None:
         if self._saved_steps == self.steps:
             return
-        arrays, self._saved_at, self._saved_steps = (
-            snapshot_parts(self._parts, self.ranks),
-            self.seconds,
-            self.steps,
-        )
-        if not all(np.isfinite(array).all() for array in arrays.values()):
+        arrays = snapshot_parts(self._parts, self.ranks)
+        self._saved_at, self._saved_steps = self.seconds, self.steps
+        if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"):
             raise self._diverged()
         if self.ranks.leads:
-            self.folder.save(Checkpoint(arrays, self.updates, self.steps, self.seconds, self.rows))
-            self._network().save(self.folder.policy)
+            self.folder.save(Checkpoint(arrays, self.updates, self.steps, self.seconds, self.rows, self.policy_steps))
+            self._exported().save(self.folder.policy)
 
-    def _network(self) -> Network:
+    def _time_to_measure(self, progress_before: float) -> bool:
+        """With a budget in steps this rests on nothing that a checkpoint lacks, so a resume has the same rows."""
+        if self.config.steps is None and self._measuring > MEASURING_SHARE * self.seconds:
+            return False
+        passed_a_mark = int(self.progress * MEASUREMENTS) > int(progress_before * MEASUREMENTS)
+        return passed_a_mark or (self.updates.bit_count() == 1 and self.progress < 1 / MEASUREMENTS)
+
+    def _strength(self) -> Row:
+        began, policy = time.perf_counter(), self._exported()
+        strength = measure(Policy(policy) if isinstance(policy, Network) else policy, self.config)
+        self._measuring += time.perf_counter() - began
+        return strength
+
+    def _add_row(self, row: Row) -> bool:
+        """Returns whether a callback asks to stop."""
+        # A run that an earlier release began keeps its columns, so that its file only grows.
+        columns = self.rows[-1] if len(self.rows) > 1 else row
+        self.rows.append({name: value for name, value in row.items() if name in columns})
+        self._report.add(self.rows)
+        answers = [callback(dict(row)) for callback in self._callbacks]
+        return any(isinstance(answer, bool | np.bool_) and answer for answer in answers)
+
+    def _exported(self) -> Network | TorchAgent:
         try:
             return self._export()
         except InputError as error:
             raise self._diverged() from error
 
     def _diverged(self) -> InputError:
-        return InputError(
+        return DivergedError(
             f"training diverged after {self.steps:,} decisions: the loss or the weights aren't finite. Any "
             f"checkpoint in {self.folder.checkpoints} is intact. Start again with a lower learning_rate"
         )
 
 
 @contextlib.contextmanager
-def open_run(config: TrainConfig, out: Path, resume: bool, progress: bool) -> Iterator[Run]:
+def open_run(config: TrainConfig, extras: Extras, out: Path, resume: bool, progress: bool) -> Iterator[Run]:
     ranks, folder = Ranks(), RunFolder(out)
     with contextlib.ExitStack() as stack:
         stack.callback(ranks.close)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(max(config.threads // ranks.size, 1))
         report = Report(folder, progress)
-        run = Run(config, folder, ranks, report)
+        run = Run(config, extras, folder, ranks, report)
         found: Checkpoint | InputError | None = None
         try:
             if ranks.leads:
@@ -145,7 +183,14 @@ def open_run(config: TrainConfig, out: Path, resume: bool, progress: bool) -> It
         stack.callback(report.close)
         stack.enter_context(repeatable_sums(run.device))
         stack.enter_context(_deferred_interrupt(run))
-        yield run
+        try:
+            yield run
+        except (Exception, SystemExit) as error:
+            # Saving needs every rank, and the others don't know of this one's error.
+            if run.started and ranks.size == 1 and not isinstance(error, DivergedError):
+                with contextlib.suppress(Exception):  # the first error is the one to tell
+                    run.save()
+            raise
         if ranks.leads:
             report.finish(run.rows)
     if run.interrupted and run.progress < 1:
