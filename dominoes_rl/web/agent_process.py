@@ -12,10 +12,10 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.protocol import Agent, is_ours
+from dominoes_rl.agents.protocol import Agent, is_ours, keeps_notes, start_game
 from dominoes_rl.engine import View
 from dominoes_rl.engine.match import as_action
-from dominoes_rl.evaluate.running.referee import LOADING_LIMIT
+from dominoes_rl.evaluate.running.job import LOADING_LIMIT
 
 MAX_INSTANCES = 100  # of an agent that keeps notes
 LONGEST_WAIT = 1e6  # seconds, which is as long as every system can wait
@@ -94,13 +94,13 @@ class Instances:
         self._seated: OrderedDict[tuple[str, int], Agent] = OrderedDict()  # longest idle first
 
     def at(self, game: str, seat: int) -> Agent:
-        if not hasattr(self.first, "reset"):
+        if not keeps_notes(self.first):
             return self.first
         if (game, seat) not in self._seated:
             if len(self._seated) == MAX_INSTANCES:
                 self._spare.append(self._seated.popitem(last=False)[1])
             agent = self._spare.pop() if self._spare else load_agent(self._spec)
-            agent.reset()  # type: ignore[attr-defined]
+            start_game(agent)
             self._seated[game, seat] = agent
         self._seated.move_to_end((game, seat))
         return self._seated[game, seat]

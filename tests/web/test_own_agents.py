@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dominoes_rl import Rules
 from dominoes_rl.web.roster import Roster
 from tests.web.playing import CHOICES, advance, hand_of, look, send, settle, start
 
@@ -36,6 +37,17 @@ class Bot:
             case "exit":
                 os._exit(3)
         return view.legal_actions[0]
+"""
+BATCH_BOT = """
+from pathlib import Path
+
+class Bot:
+    def reset(self):
+        with open(Path(__file__).with_name("resets"), "a") as resets:
+            resets.write("reset ")
+
+    def act_batch(self, positions, rng):
+        return positions.action_mask.argmax(axis=1)
 """
 NAME = "my_bot.py:Bot"
 
@@ -99,6 +111,15 @@ def test_an_agent_that_keeps_notes_starts_afresh_at_each_seat_of_each_match(serv
     notes = [json.loads(line) for line in (folder / "notes").read_text().splitlines()]
     assert sorted(each for each in notes if len(each) == 1) == [[0], [0], [1], [1]]
     assert all(len(set(each)) == 1 for each in notes)
+
+
+def test_an_agent_with_only_act_batch_plays_and_is_reset(server_of, roster_of, tmp_path):
+    (tmp_path / "batch.py").write_text(BATCH_BOT)
+    name = f"{tmp_path / 'batch.py'}:Bot"
+    roster = roster_of(name)
+    assert start(server_of(roster).client, [name] * 2)["finished"] == 1
+    assert (tmp_path / "resets").read_text() == "reset reset "
+    assert name not in roster.policies_for(Rules())  # it is the user's code, and runs apart
 
 
 def test_the_agent_just_named_is_the_one_to_play(visit, server, own_roster, dealer):
