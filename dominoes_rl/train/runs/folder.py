@@ -7,11 +7,10 @@ import json
 import platform
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
-import tomli_w
 
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
@@ -118,5 +117,3 @@ class RunFolder:
             raise InputError(
                 f"{cause}{'; or remove it, to go on from the one before' * (len(files) > 1)}"
             ) from error
-
-

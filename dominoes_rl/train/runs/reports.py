@@ -12,8 +12,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from dominoes_rl._support.files import write_atomically
 from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.files import write_atomically
 from dominoes_rl.agents import Agent, load_agent
 from dominoes_rl.agents.protocol import check_rules, is_ours
 from dominoes_rl.engine.chance import AGENTS, stream
@@ -36,7 +36,14 @@ def measure(policy: Agent, config: TrainConfig) -> Row:
             check_rules(load_agent(name), config.rules)
         except InputError:
             continue
-        result = evaluate([policy, name], config.rules, hands=MEASURED_HANDS, seed=seed, workers=workers, time_limit=math.inf)
+        result = evaluate(
+            [policy, name],
+            config.rules,
+            hands=MEASURED_HANDS,
+            seed=seed,
+            workers=workers,
+            time_limit=math.inf,
+        )
         points, (low, high) = result.agents[0].points_per_hand, result.agents[0].points_per_hand_ci
         row |= {f"points_vs_{name}": points, f"margin_vs_{name}": (high - low) / 2}
     return row
@@ -59,7 +66,9 @@ class Report:
         self._folder, self._live = folder, live
         self._console = _Console(stderr=True, highlight=False)
         columns = TaskProgressColumn(), BarColumn(bar_width=12), TextColumn("{task.description}")
-        self._bar = Progress(*columns, console=self._console, disable=not (live and self._console.is_terminal))
+        self._bar = Progress(
+            *columns, console=self._console, disable=not (live and self._console.is_terminal)
+        )
         self._task = self._bar.add_task("", total=1.0)
         self._events: Path | None = None
         self._logged = 0
@@ -148,7 +157,10 @@ def _learning_curve(rows: Sequence[Row]) -> bytes:
     axes = figure.subplots()
     for name in measured_in(rows[-1]):
         trained = [row for row in rows if row["steps"] and name in measured_in(row)]  # a log scale has no 0
-        steps, points, margins = (np.array([row[key] for row in trained]) for key in ("steps", f"points_vs_{name}", f"margin_vs_{name}"))
+        steps, points, margins = (
+            np.array([row[key] for row in trained])
+            for key in ("steps", f"points_vs_{name}", f"margin_vs_{name}")
+        )
         axes.plot(steps, points, marker=".", label=f"against {name}")
         axes.fill_between(steps, points - margins, points + margins, alpha=0.2)
     axes.axhline(0, color="gray", linewidth=0.8)

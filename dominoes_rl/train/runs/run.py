@@ -45,7 +45,9 @@ class Extras(NamedTuple):
 class Run:
     """An algorithm calls `start`, then `advance` after each update for as long as `going` says so."""
 
-    def __init__(self, config: TrainConfig, extras: Extras, folder: RunFolder, ranks: Ranks, report: Report) -> None:
+    def __init__(
+        self, config: TrainConfig, extras: Extras, folder: RunFolder, ranks: Ranks, report: Report
+    ) -> None:
         self.config, self.folder, self.ranks, self._report = config, folder, ranks, report
         self.model, self._callbacks, self.agents = extras
         self.device = find_device(config.device)
@@ -123,7 +125,9 @@ class Run:
         if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"):
             raise self._diverged()
         if self.ranks.leads:
-            self.folder.save(Checkpoint(arrays, self.updates, self.steps, self.seconds, self.rows, self.policy_steps))
+            self.folder.save(
+                Checkpoint(arrays, self.updates, self.steps, self.seconds, self.rows, self.policy_steps)
+            )
             self._exported().save(self.folder.policy)
 
     def _time_to_measure(self, progress_before: float) -> bool:

@@ -5,11 +5,11 @@ import sys
 import pytest
 import torch
 
+from benchmarks.loopback_torchrun import torchrun
 from dominoes_rl import Rules
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.train import load_config, train
 from dominoes_rl.train.runs import reports
-from benchmarks.loopback_torchrun import torchrun
 from tests.train.test_trainer import after_update, command
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU and a CUDA build of torch")

@@ -1,0 +1,1 @@
+"""What surrounds an algorithm: the run folder, checkpoints, reports, ranks and the device."""

@@ -1,0 +1,144 @@
+"""`Learner`: the threads, the ranks, the optimizer and the warm-up, kept out of the algorithms' way.
+
+Each thread plays its own games and takes the gradient of its own part of a minibatch, which is faster than
+sharing such small matrix products. The gradients of all threads and ranks are then averaged. A user's code may
+not expect threads, so with a user's model there is one such thread, and torch shares out the products.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dominoes_rl.train.config import settings_of
+from dominoes_rl.train.experience.games import TrainingGames
+from dominoes_rl.train.models.networks import Networks
+from dominoes_rl.train.runs.device import seed_torch
+from dominoes_rl.train.runs.run import Run
+from dominoes_rl.train.settings import WithCritic
+from dominoes_rl.train.soap import Soap
+
+WARM_UP_RATE = 0.01
+
+Loss = tuple[Tensor, dict[str, Tensor]]  # what to minimise, and metrics to report beside it
+Part = TypeVar("Part")  # one thread's part of a minibatch
+Memory = TypeVar("Memory")
+
+
+class Learner:
+    def __init__(self, run: Run) -> None:
+        self._run, self._settings = run, settings_of(run.config)
+        self.networks = Networks(run.config, run.model).to(run.device)
+        self._parameters = [each for each in self.networks.parameters() if each.requires_grad]
+        self._optimizer = (Soap if self._settings.optimizer == "soap" else torch.optim.Adam)(self._parameters)
+        self._threads = 1 if run.model or run.agents else torch.get_num_threads()
+        torch.set_num_threads(torch.get_num_threads() // self._threads)
+        games = self.share_of(self._settings.games)
+        self.games = [self._new_games(games, rng) for rng in self._one_each(run.rng(0))]
+        self._saved: dict[str, Any] = {"model": self.networks, "optimizer": self._optimizer}
+        self._saved |= {
+            f"practice{thread or ''}": each for thread, each in enumerate(self.games)
+        }  # as stored
+        self._minibatches: list[Any] = []
+        self._metrics: list[dict[str, float]] = []
+
+    def __enter__(self) -> Self:
+        self._stack, device = contextlib.ExitStack(), self._run.device
+        self._stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
+        self._map = (
+            self._stack.enter_context(ThreadPoolExecutor(self._threads)).map if self._threads > 1 else map
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def share_of(self, total: int) -> int:
+        """One thread's share of a number of games, or of decisions to keep."""
+        return total // (self._threads * self._run.ranks.size)
+
+    def for_each_thread(self, name: str, make: Callable[[TrainingGames], Memory]) -> list[Memory]:
+        """Give every thread something of its own, which checkpoints then hold under this name."""
+        memories = list(map(make, self.games))
+        self._saved |= {f"{name}{thread}": each for thread, each in enumerate(memories)}
+        return memories
+
+    def updates(self) -> Iterator[np.random.Generator]:
+        """Yield each update's random numbers until the budget is spent. Between them, report and save."""
+        run = self._run
+        self._compile_kernels()
+        run.start(self.networks.policy.export, **self._saved)
+        while run.going():
+            rate = WARM_UP_RATE if self._warming_up else self._settings.learning_rate
+            self._optimizer.param_groups[0]["lr"] = rate * (1 - run.progress)
+            self._rng, decided, policy_learns = run.rng(), self._decided(), not self._warming_up
+            seed_torch(int(run.rng().integers(2**32)), run.device)  # for a model with dropout
+            yield self._rng
+            means = {name: fmean(each[name] for each in self._metrics) for name in self._metrics[0]}
+            self._metrics.clear()
+            self._minibatches.clear()  # before the next ones are played, not after
+            run.advance(self._decided() - decided, means, policy_learns)
+
+    def collect(self, play: Callable[..., list[Part]], *own: Sequence[Any]) -> list[Sequence[Part]]:
+        """Call `play` in every thread, with that thread's item of each of `own` and then its random numbers.
+
+        Minibatch i is the i-th item of each thread's list.
+        """
+        self.networks.eval()
+        with_no_gradient = torch.no_grad()(play)
+        self._minibatches = list(
+            zip(*self._map(with_no_gradient, *own, self._one_each(self._rng)), strict=True)
+        )
+        self.networks.train()
+        if hasattr(self.networks, "target"):
+            self.networks.target.eval()
+        return self._minibatches
+
+    def step(self, loss_of: Callable[[Part], Loss], minibatch: Sequence[Part]) -> None:
+        """One step of the optimizer down the gradient of a loss."""
+
+        def gradient_of(part: Part) -> tuple[Sequence[Tensor], dict[str, float]]:
+            loss, metrics = loss_of(part)
+            numbers = {name: value.item() for name, value in {"loss": loss, **metrics}.items()}
+            if not loss.requires_grad:  # an empty minibatch
+                return list(map(torch.zeros_like, self._parameters)), numbers
+            return torch.autograd.grad(loss, self._parameters, materialize_grads=True), numbers
+
+        gradients, metrics = zip(*self._map(gradient_of, minibatch), strict=True)
+        for parameter, *parts in zip(self._parameters, *gradients, strict=True):
+            parameter.grad = torch.stack(parts).mean(0)
+        self._run.ranks.average_gradients(self.networks)
+        if self._warming_up:
+            self.networks.policy.zero_grad(set_to_none=False)
+        self._optimizer.step()
+        self._metrics += metrics
+
+    @property
+    def _warming_up(self) -> bool:
+        """A new critic would mislead a policy that can already play, so at first it learns alone."""
+        has_critic = isinstance(self._settings, WithCritic)
+        return (
+            has_critic and bool(self._run.config.start_from) and self._run.progress < self._settings.warm_up
+        )
+
+    def _new_games(self, how_many: int, rng: np.random.Generator) -> TrainingGames:
+        return TrainingGames(self._run.config, how_many, rng, self._run.device, self._run.agents)
+
+    def _one_each(self, rng: np.random.Generator) -> list[np.random.Generator]:
+        return [rng, *rng.spawn(self._threads - 1)]
+
+    def _decided(self) -> int:
+        return sum(games.decided for games in self.games)
+
+    def _compile_kernels(self) -> None:
+        """Play a turn of throwaway games, so that compiling isn't on the run's clock."""
+        rng = self._run.rng()
+        games = self._new_games(8, rng)
+        games.restore(games.snapshot())
+        decisions = games.decisions()
+        games.step(decisions, decisions.argmax(decisions.decision), rng)
