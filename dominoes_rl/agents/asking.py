@@ -6,7 +6,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import brief
 from dominoes_rl.agents.compiled.positions import Positions, known_of
-from dominoes_rl.agents.protocol import Agent, AgentError, position_in_words
+from dominoes_rl.agents.protocol import Agent, AgentError, choices, position_in_words
 from dominoes_rl.engine import IllegalActionError, View
 from dominoes_rl.engine.batch import first_illegal
 from dominoes_rl.engine.match import as_action, why_illegal
@@ -72,7 +72,7 @@ class OneAtATime:
         self.__wrapped__ = agent
 
     def act(self, view: View, rng: np.random.Generator) -> int:
-        if len(view.legal_actions) == 1:
+        if len(choices(view)) == 1:
             return view.legal_actions[0]
         return int(ask_batch(self.__wrapped__, Positions.of([view]), rng)[0])
 

@@ -7,8 +7,9 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.engine.rebuild import checked_view
 from dominoes_rl.engine.rules import Rules
-from dominoes_rl.engine.view import View, checked_view
+from dominoes_rl.engine.view import View
 
 
 @runtime_checkable

@@ -7,12 +7,12 @@ from dominoes_rl._support.checks import InputError, whole_number
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.deals import Deal, stock_of
 from dominoes_rl.engine.match import HandResult, Incident, MatchState
-from dominoes_rl.engine.rebuild import table_from_view
+from dominoes_rl.engine.rebuild import checked_view, table_from_view
 from dominoes_rl.engine.rules import Rules, checked_rules
 from dominoes_rl.engine.table import new_tables
 from dominoes_rl.engine.table_errors import TableErrors
 from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
-from dominoes_rl.engine.view import History, View, actions_at, checked_view
+from dominoes_rl.engine.view import History, View, actions_at
 
 
 class Game:

@@ -79,7 +79,7 @@ class MatchState:
         self.fixed_stocks = stocks  # for the first hands; None leaves a hand to the seed
         self.results: tuple[HandResult, ...] = ()
         self.ended = tables  # the table as the latest finished hand left it
-        self.ended_drawn = NO_DRAWS  # and what each seat drew in that hand
+        self._as_ended: tuple[tuple, tuple] = (), NO_DRAWS  # and its `changed_hands` and `drawn`
         self.winner: int | None = None
         # The hand in play.
         self.seat = int(tables[0]["seat"])
@@ -136,7 +136,7 @@ class MatchState:
             incidents=self.incidents,
         )
         self.results += (result,)
-        self.ended, self.ended_drawn = copy_tables(self.tables), self.drawn
+        self.ended, self._as_ended = copy_tables(self.tables), (self.changed_hands, self.drawn)
         if match_winner == NOBODY:
             self.deal()
         else:
@@ -159,7 +159,8 @@ class MatchState:
 
     def final_view(self, seat: int) -> View:
         """A seat's view of the latest finished hand, as it ended."""
-        return view_of(self.rules, self.ended, 0, seat, self.results[-1].history, (), self.ended_drawn[seat])
+        changed_hands, drawn = self._as_ended
+        return view_of(self.rules, self.ended, 0, seat, self.results[-1].history, changed_hands, drawn[seat])
 
     def why_illegal(self, action: Any) -> str:
         if self.winner is not None:

@@ -20,9 +20,19 @@ from dominoes_rl.engine.table import (
     placement,
     seat_after,
 )
-from dominoes_rl.engine.tiles import HIGH, LOW, OUTRANKING, SUIT, bit, contains, other_number, without_lowest
+from dominoes_rl.engine.tiles import (
+    HIGH,
+    LOW,
+    MAX_TILES,
+    OUTRANKING,
+    SUIT,
+    bit,
+    contains,
+    other_number,
+    without_lowest,
+)
 
-MAX_CHOICES = 32  # a lead from the largest hand has 27
+MAX_CHOICES = MAX_TILES  # after an overdraw, a seat may lead from nearly the whole set
 
 
 @kernel

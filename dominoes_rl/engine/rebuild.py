@@ -1,40 +1,46 @@
 """From a `View` back to a table, so that compiled code can serve agents that are given only a view."""
 
-import functools
 import itertools
-import operator
 
 import numpy as np
 
-from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.checks import brief, of_kind
 from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl.engine.contradictions import check_fields, contradiction, size_at
 from dominoes_rl.engine.observation import observation_size, observe
 from dominoes_rl.engine.public import note_action, note_changed_hand, note_deal
-from dominoes_rl.engine.table import NOTHING, draw_action, new_tables, placement
-from dominoes_rl.engine.tiles import bit, mask_of
-from dominoes_rl.engine.view import View, checked_view
+from dominoes_rl.engine.table import NOTHING, new_tables
+from dominoes_rl.engine.tiles import mask_of
+from dominoes_rl.engine.view import View, actions_at, is_from_a_game
+
+
+def checked_view(view: object) -> View:
+    """Raise `InputError`, naming the field, unless this is a view whose fields agree."""
+    view = of_kind(View, view, "game.view(seat) or env.view()")
+    if not is_from_a_game(view):
+        check_fields(view)
+        legal = actions_at(_rebuilt(view), 0) if view.to_move == view.seat else ()
+        if tuple(view.legal_actions) != legal:
+            raise contradiction(
+                "legal_actions", f"are {brief(view.legal_actions)}, but its position has {legal}"
+            )
+    return view
 
 
 def table_from_view(view: View) -> np.ndarray:
     """One table with everything public, the seat's own hand, and the other hands left empty."""
-    rules = checked_view(view).rules
-    seats, tables = rules.players, new_tables(rules)
+    return _rebuilt(checked_view(view))
+
+
+def _rebuilt(view: View) -> np.ndarray:
+    seats, tables = view.rules.players, new_tables(view.rules)
     table = tables[0]
     changes = np.full((seats, 2), NOTHING)  # the turn at which a hand changed, and its size then
     for seat, turn in view.changed_hands:
         changes[seat] = turn, size_at(view, seat, turn)
-    known = [mask_of(view.hand), *(mask_of(tiles) for tiles in view.exposed)]
-    if not (
-        _replay(tables, history_array(view), changes, view.opening_forced)
-        and {view.seat, view.to_move or 0} <= set(range(seats))
-        and tuple(table["sizes"].tolist()[:seats]) == view.hand_sizes
-        and known[0].bit_count() == view.hand_sizes[view.seat]
-        and not functools.reduce(operator.or_, known) & (int(table["line"]) | -1 << rules.num_tiles)
-        and all(0 <= score < rules.target + 1000 for score in view.scores)
-    ):
-        raise InputError("this View contradicts itself; get views from Game.view")
-    table["hands"][view.seat] = known[0]
-    table["exposed"][:seats] = known[1:]
+    _replay(tables, history_array(view), changes, bool(view.opening_forced))
+    table["hands"][view.seat] = mask_of(view.hand)
+    table["exposed"][:seats] = list(map(mask_of, view.exposed))
     table["scores"][:seats] = view.scores
     table["seat"] = view.to_move or 0
     table["over"] = view.to_move is None
@@ -58,16 +64,9 @@ def history_array(view: View) -> np.ndarray:
     return np.fromiter(itertools.chain.from_iterable(view.history), np.int64).reshape(-1, 2)
 
 
-def size_at(view: View, seat: int, turn: int) -> int:
-    """How many tiles a seat held before a turn, provided no table error has changed its hand since."""
-    draw = view.rules.draw_action
-    since = [action for mover, action in view.history[turn:] if mover == seat]
-    return view.hand_sizes[seat] + sum(action < draw for action in since) - since.count(draw)
-
-
 @kernel
-def _replay(tables: np.ndarray, history: np.ndarray, changes: np.ndarray, opening_forced: bool) -> bool:
-    """Note the history on a blank table. Returns False if it is nonsense that would index out of bounds."""
+def _replay(tables: np.ndarray, history: np.ndarray, changes: np.ndarray, opening_forced: bool) -> None:
+    """Note the history on a blank table."""
     table = tables[0]
     note_deal(table, opening_forced)
     for turn in range(len(history) + 1):
@@ -75,14 +74,7 @@ def _replay(tables: np.ndarray, history: np.ndarray, changes: np.ndarray, openin
             if changes[seat, 0] == turn:
                 note_changed_hand(table, seat, changes[seat, 1])
         if turn < len(history):
-            seat, action = history[turn, 0], history[turn, 1]
-            highest = draw_action(table) + 1 if turn else draw_action(table) - 1
-            if not (0 <= seat < table.players and 0 <= action <= highest):
-                return False
-            if action < draw_action(table) and table.line & bit(*placement(table, action)):
-                return False
-            note_action(table, seat, action)
-    return table.boneyard >= 0
+            note_action(table, history[turn, 0], history[turn, 1])
 
 
 @kernel

@@ -34,7 +34,7 @@ def index_of(a: int, b: int) -> int:
 
 
 def mask_of(tiles: Iterable[Tile]) -> int:
-    return sum(1 << index_of(*tile) for tile in tiles)
+    return sum(1 << index_of(int(a), int(b)) for a, b in tiles)
 
 
 def tiles_in(mask: int) -> tuple[Tile, ...]:

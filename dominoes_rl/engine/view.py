@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dominoes_rl._support.checks import of_kind
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
 from dominoes_rl.engine.rules import Rules
@@ -15,12 +14,17 @@ from dominoes_rl.engine.tiles import Tile, tiles_in
 History = tuple[tuple[int, int], ...]
 
 
+class _Marked:
+    __slots__ = ("_from_a_game",)  # not a field, so that no copy of a view inherits it
+
+
 @dataclass(frozen=True, slots=True)
-class View:
+class View(_Marked):
     """All that one seat may know of the hand in play. Agents choose their actions from it.
 
     Get one from `game.view(seat)`. It can't be changed, and it holds no hidden tile. Seats are numbered as in
-    the `Game`, and a tile is a pair of numbers with the higher one first.
+    the `Game`, and a tile is a pair of numbers with the higher one first. A view that you build or edit is
+    checked wherever it is used, and refused if its fields contradict each other.
 
     Attributes:
         rules: The rules of the game.
@@ -72,8 +76,9 @@ class View:
         return render.svg(self)
 
 
-def checked_view(view: object) -> View:
-    return of_kind(View, view, "game.view(seat) or env.view()")
+def is_from_a_game(view: View) -> bool:
+    """Whether `view_of` made this very object. A copy, edited or not, has to be checked."""
+    return hasattr(view, "_from_a_game")
 
 
 def view_of(
@@ -88,7 +93,7 @@ def view_of(
     table, seats = tables[game], rules.players
     to_move = None if table["over"] else int(table["seat"])
     left, right = int(table["left"]), int(table["right"])
-    return View(
+    view = View(
         rules=rules,
         seat=seat,
         hand=tiles_in(table["hands"][seat]),
@@ -104,6 +109,8 @@ def view_of(
         changed_hands=changed_hands,
         drawn=drawn,
     )
+    object.__setattr__(view, "_from_a_game", True)
+    return view
 
 
 def actions_at(tables: np.ndarray, game: int) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl.engine import View
-from dominoes_rl.engine.view import checked_view
+from dominoes_rl.engine.rebuild import checked_view
 from dominoes_rl.render.scene import HEIGHT, WIDTH, Label, Shape, scene
 from dominoes_rl.render.words import seat_names, text
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from dominoes_rl._support.checks import InputError, brief, printable
 from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.rebuild import checked_view
 from dominoes_rl.engine.tiles import Tile
-from dominoes_rl.engine.view import checked_view
 from dominoes_rl.render.line import line_of
 
 WIDTH = 79

@@ -130,7 +130,7 @@ def test_from_view_refuses_what_the_view_rules_out():
 )
 def test_a_view_that_contradicts_itself_never_reaches_a_kernel(change):
     view = Game(SMALL, 0, deal_of(SMALL, "2-2 1-0", "2-1 0-0")).view(0)
-    with pytest.raises(InputError, match="contradicts itself"):
+    with pytest.raises(InputError, match="this View's"):
         observation_of(dataclasses.replace(view, **change))
 
 

@@ -8,9 +8,8 @@ likely.
 
 from typing import NamedTuple
 
-from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import View
-from dominoes_rl.engine.rebuild import size_at
+from dominoes_rl.engine.contradictions import contradiction, size_at
 from dominoes_rl.engine.tiles import OUTRANKING, SUIT, index_of, mask_of
 
 DEALT = -1
@@ -85,5 +84,5 @@ def one_matching(slots: list[Slot]) -> list[int]:
     for slot in range(len(slots)):
         tried = 0
         if not place(slot):
-            raise InputError("no deal could have produced this View; get views from Game.view")
+            raise contradiction("history", "fits no deal that gives it this hand")
     return [tile.bit_length() - 1 for tile in sorted(holder, key=holder.__getitem__)]
