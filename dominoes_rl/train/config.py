@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
 from dominoes_rl._support.checks import InputError, brief, known_key, one_of
 from dominoes_rl._support.config import AnyCase, Section, Seed, validate
@@ -48,6 +56,13 @@ def _opponent(name: Any, check: Callable[..., str]) -> Any:
     if isinstance(name, str) and name.strip().isalpha() and not Path(name[:200]).exists():
         return check("opponent", name, (SELF, *BUILT_IN))
     return name
+
+
+def checked_model_name(model: str) -> str:
+    if AgentName.of(model).kind != "class":
+        raise InputError(f'name a file and a class in it, as in "my_net.py:MyNet", not {brief(model)}')
+    AgentName.of(model).literals()
+    return model
 
 
 def _choices(table: Any) -> Any:
@@ -104,7 +119,7 @@ class TrainConfig(Section):
     algorithm: Annotated[
         Literal["ppo", "mmd", "dqn", "dmc", "nfsp", "imitation", "maskable-ppo"], AnyCase
     ] = "ppo"
-    model: str | None = None
+    model: Annotated[str, AfterValidator(checked_model_name)] | None = None
     seed: Seed = 0
     steps: int | None = Field(None, ge=1, le=10**13)
     seconds: float | None = Field(None, gt=0, le=1e8)
@@ -135,17 +150,6 @@ class TrainConfig(Section):
                 f"format {version} is newer than the {FORMAT_VERSION} that this release reads; upgrade"
             )
         return version
-
-    @field_validator("model")
-    @classmethod
-    def _names_a_class(cls, model: str | None) -> str | None:
-        if model is not None:
-            if AgentName.of(model).kind != "class":
-                raise InputError(
-                    f'name a file and a class in it, as in "my_net.py:MyNet", not {brief(model)}'
-                )
-            AgentName.of(model).literals()
-        return model
 
     @model_validator(mode="after")
     def _one_network_serves_all(self) -> Self:

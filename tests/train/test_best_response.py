@@ -9,8 +9,9 @@ from dominoes_rl import Rules
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import SmallGame
-from dominoes_rl.train import exploit
+from dominoes_rl.train import best_response, exploit, load_config
 from dominoes_rl.train.best_response import _config
+from tests.agents.batched import LastInBatches, named
 
 BLOCK = Rules(max_pip=3, hand_size=3, draw=False)
 QUICK = {"threads": 1, "ppo": {"games": 256}}
@@ -21,6 +22,7 @@ def test_the_response_finds_most_of_what_there_is_and_claims_no_more(tmp_path):
     exact = SmallGame(BLOCK).exploitability("random")
     assert 0.7 * exact < found.lower_bound < exact
     assert f"at least {found.lower_bound:+.2f} net points" in str(found) and "no weakness" not in str(found)
+    assert found.warning is None
 
 
 def test_the_command_reports_a_lower_bound_and_keeps_its_folder(tmp_path):
@@ -71,6 +73,29 @@ def test_a_mistake_is_named_before_a_folder_is_made(arguments, reason, tmp_path)
     assert result.exit_code == 1 and reason in result.stderr and not (tmp_path / "run").exists()
 
 
-def test_an_agent_object_is_refused(tmp_path):
-    with pytest.raises(InputError, match="name the agent"):
+def test_an_object_is_exploited_as_its_name_is(tmp_path):
+    options = {"rules": BLOCK, "steps": 3000, "hands": 200, **QUICK}
+    agent = LastInBatches()
+    given, by_name = (
+        exploit(agent, tmp_path / "a", **options),
+        exploit(named("Last"), tmp_path / "b", **options),
+    )
+    assert (given.agent, given.lower_bound) == ("LastInBatches", by_name.lower_bound) and max(
+        agent.sizes
+    ) > 50
+    with pytest.raises(InputError, match="isn't an agent"):
         exploit(object(), tmp_path)
+
+
+def test_a_response_that_has_not_left_its_start_says_so(tmp_path):
+    found = exploit("greedy", tmp_path, steps=1, matches=10, **QUICK)
+    assert found.decisions == 0 and found.to_dict()["warning"] == found.warning
+    assert "only 0 decisions" in str(found) and "mostly measures `expert`" in str(found)
+
+
+def test_a_slow_agent_gets_small_updates_and_a_small_sample_to_keep_the_budget(tmp_path, monkeypatch):
+    monkeypatch.setattr(best_response, "_time_of", lambda *_: 0.01)
+    found = exploit(named("Last"), tmp_path, seconds=1)
+    assert (load_config(tmp_path / "config.toml").ppo.games, found.evaluation.matches) == (8, 10)
+    monkeypatch.setattr(best_response, "_time_of", lambda *_: 0.0)
+    assert exploit(named("Last"), tmp_path, seconds=1, matches=2, resume=True).decisions == found.decisions

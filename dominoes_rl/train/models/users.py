@@ -22,7 +22,7 @@ from dominoes_rl.agents.networks.torch_model import (
 from dominoes_rl.agents.networks.weights_file import holds_torch_model
 from dominoes_rl.engine import Rules
 from dominoes_rl.envs import BatchEnv
-from dominoes_rl.train.config import TrainConfig
+from dominoes_rl.train.config import TrainConfig, checked_model_name
 from dominoes_rl.train.experience.decisions import Decisions
 from dominoes_rl.train.models.built_in import PolicyOutputs
 from dominoes_rl.train.models.source import code_of
@@ -33,7 +33,7 @@ class UserModel:
 
     def __init__(self, given: Any) -> None:
         self._instance = given if isinstance(given, nn.Module) else None
-        named = AgentName.of(given) if isinstance(given, str) else None
+        named = AgentName.of(checked_model_name(given)) if isinstance(given, str) else None
         self._class = model_class(named) if named else type(given) if self._instance is not None else given
         if not (isinstance(self._class, type) and issubclass(self._class, nn.Module)):
             raise InputError(f"a model is {A_MODEL}, not {brief(given)}")

@@ -52,7 +52,7 @@ def test_the_loss_of_a_worked_turn():
     probs = [0.75, 0.25, 0.15, 0.3, 0.55]
     logits = torch.tensor(probs).log().requires_grad_()
     outputs = SimpleNamespace(
-        logits=logits, auxiliary_losses=lambda *_: (torch.tensor(2.0), torch.tensor(3.0))
+        logits=logits, value_loss=lambda _: torch.tensor(2.0), belief_loss=lambda _: torch.tensor(3.0)
     )
     model = SimpleNamespace(policy=lambda _: outputs, critic=lambda *_: torch.tensor([3.0, 1]))
     settings = PPO(clip=0.25, outcome_weight=0.5, value_weight=0.5, belief_weight=0.1)

@@ -1,0 +1,131 @@
+"""Callbacks, and what may and may not end a run."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from dominoes_rl.train import load_config, train
+from dominoes_rl.train.runs import reports
+from dominoes_rl.train.runs.folder import RunFolder
+from tests.agents import batched
+from tests.train.test_trainer import after_update
+
+
+@pytest.fixture(autouse=True)
+def short_measurements(monkeypatch):
+    monkeypatch.setattr(reports, "MEASURED_HANDS", 8)
+
+
+def tiny(**changes):
+    return load_config(
+        **{"steps": 3000, "threads": 1, "ppo": {"games": 16, "turns": 4, "policy_layers": [8]}, **changes}
+    )
+
+
+def rows_in(folder):
+    rows = csv.DictReader((folder / "metrics.csv").read_text().splitlines())
+    return [{name: float(value) for name, value in row.items() if value} for row in rows]
+
+
+def test_callbacks_get_every_row_and_only_true_stops_the_run(tmp_path):
+    rows = []
+    train(tiny(), tmp_path, callbacks=[lambda row: row["steps"] > 1000, rows.append, len])
+    assert rows == rows_in(tmp_path) and rows[-2]["steps"] <= 1000 < rows[-1]["steps"] < 3000
+    assert {"points_vs_expert", "approx_kl", "clip_fraction", "explained_variance"} <= set(rows[-1])
+    assert RunFolder(tmp_path).latest_checkpoint().steps == rows[-1]["steps"]
+
+
+def test_the_curve_has_a_log_scale_and_expert_only_where_it_suits(tmp_path, monkeypatch):
+    from matplotlib.figure import Figure
+
+    drawn = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.append(figure.axes[0]))
+    train(tiny(steps=200), tmp_path / "standard")
+    train(tiny(steps=200, rules={"hand_size": 6}), tmp_path / "other")
+    assert [axes.get_xscale() for axes in drawn] == ["log", "log"]
+    assert ["against expert" in axes.get_legend_handles_labels()[1] for axes in drawn] == [True, False]
+
+
+def test_an_unexpected_error_saves_first(tmp_path, monkeypatch):
+    after_update(monkeypatch, 5, lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        train(tiny(), tmp_path)
+    assert RunFolder(tmp_path).latest_checkpoint().updates == 5 and RunFolder(tmp_path).policy.exists()
+
+
+def test_a_report_that_is_open_elsewhere_ends_nothing_and_is_written_later(tmp_path, monkeypatch, caplog):
+    replace, rows = os.replace, []
+
+    def as_on_windows(source, target):
+        if target.name in ("metrics.csv", "learning_curve.png") and len(rows) < 5:
+            raise PermissionError(13, "Access is denied")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    train(tiny(), tmp_path, callbacks=[rows.append])
+    assert rows == rows_in(tmp_path) and rows[-1]["steps"] >= 3000
+    assert caplog.text.count("without updating metrics.csv") == 1
+
+
+def test_a_closed_pipe_ends_nothing(tmp_path):
+    (tmp_path / "c.toml").write_text("steps = 500\nppo = { games = 16 }\n")
+    command = [
+        sys.executable,
+        "-m",
+        "dominoes_rl.cli",
+        "train",
+        tmp_path / "c.toml",
+        "--out",
+        tmp_path / "run",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert RunFolder(tmp_path / "run").latest_checkpoint().steps >= 500
+    assert (tmp_path / "run" / "policy.safetensors").exists()
+
+
+def test_after_a_kill_the_rows_are_an_unbroken_runs_and_tensorboard_follows(tmp_path, monkeypatch):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    def killed(updates):  # what a kill leaves: the folder as it stands
+        after_update(
+            monkeypatch, updates, lambda: shutil.copytree(tmp_path / "whole", tmp_path / str(updates))
+        )
+
+    for updates in (6, 7, 8):
+        killed(updates)
+    train(config := tiny(checkpoint_seconds=0), tmp_path / "whole")
+    monkeypatch.undo()
+    monkeypatch.setattr(reports, "MEASURED_HANDS", 8)
+    whole = [row | {"seconds": 0} for row in rows_in(tmp_path / "whole")]
+    for folder in (tmp_path / "6", tmp_path / "7", tmp_path / "8"):
+        running = EventAccumulator(str(folder / "tensorboard")).Reload()
+        train(config, folder, resume=True)
+        assert [row | {"seconds": 0} for row in rows_in(folder)] == whole
+        assert [event.step for event in running.Reload().Scalars("points_vs_greedy")] == [
+            row["steps"] for row in whole
+        ]
+
+
+def test_a_refused_start_leaves_no_folder(tmp_path):
+    with pytest.raises(ValueError, match="start_from"):
+        train(tiny(start_from="greedy"), tmp_path / "runs" / "new")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_opponent_named_twice_is_refused():
+    with pytest.raises(ValueError, match="twice"):
+        load_config(opponents={"Greedy": 3, "greedy": 1})
+
+
+def test_opponents_are_asked_in_batches_or_told_of_new_games(tmp_path, monkeypatch):
+    sizes, games = [], batched.NoteKeeper.games
+    monkeypatch.setattr(batched.LastInBatches, "__init__", lambda self: setattr(self, "sizes", sizes))
+    opponents = ["tests.agents.batched:LastInBatches", "tests.agents.batched:NoteKeeper"]
+    train(tiny(steps=1000, opponents=opponents, rules={"target": 20}), tmp_path)
+    assert max(sizes) > 4 and batched.NoteKeeper.games - games > 30
