@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 Kind = TypeVar("Kind")
+MAX_QUOTED = 100  # characters
 
 
 class InputError(ValueError):
@@ -30,7 +31,8 @@ class UnknownKeyError(InputError):
 
 def brief(value: object) -> str:
     """A value as it may be quoted in a message: short, with control characters escaped."""
-    return reprlib.repr(value)
+    text = reprlib.repr(value)  # which limits each level, but not the whole
+    return text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 3] + "..."
 
 
 def printable(text: str) -> str:

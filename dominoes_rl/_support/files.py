@@ -1,13 +1,21 @@
 """Reading files as people save them, and writing files that are never left half done."""
 
+import io
 import os
-from collections.abc import Iterator
+import re
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dominoes_rl._support.checks import InputError
 
 MEGABYTE = 2**20
+UNICODE = ("utf-8", "utf-8-sig", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
+TOML_FIXES = {
+    "^(Unescaped|Invalid hex|Escaped character)": "; put a Windows path in single quotes, or write it with /",
+    r"line 1, column [12]\)": "; if it looks right, save it as UTF-8",
+}
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:
@@ -22,15 +30,24 @@ def read_bytes(path: str | Path, limit: int) -> bytes:
     return data
 
 
-def read_text(path: str | Path, limit: int) -> str:
-    """The file's text with plain line ends, whatever its encoding."""
-    from charset_normalizer import from_bytes
+def as_text(data: bytes, encodings: Sequence[str], evidence: int, errors: str = "strict") -> io.TextIOWrapper:
+    """The one place where bytes become text, with plain line ends. The first `evidence` bytes decide how.
 
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    text = from_bytes(read_bytes(path, limit), cp_isolation=encodings, threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{path} isn't text; save it as UTF-8")
-    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    chardet goes by a byte-order mark, then by UTF-16's zeros, then by whether the bytes are valid UTF-8, and
+    only then guesses. It names no encoding for what it takes to be binary.
+    """
+    import chardet
+
+    found = chardet.detect(data, max_bytes=evidence, include_encodings=encodings, no_match_encoding="utf-8")
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8", errors)
+
+
+def read_text(path: str | Path, limit: int) -> str:
+    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    try:
+        return as_text(read_bytes(path, limit), (*UNICODE, "cp1252"), limit).read().removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise InputError(f"{path} isn't text; save it as UTF-8") from error
 
 
 def read_toml(path: str | Path) -> dict:
@@ -39,7 +56,8 @@ def read_toml(path: str | Path) -> dict:
     try:
         return tomllib.loads(read_text(path, MEGABYTE))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} isn't valid TOML: {error}") from error
+        fix = next((fix for sign, fix in TOML_FIXES.items() if re.search(sign, str(error))), "")
+        raise InputError(f"{path} isn't valid TOML: {error}{fix}") from error
     except RecursionError as error:
         raise InputError(f"{path} nests its values too deeply") from error
 
@@ -65,7 +83,9 @@ def write_atomically(path: str | Path, data: bytes | str) -> None:
     except OSError as error:
         with suppress(OSError):
             partial.unlink()
-        raise InputError(f"can't write {path}: {error.strerror}") from error
+        held = sys.platform == "win32" and isinstance(error, PermissionError)
+        fix = "; if another program has it open, close it there" if held else ""
+        raise InputError(f"can't write {path}: {error.strerror}{fix}") from error
 
 
 @contextmanager

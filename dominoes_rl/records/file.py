@@ -1,16 +1,18 @@
 """Reading and writing records files. A record is read by replaying it, so every one that loads is legal."""
 
+import codecs
 import io
 import json
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
-from dominoes_rl._support.files import MEGABYTE, ordinary_file, read_bytes, write_atomically
+from dominoes_rl._support.files import MEGABYTE, UNICODE, as_text, ordinary_file, read_bytes, write_atomically
 from dominoes_rl.engine import Game, Rules
 from dominoes_rl.engine.deals import checked_tile, stock_of
 from dominoes_rl.engine.match import Incident
@@ -32,6 +34,12 @@ MAX_LINE = 8 * MEGABYTE
 MAX_HANDS = 20_000  # in a record
 MAX_ENTRIES = 1000  # in a hand's history, or among its incidents
 MAX_DAMAGED = 1000  # lines, after which the file is taken for something else
+HEAD = 32  # the bytes that settle a file's encoding, so that damage further on can't mislead us
+
+# No text decodes to a lone surrogate, whereas the usual U+FFFD may be part of a name.
+BAD_BYTES, MARK_BAD_BYTES = "\udcff", "dominoes-rl-mark"
+codecs.register_error(MARK_BAD_BYTES, lambda error: (BAD_BYTES, cast(UnicodeDecodeError, error).end))
+ARRAY = re.compile(r"\[\s*(\{|$)")
 
 
 class Reading(NamedTuple):
@@ -88,6 +96,8 @@ class RecordSaver:
         content = read_bytes(self.path, MAX_FILE) if self.path.exists() else b""
         if content.strip() and FORMAT.encode() not in content:
             raise InputError(f"{self.path} isn't a UTF-8 file of game records; choose another name")
+        if ARRAY.match(next(_lines(content), "").strip()):  # a game added after it might never be read
+            raise InputError(f'{self.path} is a JSON array; jq -c ".[]" converts it, or choose another name')
         return content + b"\n" if content and not content.endswith(b"\n") else content
 
 
@@ -101,9 +111,8 @@ def parse_records(content: str | bytes) -> Reading:
             reading.records.append(_record(_json(line)))
         except InputError as error:
             reading.damaged.append(f"line {number}: {error}")
-        if line in ("{", "[") and not reading.records:
-            reading.damaged[-1] = f"line {number}: a record must stay on one line; jq -c joins it up again"
-            break
+        if not reading.records and (line == "{" or (ARRAY.match(line) and not line.endswith("]"))):
+            break  # the lines after it are the rest of the same value
         if len(reading.damaged) == MAX_DAMAGED:
             reading.damaged.append(f"line {number}: reading stopped after {MAX_DAMAGED:,} damaged lines")
             break
@@ -113,15 +122,17 @@ def parse_records(content: str | bytes) -> Reading:
 def _lines(content: str | bytes) -> Iterator[str]:
     if isinstance(content, str):
         return io.StringIO(content, newline=None)
-    # Every record has this key, so damage elsewhere can't mislead us. A bad byte spoils only its own line.
-    encoding = "utf-8" if b'"format"' in content else json.detect_encoding(content)
-    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace")
+    return as_text(content, UNICODE, HEAD, MARK_BAD_BYTES)
 
 
 def _json(line: str) -> Any:
+    if line == "{":
+        raise InputError("a record must stay on one line; jq -c joins it up again")
+    if ARRAY.match(line):
+        raise InputError('this is a JSON array, and each record needs its own line; jq -c ".[]" converts it')
     if len(line) > MAX_LINE:
         raise InputError(f"the record is larger than the limit of {MAX_LINE // MEGABYTE} MB")
-    if "\ufffd" in line:
+    if BAD_BYTES in line:
         raise InputError("some bytes aren't text; save the file as UTF-8")
     try:
         return json.loads(line)
@@ -197,6 +208,8 @@ def _fields(what: str, document: Any, required: tuple[str, ...], optional: tuple
     if not isinstance(document, dict):
         raise InputError(f"{what} is an object with the keys {', '.join(required)}, not {brief(document)}")
     fields = {one_of("key", key, required + optional): value for key, value in document.items()}
+    if len(fields) < len(document):
+        raise InputError(f"{what} has the same key in two spellings; keep one")
     if missing := [key for key in required if key not in fields]:
         raise InputError(f"{what} needs the key {missing[0]!r}")
     return fields

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.envs import BatchEnv
 from dominoes_rl.records import file as records_file
 from dominoes_rl.records.arrays import record_arrays
-from dominoes_rl.records.file import parse_records, read_records, write_records
+from dominoes_rl.records.file import RecordSaver, parse_records, read_records, write_records
 from dominoes_rl.records.record import Record
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
@@ -144,6 +144,7 @@ def test_other_spellings_of_the_same_record(record, path, value):
         (("version",), 2, "has version 2"),
         (("format",), "chess", "unknown format"),
         (("agent",), [], "did you mean 'agents'"),
+        (("Rules",), {}, "two spellings"),
         (("agents",), ["alone"], "must be 2 names"),
         (("rules", "targit"), 50, "did you mean 'target'"),
         (("rules", "target"), 1, "hand 2: the match was already over"),
@@ -190,6 +191,42 @@ def test_junk_spoils_only_its_own_line(record, junk, message, place):
 def test_an_indented_record_gets_one_message(record):
     [problem] = parse_records(json.dumps(json.loads(record.to_line()), indent=2)).damaged
     assert "one line" in problem
+
+
+@pytest.mark.parametrize("layout", ["one line", "indented", "a record a line"])
+def test_an_array_of_records_gets_one_short_message(record, tmp_path, layout):
+    text = "[" + ("," if layout == "one line" else ",\n").join([record.to_line()] * 9) + "]"
+    text = json.dumps(json.loads(text), indent=2) if layout == "indented" else text
+    [problem] = parse_records(text).damaged
+    assert 'jq -c ".[]"' in problem and len(problem) < 120
+    (tmp_path / "games.json").write_text(text)
+    with pytest.raises(ValueError, match="is a JSON array"):
+        RecordSaver(tmp_path / "games.json")
+
+
+def test_a_large_wrong_value_is_quoted_briefly(record):
+    line = record.to_line()
+    [problem] = parse_records(edited(line, ("rules",), [json.loads(line)] * 9)).damaged
+    assert problem.startswith("line 1: rules must be") and len(problem) < 200
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+@settings(QUICK, max_examples=25)
+@given(name=st.text(st.characters(codec="utf-8"), min_size=1, max_size=20))
+@example(name="\ufffd")
+@example(name="PPO_\u03b3")
+def test_a_name_reads_the_same_escaped_or_not(encoding, name):
+    document = json.loads(SAMPLE.read_text().splitlines()[0])
+    document["agents"][0] = name
+    escaped = parse_records(json.dumps(document))
+    assert parse_records(json.dumps(document, ensure_ascii=False).encode(encoding)) == escaped
+
+
+@pytest.mark.parametrize("junk", [b"\xeb", bytes(300)], ids=["a bad byte", "zeros"])
+def test_junk_leaves_the_names_on_other_lines_alone(record, junk):
+    line = record.to_line().replace("greedy", "Zoë").encode()
+    records, [problem] = parse_records(b"\n".join([line, junk, line]))
+    assert [each.agents[1] for each in records] == ["Zoë", "Zoë"] and problem.startswith("line 2: ")
 
 
 def test_limits(tmp_path):
