@@ -6,12 +6,13 @@ import hashlib
 import multiprocessing
 import os
 import re
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any, ClassVar
 
 from numba.core import caching
+
+from dominoes_rl._support.shell import notice
 
 PACKAGE = Path(__file__).parents[2]
 # "from dominoes_rl.a.b import c, d", on one line or in brackets. Ruff allows no relative imports.
@@ -46,7 +47,7 @@ _content = functools.cache(Path.read_bytes)
 @functools.cache
 def _announce() -> None:
     if multiprocessing.parent_process() is None:
-        print("dominoes-rl: compiling for this machine (under a minute; kept for next time)", file=sys.stderr)
+        notice("dominoes-rl: compiling for this machine (under a minute; kept for next time)")
 
 
 class _TemporaryLocator(caching.UserWideCacheLocator):
@@ -81,7 +82,10 @@ class Cache(caching.FunctionCache):
     _impl_class = _Files
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        found = super().load_overload(signature, context)
+        try:
+            found = super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything, and saving will replace it
+            found = None
         if found is None:
             _announce()
         return found
@@ -91,4 +95,8 @@ class Cache(caching.FunctionCache):
 
         # Unlocked, two processes can file different signatures under one name. A full disk only costs time.
         with contextlib.suppress(OSError), FileLock(os.path.join(self.cache_path, "kernels.lock")):
+            try:
+                self._cache_file._load_index()
+            except Exception:
+                self.flush()  # saving reads the index first, so a damaged one would never be replaced
             super().save_overload(signature, compiled)
