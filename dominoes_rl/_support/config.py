@@ -24,9 +24,19 @@ class Section(pydantic.BaseModel):
             if key not in cls.model_fields:
                 fix = _home_of(key, cls) or suggest(key, cls.model_fields)
                 raise UnknownKeyError(f"unknown key {brief(key)}; {fix}", key=key)
-            if isinstance(value, bool) and "bool" not in str(cls.model_fields[key].annotation):
+            kind = str(cls.model_fields[key].annotation)
+            if isinstance(value, bool) and "bool" not in kind:
                 raise InputError(f"{key} can't be true or false", key=key)
+            if re.search(r"\b(int|float)\b", kind) and "bool" not in kind and _holds_flag(value):
+                raise InputError(f"{key} takes numbers, not true or false", key=key)
         return values
+
+
+def _holds_flag(value: Any) -> bool:
+    """Pydantic would read true as 1, at any depth."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    return isinstance(value, bool) or (isinstance(value, list | tuple) and any(map(_holds_flag, value)))
 
 
 def _home_of(key: str, model: type[pydantic.BaseModel]) -> str | None:

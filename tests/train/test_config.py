@@ -117,3 +117,16 @@ def test_nonsense_is_refused_briefly(tmp_path_factory, data):
     except InputError as error:
         assert "fuzzed.toml" in str(error)
         assert len(str(error)) < 500
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[ppo]\npolicy_layers = [true, 64]",
+        "[dqn]\npolicy_layers = [64, true]",
+        "\nopponents = {greedy = true}",
+    ],
+)
+def test_true_is_not_a_number_at_any_depth(load, text):
+    with pytest.raises(InputError, match=r"line 2: .*takes numbers, not true or false"):
+        load(text)
