@@ -18,7 +18,7 @@ from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import copy_tables
 from dominoes_rl.engine.view import History, view_of
 from dominoes_rl.envs.episodes import EpisodeOptions, settle_forfeit, settle_hand, warn_of_forfeit
-from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
+from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
 from dominoes_rl.envs.random_errors import RandomErrors, checked_rates
 
 
@@ -62,7 +62,7 @@ class DominoesAEC(AECEnv):
         self.metadata = {
             "name": f"dominoes_{'draw' if rules.draw else 'block'}_v0",
             "render_modes": list(RENDER_MODES),
-            "render_fps": 2,
+            "render_fps": RENDER_FPS,
             "is_parallelizable": False,
         }
         self._options = EpisodeOptions.of(episode, reward, illegal)
@@ -132,9 +132,12 @@ class DominoesAEC(AECEnv):
             self.render()
 
     def step(self, action: Any) -> None:
-        """Make an `action` for `agent_selection`. Once the episode is over, each agent steps with None."""
-        game, state = self.game, self._state
-        if self._ended:
+        """Make an `action` for `agent_selection`. Once the episode is over, each agent steps with None.
+
+        A wrapper may end the episode early by setting `truncations` or `terminations`. Nobody is then paid.
+        """
+        game, state, agent = self.game, self._state, self.agent_selection
+        if self._ended or self.truncations.get(agent) or self.terminations.get(agent):
             self._retire(action)
             return
         try:
@@ -226,6 +229,12 @@ class DominoesAEC(AECEnv):
             raise InputError("the episode is over; call reset()")
         if action is not None:
             raise InputError(f"the episode is over, so {self.agent_selection} must step(None)")
+        if not self._ended:  # ended from outside, and the game can't go on without this seat
+            self._ended = copy_tables(self._state.tables), tuple(self._state.history)
+            self.terminations = {name: self.terminations.get(name, False) for name in self.agents}
+            self.truncations = {
+                name: self.truncations.get(name) or not self.terminations[name] for name in self.agents
+            }
         self.rewards = dict(self.rewards)  # a caller may still hold the final rewards
         self._was_dead_step(None)
 

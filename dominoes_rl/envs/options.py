@@ -14,6 +14,15 @@ from dominoes_rl.engine.rules import checked_rules
 
 Env = TypeVar("Env")
 RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDER_FPS = 2
+# Real options that are given in another way, and which would otherwise be taken for misspellings.
+ELSEWHERE = {
+    "autoreset_mode": 'it belongs to gymnasium.make_vec, which with vectorization_mode "sync" or "async" '
+    'takes it as vector_kwargs={"autoreset_mode": "SameStep"}',
+    "num_envs": "for many games at once, use gymnasium.make_vec or BatchEnv",
+    "max_episode_steps": 'use gymnasium.make, or make_vec with vectorization_mode="sync"',
+    "seed": "give it to reset(seed=...), or to the seed() of an SB3VecEnv",
+}
 
 
 def from_keywords(kind: Callable[..., Env], draw: bool, keywords: dict[str, Any], *inner: Any) -> Env:
@@ -37,7 +46,13 @@ def known_keywords(keywords: dict[str, Any], taker: Any, *others: Any) -> dict[s
         for name, parameter in inspect.signature(each).parameters.items()
         if parameter.kind == parameter.KEYWORD_ONLY or (each is taker and name == "num_envs")
     ]
-    return {one_of("option", name, names): value for name, value in keywords.items()}
+    for name in keywords.keys() - names:
+        if name in ELSEWHERE:
+            raise InputError(f"this environment has no option {name}; {ELSEWHERE[name]}")
+    known = {one_of("option", name, names): value for name, value in keywords.items()}
+    if len(known) < len(keywords):
+        raise InputError("an option is given in two spellings; keep the one in lower case")
+    return known
 
 
 def checked_render_mode(mode: str | None) -> str | None:

@@ -189,3 +189,27 @@ def test_calls_out_of_order_name_the_fix():
     play_aec(env, None)
     with pytest.raises(ValueError, match=r"call reset\(\)"):
         env.step(None)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("illegal", ["forfeit", "raise"])
+@pytest.mark.parametrize("flags", ["truncations", "terminations"])
+@pytest.mark.parametrize("everyone", [True, False])
+def test_an_episode_ended_from_outside_pays_nobody(illegal, flags, everyone):
+    env = aec(players=3, illegal=illegal)
+    env.reset(seed=1)
+    env.step(env.last()[0]["action_mask"].argmax())
+    history, stopped = env.game.history, env.agents[:] if everyone else [env.agent_selection]
+    setattr(env, flags, {name: name in stopped for name in env.agents})
+    with pytest.raises(ValueError, match=r"must step\(None\)"):
+        env.step(env.last()[0]["action_mask"].argmax())
+    seen = {}
+    for agent in env.agent_iter(10):
+        seen[agent] = env.last()[1:4]
+        env.step(None)
+    ended = {name: flags == "terminations" and name in stopped for name in env.possible_agents}
+    assert seen == {name: (0, terminated, not terminated) for name, terminated in ended.items()}
+    assert (env.agents, env.game.history) == ([], history)
+    env.reset(seed=1)
+    env.step(env.last()[0]["action_mask"].argmax())
+    assert env.game.history == history

@@ -9,7 +9,7 @@ import numpy as np
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.match import as_action
-from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
+from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
 from dominoes_rl.envs.single_seat.games import SeatedGames
 from dominoes_rl.envs.single_seat.opponents import OpponentSpec
 
@@ -39,7 +39,7 @@ class DominoesEnv(gymnasium.Env):
     False
     """
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)

@@ -12,7 +12,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.envs.batch.env import checked_actions
-from dominoes_rl.envs.options import checked_render_mode, draw_view, known_keywords
+from dominoes_rl.envs.options import RENDER_FPS, checked_render_mode, draw_view, known_keywords
 from dominoes_rl.envs.single_seat.games import SeatedGames
 from dominoes_rl.envs.single_seat.opponents import OpponentSpec
 
@@ -39,6 +39,7 @@ class SB3VecEnv(VecEnv):
         self._games = games = SeatedGames(num_envs, rules, **known_keywords(options, SeatedGames))
         self.rules = games.rules
         super().__init__(games.size, games.observation_space, games.action_space)
+        self.metadata["render_fps"] = RENDER_FPS  # VecVideoRecorder reads it
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Set the `seed` for the next reset, at which game i gets `seed + i`."""

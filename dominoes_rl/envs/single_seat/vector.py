@@ -11,7 +11,7 @@ from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.envs.batch.env import checked_actions
-from dominoes_rl.envs.options import RENDER_MODES, checked_render_mode, draw_view, from_keywords
+from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
 from dominoes_rl.envs.single_seat.games import SeatedGames
 from dominoes_rl.envs.single_seat.opponents import OpponentSpec
 
@@ -43,7 +43,11 @@ class DominoesVectorEnv(VectorEnv):
             autoreset_mode = MODES[one_of("autoreset_mode", autoreset_mode, MODES)]
         self.autoreset_mode = autoreset_mode
         self.render_mode = checked_render_mode(render_mode)
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": 2, "autoreset_mode": autoreset_mode}
+        self.metadata = {
+            "render_modes": RENDER_MODES,
+            "render_fps": RENDER_FPS,
+            "autoreset_mode": autoreset_mode,
+        }
         self._games = games = SeatedGames(num_envs, rules, **options)
         self.num_envs, self.rules = games.size, games.rules
         self.single_observation_space, self.single_action_space = games.observation_space, games.action_space

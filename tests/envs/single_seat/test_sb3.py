@@ -94,3 +94,8 @@ def test_masks_stack_like_any_list_of_arrays():
     for order in [0, 1], [4, 3, 2, 1, 0], [0, 2, 1, 3, 4]:
         assert np.array_equal(np.stack([rows[game] for game in order]), masks[order])
     assert np.array_equal(np.stack([~rows[0], *rows[1:]])[0], ~masks[0])
+
+
+def test_it_has_a_frame_rate_for_videos():
+    env = SB3VecEnv(2, render_mode="rgb_array")
+    assert env.metadata["render_fps"] == env.get_attr("metadata")[0]["render_fps"] == 2

@@ -1,5 +1,6 @@
 import copy
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
@@ -81,3 +82,19 @@ def test_it_draws_every_game():
     env = vector(2, render_mode="ansi")
     env.reset(seed=0)
     assert len(set(env.render())) == 2
+
+
+def test_an_option_of_the_vector_itself_is_sent_to_its_place():
+    with pytest.raises(ValueError, match=r'vector_kwargs=\{"autoreset_mode": "SameStep"\}'):
+        gymnasium.make_vec("dominoes/Draw-v0", 2, "sync", autoreset_mode="SameStep")
+    env = gymnasium.make_vec("dominoes/Draw-v0", 2, "sync", vector_kwargs={"autoreset_mode": "SameStep"})
+    assert env.metadata["autoreset_mode"].value == "SameStep"
+
+
+@pytest.mark.parametrize(
+    ("options", "fix"),
+    [({"max_episode_steps": 5}, '"sync"'), ({"seed": 1}, "reset"), ({"seat": 0, "Seat": 1}, "two spellings")],
+)
+def test_other_misplaced_options(options, fix):
+    with pytest.raises(ValueError, match=fix):
+        gymnasium.make_vec("dominoes/Draw-v0", 2, **options)
