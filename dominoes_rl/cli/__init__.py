@@ -11,6 +11,7 @@ import click
 
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError, printable
+from dominoes_rl._support.shell import notice
 
 COMMANDS = ("train", "evaluate", "tournament", "benchmark", "exploit", "play", "serve", "review", "export")
 
@@ -28,12 +29,22 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise click.ClickException(printable(str(error))) from error
+            raise click.ClickException(_with_notes(str(error), error)) from error
+        except KeyboardInterrupt as error:
+            if not hasattr(error, "__notes__"):
+                raise
+            notice(_with_notes("Stopped.", error))
+            raise SystemExit(130) from None
         except BrokenPipeError:
             raise
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(printable(f"{where}{error.strerror or error}")) from error
+            raise click.ClickException(_with_notes(f"{where}{error.strerror or error}", error)) from error
+
+
+def _with_notes(message: str, error: BaseException) -> str:
+    """An error's notes say what the stopped work has left behind."""
+    return printable("\n".join([message, *getattr(error, "__notes__", ())]))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

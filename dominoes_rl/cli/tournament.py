@@ -47,7 +47,11 @@ def tournament(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **
         for name in ("matches", "seed", "time_limit"):
             if click.get_current_context().get_parameter_source(name) is ParameterSource.DEFAULT:
                 options[name] = getattr(config, name)
-    with progress_bar("Playing") as progress:
-        standings = tournament(entrants, rules_from(rules), progress=progress, **options)
+    try:
+        with progress_bar("Playing") as progress:
+            standings = tournament(entrants, rules_from(rules), progress=progress, **options)
+    except KeyboardInterrupt as error:
+        error.add_note(f"To go on, repeat the command. Finished pairings are kept in {options['out']}.")
+        raise
     click.echo(json.dumps(standings.to_dict(), indent=2) if as_json else standings)
     click.echo(f"\nReport: {options['out'] / 'report.html'}", err=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Real
@@ -21,6 +22,7 @@ from dominoes_rl.evaluate.running.seating import seatings
 from dominoes_rl.evaluate.running.warm_up import fit_luck_estimator
 from dominoes_rl.evaluate.stats.scores import Evaluation, Tally
 from dominoes_rl.evaluate.stats.sequential import DEFAULT_MARGINS, SequentialTest
+from dominoes_rl.render.words import counted
 
 DEFAULT_MATCHES = 1000
 SEQUENTIAL_MATCHES = 100_000
@@ -134,13 +136,29 @@ def _recorder(path: str | Path | None) -> Iterator[Callable[[Played], object] | 
     path = Path(path).expanduser()
     if path.is_file() and path.stat().st_size:
         raise InputError(f"{path} already exists; record to a new file, or remove it")
+    new, games = not os.path.lexists(path), 0
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     except OSError as error:
         raise InputError(f"can't write {path}: {error.strerror}") from error
-    with open(path, "w", encoding="utf-8", newline="\n", buffering=1) as file:
-        yield lambda played: file.writelines(line + "\n" for line in played.records)
+
+    def write(played: Played) -> None:
+        nonlocal games
+        for line in played.records:
+            file.write(line + "\n")
+            games += 1
+
+    try:
+        with open(path, "w", encoding="utf-8", newline="\n", buffering=1) as file:
+            yield write
+    except BaseException as error:
+        if games:
+            error.add_note(f"{path} holds the {counted(games, 'game')} that had finished.")
+        elif new:
+            with contextlib.suppress(OSError):
+                path.unlink()
+        raise
 
 
 def _checked_test(test: SequentialTest | None, job: Job) -> SequentialTest | None:

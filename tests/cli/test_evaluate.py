@@ -1,9 +1,12 @@
+import contextlib
+import importlib
 import json
 
 import pytest
 from click.testing import CliRunner
 
 from dominoes_rl.cli import main
+from dominoes_rl.records.file import read_records
 from tests.evaluate.bots import named
 
 
@@ -50,3 +53,22 @@ def test_benchmark_prints_a_scorecard():
 def test_a_ray_address_needs_a_host_and_a_port(address):
     result = run("evaluate", "greedy", "random", "--ray", address)
     assert result.exit_code == 1 and "HOST:PORT" in result.stderr
+
+
+def test_an_interrupted_recording_says_what_it_kept(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    command = importlib.import_module("dominoes_rl.cli.evaluate")
+    monkeypatch.setattr(command, "progress_bar", lambda _: contextlib.nullcontext(interrupt))
+    path = tmp_path / "games.jsonl"
+    result = run("evaluate", "greedy", "random", "--hands", "1e6", "--workers", "1", "--record", str(path))
+    records, damaged = read_records(path)
+    assert (result.exit_code, damaged) == (130, [])
+    assert f"Stopped.\n{path} holds the {len(records)} games that had finished." in result.stderr
+
+
+def test_a_recording_that_got_no_game_leaves_no_file(tmp_path):
+    path = tmp_path / "games.jsonl"
+    result = run("evaluate", named("Illegal"), "greedy", "--workers", "1", "--record", str(path))
+    assert result.exit_code == 1 and not path.exists()

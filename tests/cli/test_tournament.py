@@ -1,5 +1,6 @@
 import contextlib
 import json
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate.tournaments.config import TournamentConfig
+from dominoes_rl.evaluate.tournaments.pairings import Pairing
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "tournament-v1.toml"
 SHIPPED = Path(__file__).parents[2] / "configs" / "tournaments" / "ladder.toml"
@@ -73,3 +75,21 @@ VALUES = st.recursive(
 def test_any_config_is_accepted_or_refused_in_words(values):
     with contextlib.suppress(InputError):
         assert validate(TournamentConfig, values).matches >= 1
+
+
+@pytest.mark.parametrize("place", ["", "1-base/seed-0"], ids=["run", "sweep"])
+def test_a_training_folder_is_refused_and_left_alone(tmp_path, place):
+    shutil.copytree(SAMPLE.with_name("run-v1"), tmp_path / "out" / place)
+    before = set(tmp_path.rglob("*"))
+    result = run(tmp_path, SAMPLE)
+    assert result.exit_code == 1 and "is a training folder" in result.stderr
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_an_interrupted_tournament_says_how_to_go_on(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Pairing, "play", interrupt)
+    result = run(tmp_path, SAMPLE)
+    assert result.exit_code == 130 and "repeat the command" in result.stderr

@@ -29,6 +29,7 @@ from dominoes_rl.evaluate.tournaments.standings import Forfeit, Rating, Standing
 ANCHOR = "random"
 MAX_AGENTS = 50
 MAX_MATCHES = 10**7
+TRAINING_FILES = ("run.json", "*/seed-*/run.json")  # of a run, and of a sweep
 
 
 def tournament(
@@ -71,7 +72,7 @@ def tournament(
     hashes = {name: fingerprint(entrant) for name, entrant in by_name.items()}
     # With three or four sides, each of a pair takes a turn alone against a table of the other.
     pairs = list((itertools.combinations if sides(rules) == 2 else itertools.permutations)(by_name, 2))
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else _checked_folder(Path(out).expanduser())
     finished: dict[tuple[str, str], Pairing] = {}
     forfeits: dict[tuple[str, str], Forfeit] = {}
 
@@ -95,6 +96,13 @@ def tournament(
         if folder:
             _write_reports(standings, folder)
     return standings
+
+
+def _checked_folder(folder: Path) -> Path:
+    """A folder that already holds a tournament is let through, so that it can be resumed."""
+    if any(any(folder.glob(each)) for each in TRAINING_FILES) and not (folder / "pairings").is_dir():
+        raise InputError(f"{folder} is a training folder; give the tournament one of its own with --out")
+    return folder
 
 
 def _saved_or_played(
