@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from dominoes_rl._support.checks import brief, printable, whole_number
+from dominoes_rl._support.shell import notice
 from dominoes_rl.engine.rules import OPTIONS, flags_of
 
 
@@ -37,7 +38,7 @@ def run_folder(out: Path | None, resume: bool, prefix: str = "") -> Path:
     if resume and out is None:
         raise click.UsageError("--resume needs the run folder, as --out DIR")
     if resume and out and not out.exists():
-        click.echo(printable(f"There is no {out} yet, so this run starts from the beginning."), err=True)
+        notice(printable(f"There is no {out} yet, so this run starts from the beginning."))
     return out or Path("runs", time.strftime(f"{prefix}%Y%m%d-%H%M%S"))
 
 

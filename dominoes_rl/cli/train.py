@@ -1,13 +1,13 @@
 """`dominoes-rl train`."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
 from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.shell import command_line, notice
 from dominoes_rl.cli.measuring import RAY
 from dominoes_rl.cli.options import SEED, Count, rule_options, run_folder
 
@@ -16,7 +16,7 @@ CLOSING_MATCHES = 2000
 
 @click.command()
 @click.argument("config", required=False, type=click.Path(path_type=Path))
-@click.option("--out", type=click.Path(path_type=Path), help="The run folder.  [default: a new one in runs/]")
+@click.option("--out", "folder", type=click.Path(), help="The run folder.  [default: a new one in runs/]")
 @click.option("--seconds", type=float, help="Train for this long in all.  [default: 120]")
 @click.option(
     "--steps", type=Count(), help="Train for this many decisions in all; the same seed then repeats."
@@ -37,7 +37,7 @@ CLOSING_MATCHES = 2000
 @rule_options
 def train(
     config: Path | None,
-    out: Path | None,
+    folder: str | None,
     resume: bool,
     opponents: tuple[str, ...],
     ray: str | None,
@@ -50,17 +50,17 @@ def train(
     from dominoes_rl import train as training
     from dominoes_rl.train.runs.folder import RunFolder
 
-    trusted = out is not None and str(out).startswith("torch:")
-    out = Path(str(out).removeprefix("torch:")) if trusted else out
+    # The prefix goes first: behind it, Path would merge the two backslashes that start a network path.
+    trusted = folder is not None and folder.startswith("torch:")
+    out = None if folder is None else Path(folder.removeprefix("torch:"))
     if resume and out and config is None:
         config = RunFolder(out).config
         if not config.exists():
             raise InputError(f"{out} holds no run to resume; check the name, or leave out --resume")
         stored = training.load_config(config)
         if (stored.model or "model" in stored.sweep) and not (trusted or options["model"]):
-            raise InputError(
-                f"{out} trains a model with code of its own; if you trust it, write --out torch:{out}"
-            )
+            option = command_line("--out", f"torch:{out}")
+            raise InputError(f"{out} trains a model with code of its own; if you trust it, write {option}")
     out = run_folder(out, resume)
     overrides = {key: value for key, value in options.items() if value not in (None, {})}
     settings = training.load_config(
@@ -73,7 +73,7 @@ def train(
     if swept := [key for key in settings.sweep if key in overrides or (key == "opponents" and opponents)]:
         raise click.UsageError(f"the config sweeps {swept[0]}, so it can't be an option too")
     if is_first_rank:
-        click.echo(f"Training for {settings.rules}, into {out}", err=True)
+        notice(f"Training for {settings.rules}, into {out}")
     prefix = "torch:" if settings.model or "model" in settings.sweep else ""
     try:
         if settings.sweep:
@@ -82,9 +82,7 @@ def train(
             return
         policy = training.train(settings, out, resume=resume, progress=is_first_rank)
     except KeyboardInterrupt:
-        click.echo(
-            f"Stopped. To go on: dominoes-rl train --out {shlex.quote(prefix + str(out))} --resume", err=True
-        )
+        notice(f"Stopped. To go on: dominoes-rl train --out {command_line(prefix + str(out))} --resume")
         raise SystemExit(130) from None
     if is_first_rank:
         _closing_evaluation(prefix + str(policy), settings)
@@ -109,4 +107,4 @@ def _closing_evaluation(policy: str, settings: Any) -> None:
         )
     click.echo(f"\nThe policy in {matches:,} matches against each bot. 95% intervals in brackets.\n")
     click.echo(table(["Against", "Matches won", "Hands won", "Net points a hand"], rows) + "\n")
-    click.echo(f"Play it: {shlex.join(['dominoes-rl', 'play', policy, *training_flags(rules)])}")
+    click.echo(f"Play it: {command_line('dominoes-rl', 'play', policy, *training_flags(rules))}")

@@ -50,6 +50,8 @@ class AgentFiles:
             elif (home := home_of(spec)[0]).name not in ("site-packages", "dist-packages"):
                 paths += files_behind(spec)
                 homes.append(str(home))
+        if elsewhere := [path for path in paths if os.path.isabs(_from_here(path))]:
+            raise InputError(f"to send {elsewhere[0]} to a cluster, copy it to the working directory's drive")
         if sum(path.stat().st_size for path in paths) > MAX_AGENT_FILES:
             raise InputError(
                 f"the agents' files pass the limit of {MAX_AGENT_FILES // MEGABYTE} MB for a cluster"
@@ -78,7 +80,14 @@ def anchored(spec: str) -> str:
         return spec
     # The rest stays as it was typed, since a resumed sweep compares it with what it stored.
     prefix = f"{name.kind}:" if name.kind in ("sb3", "torch") else ""
-    return prefix + os.path.relpath(path) + spec.strip().removeprefix(prefix + name.source)
+    return prefix + _from_here(path) + spec.strip().removeprefix(prefix + name.source)
+
+
+def _from_here(path: Path) -> str:
+    try:
+        return os.path.relpath(path)
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return os.path.abspath(path)
 
 
 class Cluster:

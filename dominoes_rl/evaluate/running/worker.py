@@ -36,12 +36,20 @@ def pack(job: Job) -> bytes:
         raise CannotCopyError(f"an agent can't be copied to another process ({error})") from error
 
 
+def _out_of_reach_of_ctrl_c() -> dict[str, Any]:
+    """Options for `Popen`. Ctrl-C is for the parent, which then stops its workers."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
 class Worker:
     def __init__(self, folders: Sequence[str] = ()) -> None:
         """`folders` are a working directory and more import paths, if it is not to share this process's."""
         handle, self._pending_file = tempfile.mkstemp(prefix="dominoes-rl-pending-")
         os.write(handle, bytes(PendingDecision.SIZE))
-        self._pending = PendingDecision(mmap.mmap(handle, PendingDecision.SIZE))
+        self._memory = mmap.mmap(handle, PendingDecision.SIZE)
+        self._pending = PendingDecision(self._memory)
         os.close(handle)
         paths = os.pathsep.join(os.path.abspath(path) for path in [*sys.path, *folders[1:]])
         self._process = subprocess.Popen(
@@ -50,7 +58,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OMP_NUM_THREADS": "1", **os.environ, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
-            start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers
+            **_out_of_reach_of_ctrl_c(),
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = _listen(cast(IO[bytes], self._process.stdout), lambda: None)
@@ -88,7 +96,8 @@ class Worker:
         self._process.wait()
         with contextlib.suppress(OSError):
             self._requests.close()
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(BufferError, OSError):
+            self._memory.close()  # Windows can't remove a file that is mapped
             os.unlink(self._pending_file)
 
 

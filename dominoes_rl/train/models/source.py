@@ -4,7 +4,6 @@ import ast
 import dis
 import inspect
 import linecache
-import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -33,8 +32,7 @@ def code_of(kind: type, name: AgentName | None) -> tuple[AgentName, Files]:
     file = Path(name.source).expanduser().resolve()
     neighbours = [path for path in files_behind(str(name)) if path.suffix == ".py"]
     files = {
-        f"{MODEL_FOLDER}/{Path(os.path.relpath(path, file.parent)).as_posix()}": path.read_bytes()
-        for path in neighbours
+        f"{MODEL_FOLDER}/{path.relative_to(file.parent).as_posix()}": path.read_bytes() for path in neighbours
     }
     return name._replace(source=f"{MODEL_FOLDER}/{file.name}"), files
 
