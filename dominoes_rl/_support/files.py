@@ -4,18 +4,15 @@ import io
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.checks import InputError, brief
 
 MEGABYTE = 2**20
 UNICODE = ("utf-8", "utf-8-sig", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
-TOML_FIXES = {
-    "^(Unescaped|Invalid hex|Escaped character)": "; put a Windows path in single quotes, or write it with /",
-    r"line 1, column [12]\)": "; if it looks right, save it as UTF-8",
-}
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:
@@ -53,13 +50,25 @@ def read_text(path: str | Path, limit: int) -> str:
 def read_toml(path: str | Path) -> dict:
     import tomllib
 
+    text = read_text(path, MEGABYTE)
     try:
-        return tomllib.loads(read_text(path, MEGABYTE))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        fix = next((fix for sign, fix in TOML_FIXES.items() if re.search(sign, str(error))), "")
-        raise InputError(f"{path} isn't valid TOML: {error}{fix}") from error
+        raise InputError(f"{path} isn't valid TOML: {error}{_toml_fix(str(error), text)}") from error
     except RecursionError as error:
         raise InputError(f"{path} nests its values too deeply") from error
+
+
+def _toml_fix(problem: str, text: str) -> str:
+    """Advice on the mistakes that can't be seen by looking at the file."""
+    if problem.startswith(("Unescaped", "Invalid hex", "Escaped character")):
+        return "; put a Windows path in single quotes, or write it with /"
+    place = re.search(r"line (\d+), column (\d+)\)$", problem)
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found == "\0" or not found.isascii():
+        name = unicodedata.name(found, brief(found)).lower()
+        return f"; the character there is {name}, so type it again, or save the file as UTF-8"
+    return ""
 
 
 def ordinary_file(path: str | Path) -> Path:

@@ -55,7 +55,10 @@ def test_configs_from_windows(saved, encoding, name, end):
     ("data", "fix"),
     [
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d", "save it as UTF-8"),
-        ("a=1".encode("utf-16-le"), "save it as UTF-8"),
+        ("a=1".encode("utf-16-le"), "save the file as UTF-8"),
+        ("\nseed =\xa01".encode(), "is no-break space"),
+        ("model = \u201cnet.py:Net\u201d".encode(), "is left double quotation mark"),
+        (b"seed =\n", r"column 7\)$"),
         (rb'start_from = "C:\Users\me"', "single quotes"),
         (rb'start_from = "runs\mine"', "single quotes"),
     ],
