@@ -116,8 +116,11 @@ def test_wheel_source_package_and_git_url(built, tmp_path):
 def test_the_lowest_versions_declared(built, tmp_path):
     extras = PROJECT["optional-dependencies"]
     declared = [*PROJECT["dependencies"], *extras["web"], *extras["onnx"], *extras["openspiel"]]
+    if not os.environ.get(
+        "LOWEST_TORCH"
+    ):  # on Linux it may bring gigabytes of CUDA, unless pip has a CPU index
+        declared = [TORCH if each.startswith("torch") else each for each in declared]
     install = Install(tmp_path)
-    install.pip(TORCH)
     install.pip(
         built[0], "pytest", "hypothesis", *(re.sub(">=([^,]*).*", r"==\1", each) for each in declared)
     )
