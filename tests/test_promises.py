@@ -41,6 +41,18 @@ def test_a_stored_policy_plays_as_it_did(run):
     assert chances_along_a_match(SAMPLES / run) == pytest.approx(recorded, abs=1e-4)
 
 
+def test_a_stored_run_of_a_users_model_plays_and_resumes(tmp_path):
+    folder = Path(shutil.copytree(SAMPLES / "run-model-v1", tmp_path / "run"))
+    recorded, rows = json.loads((folder / "chances.json").read_text()), (folder / "metrics.csv").read_text()
+    assert chances_along_a_match(f"torch:{folder}") == pytest.approx(recorded, abs=1e-4)
+    one_more = int(rows.splitlines()[-1].partition(",")[0]) + 1
+    config = load_config(folder / "config.toml", steps=one_more, model=f"{folder}/model/net.py:Net(width=2)")
+    train(config, folder, resume=True)
+    assert (folder / "metrics.csv").read_text().startswith(rows)
+    assert chances_along_a_match(f"torch:{folder}") == pytest.approx(recorded, abs=0.05)
+    assert chances_along_a_match(f"torch:{folder}") != pytest.approx(recorded, abs=1e-5)
+
+
 @pytest.mark.parametrize("run", ["run-v1", "run-maskable-ppo-v1"])
 def test_a_stored_run_resumes(run, tmp_path):
     folder = Path(shutil.copytree(SAMPLES / run, tmp_path / "run"))

@@ -11,7 +11,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, printable, suggest
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.load import BUILT_IN
+from dominoes_rl.agents.names import BUILT_IN
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.evaluate.matches import checked_time_limit

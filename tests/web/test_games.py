@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dominoes_rl import Game, Rules
-from dominoes_rl.agents.load import BUILT_IN
+from dominoes_rl.agents.names import BUILT_IN
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.evaluate.review.coach import review_record
 from dominoes_rl.records.file import parse_records

@@ -1,8 +1,8 @@
 """`Learner`: the threads, the ranks, the optimizer and the warm-up, kept out of the algorithms' way.
 
 Each thread plays its own games and takes the gradient of its own part of a minibatch, which is faster than
-sharing such small matrix products. The gradients of all threads and ranks are then averaged. A user's code may
-not expect threads, so with a user's model there is one such thread, and torch shares out the products.
+sharing such small matrix products. The gradients of all threads and ranks are then averaged. A user's model
+or agent object may not expect threads, so with one of those there is one thread, and torch shares the work.
 """
 
 import contextlib

@@ -60,7 +60,7 @@ class _Console(Console):
 
 
 class Report:
-    """Nothing here may end a run. The checkpoints hold the rows, so a file that is missed is written later."""
+    """Nothing here may end a run. The checkpoints hold the rows, so a missed file is written later."""
 
     def __init__(self, folder: RunFolder, live: bool) -> None:
         self._folder, self._live = folder, live
@@ -87,7 +87,7 @@ class Report:
         with self._trying("TensorBoard's file"):
             self._events = self._events or self._new_events_file()
             with open(self._events, "ab") as file:
-                file.write(_tensorboard_events(rows[self._logged :]))
+                file.write(_tensorboard_events(rows[self._logged :], restart=not self._logged))
             self._logged = len(rows)
 
     def show(self, progress: float, steps: int, seconds: float, row: Row) -> None:
@@ -117,15 +117,12 @@ class Report:
                 self._bar.stop()
 
     def _new_events_file(self) -> Path:
-        """It gets every row, and replaces the old one. A running TensorBoard goes on only to a later name."""
+        """A running TensorBoard moves on only to a later name, and only while the last file is there."""
         folder = self._folder.path / "tensorboard"
         folder.mkdir(exist_ok=True)
-        old = list(folder.glob("events.out.tfevents.*.dominoes-rl"))
-        numbers = [int(digits) for path in old if (digits := path.name.split(".")[3]).isdecimal()]
-        for path in old:
-            with contextlib.suppress(OSError):  # if it stays, the new file's steps override its own
-                path.unlink()
-        return folder / f"events.out.tfevents.{max(numbers, default=0) + 1:06d}.dominoes-rl"
+        numbers = [path.name.split(".")[3] for path in folder.glob("events.out.tfevents.*.dominoes-rl")]
+        latest = max((int(number) for number in numbers if number.isdecimal()), default=0)
+        return folder / f"events.out.tfevents.{latest + 1:06d}.dominoes-rl"
 
     @contextlib.contextmanager
     def _trying(self, what: str) -> Iterator[None]:
@@ -137,12 +134,15 @@ class Report:
                 log.warning("Training goes on without updating %s: %s", what, error)
 
 
-def _tensorboard_events(rows: Sequence[Row]) -> bytes:
+def _tensorboard_events(rows: Sequence[Row], restart: bool) -> bytes:
     """Written from this thread, unlike a SummaryWriter's, so that a full disk is an error and not a hang."""
-    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.compat.proto.event_pb2 import Event, SessionLog
     from tensorboard.summary.writer.record_writer import RecordWriter
 
     data = io.BytesIO()
+    if restart:  # TensorBoard forgets the earlier files, which may have rows from beyond the checkpoint
+        for event in (Event(file_version="brain.Event:2"), Event(session_log={"status": SessionLog.START})):
+            RecordWriter(data).write(event.SerializeToString())
     for row in rows:
         values = [{"tag": name, "simple_value": value} for name, value in row.items() if name != "steps"]
         event = Event(wall_time=time.time(), step=int(row["steps"]), summary={"value": values})

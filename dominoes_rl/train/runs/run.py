@@ -131,7 +131,7 @@ class Run:
             self._exported().save(self.folder.policy)
 
     def _time_to_measure(self, progress_before: float) -> bool:
-        """With a budget in steps this rests on nothing that a checkpoint lacks, so a resume has the same rows."""
+        """With a budget in steps this rests only on the checkpoint, so a resumed run has the same rows."""
         if self.config.steps is None and self._measuring > MEASURING_SHARE * self.seconds:
             return False
         passed_a_mark = int(self.progress * MEASUREMENTS) > int(progress_before * MEASUREMENTS)

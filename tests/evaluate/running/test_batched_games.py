@@ -18,7 +18,7 @@ def figures(result):
         (Rules(), ["greedy"], {"matches": 41}),
         (Rules(players=3, lead="winner"), ["random", "search(samples=4)"], {"hands": 40}),
         (Rules(players=4, teams=True, target=30), ["heuristic@2"], {"matches": 40}),
-        (Rules(max_pip=2, hand_size=2), ["random"], {"hands": 99}),
+        (Rules(max_pip=2, hand_size=2), ["random"], {"hands": 299}),
     ],
     ids=str,
 )

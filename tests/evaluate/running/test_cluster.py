@@ -20,6 +20,7 @@ from dominoes_rl.agents.load import WEIGHTS
 from dominoes_rl.evaluate import AgentError, evaluate, tournament
 from dominoes_rl.evaluate.running import cluster
 from dominoes_rl.train import load_config, train_sweep
+from tests.agents import batched
 from tests.evaluate.bots import Chancer, named
 
 pytestmark = pytest.mark.slow
@@ -111,6 +112,7 @@ def test_evaluations_match_local_ones(nodes):
     for agents, options in [
         (["heuristic", "greedy"], {"rules": Rules(players=3), "hands": 50_001}),
         ([Chancer(), "expert"], {"hands": 40, "luck": True}),
+        ([batched.named("Chancer"), "expert"], {"hands": 3000}),
     ]:
         assert evaluate(agents, ray=address, **options) == evaluate(agents, **options)
 
@@ -159,6 +161,16 @@ def test_a_sweep_matches_a_local_one(nodes, project):
         [path.read_bytes() for path in sorted(Path(out).rglob("policy.*"))] for out in ("there", "here")
     )
     assert there == here and len(set(here)) == 2
+
+
+def test_a_users_model_trains_and_plays_on_the_nodes(nodes, project):
+    shutil.copy(Path(__file__).parents[2] / "train" / "nets.py", "nets/own.py")
+    config = load_config(
+        model="nets/own.py:Small", steps=500, threads=1, ppo={"games": 32}, sweep={"seed": [0]}
+    )
+    train_sweep(config, "there", ray=nodes[0])
+    agents = ["torch:there/1-base/seed-0", "greedy"]
+    assert evaluate(agents, hands=200, ray=nodes[0]) == evaluate(agents, hands=200)
 
 
 def test_losing_a_node_part_way_changes_nothing(nodes, project):

@@ -40,7 +40,7 @@ def points_against(bot, policy):
 
 
 @pytest.mark.parametrize(
-    ("example", "steps"), [("plain", 60_000), ("transformer", 25_000), ("graph", 15_000)]
+    ("example", "steps"), [("plain", 40_000), ("transformer", 25_000), ("graph", 15_000)]
 )
 def test_each_example_learns(example, steps, tmp_path):
     changes = {"start_from": None, "opponents": "self", "ppo": {"games": 256, "learning_rate": 0.015}}
@@ -49,7 +49,7 @@ def test_each_example_learns(example, steps, tmp_path):
 
 
 def test_every_kind_of_layer_trains_and_resumes_exactly(tmp_path, monkeypatch):
-    config, state = tiny(threads=2, checkpoint_seconds=99), torch.get_rng_state()
+    config, state = tiny(steps=1100, checkpoint_seconds=99), torch.get_rng_state()
     whole = train(config, tmp_path / "whole", model=Everything)
     assert torch.get_rng_state().equal(state)
     torch.manual_seed(config.seed)
@@ -162,7 +162,7 @@ def test_what_is_no_model_is_refused(model, expected, tmp_path):
 
 
 def test_a_clone_of_expert_is_a_start_for_fine_tuning(tmp_path):
-    config = load_config(algorithm="imitation", steps=30_000, threads=1, imitation={"games": 128})
+    config = load_config(algorithm="imitation", steps=30_000, threads=1, imitation={"games": 64})
     clone = train(config, tmp_path / "clone", model=Small)
     tuned = train(
         tiny(start_from=f"torch:{clone.parent}", ppo={"games": 64, "learning_rate": 1e-3}),

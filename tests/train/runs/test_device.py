@@ -10,6 +10,7 @@ from dominoes_rl import Rules
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.train import load_config, train
 from dominoes_rl.train.runs import reports
+from tests.train.nets import Small
 from tests.train.test_trainer import after_update, command
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU and a CUDA build of torch")
@@ -38,6 +39,13 @@ def test_self_play_learns_on_the_gpu(tmp_path):
     policy = train(load_config(steps=250_000, device="cuda", ppo={"games": 512}), tmp_path)
     assert torch.cuda.max_memory_allocated() > before
     assert evaluate([policy, "greedy"], matches=1000, seed=5).agents[0].match_win_rate_ci[0] > 0.9
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "nfsp"])
+def test_a_users_model_learns_on_the_gpu(algorithm, tmp_path):
+    config = load_config(algorithm=algorithm, steps=60_000, device="cuda", **{algorithm: {"games": 256}})
+    policy = f"torch:{train(config, tmp_path, model=Small)}"
+    assert evaluate([policy, "greedy"], hands=2000, seed=5).agents[0].points_per_hand_ci[0] > 2
 
 
 def test_maskable_ppo_learns_on_the_gpu(tmp_path):

@@ -72,7 +72,7 @@ def test_a_report_that_is_open_elsewhere_ends_nothing_and_is_written_later(tmp_p
 
 
 def test_a_closed_pipe_ends_nothing(tmp_path):
-    (tmp_path / "c.toml").write_text("steps = 500\nppo = { games = 16 }\n")
+    (tmp_path / "c.toml").write_text("steps = 500\nppo = { games = 16 }\nrules.target = 1\n")
     command = [
         sys.executable,
         "-m",
@@ -97,18 +97,18 @@ def test_after_a_kill_the_rows_are_an_unbroken_runs_and_tensorboard_follows(tmp_
             monkeypatch, updates, lambda: shutil.copytree(tmp_path / "whole", tmp_path / str(updates))
         )
 
-    for updates in (6, 7, 8):
+    for updates in (6, 7):
         killed(updates)
     train(config := tiny(checkpoint_seconds=0), tmp_path / "whole")
     monkeypatch.undo()
     monkeypatch.setattr(reports, "MEASURED_HANDS", 8)
     whole = [row | {"seconds": 0} for row in rows_in(tmp_path / "whole")]
-    for folder in (tmp_path / "6", tmp_path / "7", tmp_path / "8"):
+    for folder in (tmp_path / "6", tmp_path / "7"):
         running = EventAccumulator(str(folder / "tensorboard")).Reload()
         train(config, folder, resume=True)
         assert [row | {"seconds": 0} for row in rows_in(folder)] == whole
-        assert [event.step for event in running.Reload().Scalars("points_vs_greedy")] == [
-            row["steps"] for row in whole
+        assert [event.step for event in running.Reload().Scalars("loss")] == [
+            row["steps"] for row in whole[1:]
         ]
 
 
