@@ -46,7 +46,7 @@ def test_a_stored_run_of_a_users_model_plays_and_resumes(tmp_path):
     recorded, rows = json.loads((folder / "chances.json").read_text()), (folder / "metrics.csv").read_text()
     assert chances_along_a_match(f"torch:{folder}") == pytest.approx(recorded, abs=1e-4)
     one_more = int(rows.splitlines()[-1].partition(",")[0]) + 1
-    config = load_config(folder / "config.toml", steps=one_more, model=f"{folder}/model/net.py:Net(width=2)")
+    config = load_config(folder / "config.toml", steps=one_more)
     train(config, folder, resume=True)
     assert (folder / "metrics.csv").read_text().startswith(rows)
     assert chances_along_a_match(f"torch:{folder}") == pytest.approx(recorded, abs=0.05)

@@ -21,7 +21,7 @@ from pydantic import (
 from dominoes_rl._support.checks import InputError, brief, known_key, one_of
 from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
-from dominoes_rl.agents.names import BUILT_IN, AgentName
+from dominoes_rl.agents.names import BUILT_IN, MODEL_FOLDER, AgentName
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import rules_from
 from dominoes_rl.train.settings import DMC, DQN, MMD, NFSP, PPO, Imitation, MaskablePPOSettings
@@ -194,15 +194,15 @@ def load_config(path: str | Path | None = None, **overrides: Any) -> TrainConfig
 
 
 def _found_beside(config: Path, model: str) -> str:
-    """A model's file is looked for in the working directory, and then in the config's folder."""
+    """A model's file is looked for in the working directory and then beside the config.
+
+    A run folder's own copy comes before both, so that a resumed run goes on with the code that it had.
+    """
     name = AgentName.of(model)
-    if (
-        name.kind == "class"
-        and not os.path.exists(name.source)
-        and os.path.isfile(config.parent / name.source)
-    ):
-        return str(name._replace(source=str(config.parent / name.source)))
-    return model
+    own_copy = [config.parent / MODEL_FOLDER / Path(name.source).name] * config.with_name("run.json").exists()
+    places = [*own_copy, name.source, config.parent / name.source]
+    found = next(filter(os.path.isfile, places), name.source)
+    return str(name._replace(source=str(found))) if name.kind == "class" else model
 
 
 def settings_of(config: TrainConfig) -> Any:

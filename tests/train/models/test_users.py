@@ -73,11 +73,13 @@ def test_a_run_folder_runs_its_code_only_with_the_prefix_and_needs_nothing_else(
     (project := tmp_path / "project").mkdir()
     shutil.copy(Path(__file__).parents[1] / "nets.py", project / "neighbour_of_a_net.py")
     (project / "net.py").write_text("from neighbour_of_a_net import Small\nopen('ran', 'w').close()\n")
-    (project / "net.toml").write_text('model = "net.py:Small(width=4)"\nppo = { games = 16 }\nsteps = 1\n')
+    (project / "net.toml").write_text(
+        'model = "net.py:Small(width=4)"\nppo = { games = 16 }\nsteps = 1\nrules.target = 1\n'
+    )
     train(load_config(project / "net.toml"), "run")
-    resume = ["train", "--resume", "--target", "100", "--out"]
-    assert CliRunner().invoke(main, [*resume, "torch:run"]).stdout.count("play torch:run") == 1
+    resume = ["train", "--resume", "--out"]
     shutil.rmtree(project)
+    assert CliRunner().invoke(main, [*resume, "torch:run"]).stdout.count("play torch:run") == 1
     Path("ran").unlink()
     Path("run").rename("moved")
     for command in (
