@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.checks import InputError
+from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import AgentSpec, load_agent
 from dominoes_rl.agents.protocol import acts_in_batches
 from dominoes_rl.engine.chance import AGENTS, stream
@@ -112,9 +113,8 @@ def exploit(
     config = _config(name, settings, entrant.spec is not None)
     single_hands = hands is not None or (matches is None and config.objective == "points")
     games = checked_games(matches, hands, HANDS if single_hands else MATCHES)
-    seconds_a_decision = _time_of(
-        agent, config
-    )  # an agent that can't play fails here, before a folder is made
+    # An agent that can't play fails here, before any folder is made.
+    seconds_a_decision = _time_of(agent, config)
     if config.steps is None:
         config = _paced(config, seconds_a_decision, RunFolder(Path(out)) if resume else None)
         if matches is None and hands is None:
@@ -154,14 +154,18 @@ def _config(agent: str, settings: dict[str, Any], is_named: bool = True) -> Trai
 
 
 def _time_of(agent: AgentSpec, config: TrainConfig) -> float:
-    """About how many seconds one of the agent's decisions takes in training, or 0 if it acts in batches."""
-    seconds = (
-        evaluate([agent, agent], config.rules, hands=2, timing=True, workers=1).agents[0].seconds_per_decision
-    )
-    loaded = load_agent(agent)
-    if acts_in_batches(loaded):
-        return 0.0
-    return (seconds or 0.0) + OVERHEAD
+    """About how many seconds one of the agent's decisions takes in training."""
+
+    def timed(hands: int) -> float:
+        result = evaluate([agent, "random"], config.rules, hands=hands, timing=True, workers=1)
+        return result.agents[0].seconds_per_decision or 0.0
+
+    seconds, loaded = timed(4), load_agent(agent)
+    if is_compiled(loaded):
+        return 0.0  # the trainer's own time is far more
+    if not acts_in_batches(loaded):
+        return seconds + OVERHEAD
+    return timed(256) if seconds < 0.005 else seconds  # a small batch overstates a fast agent's time
 
 
 def _paced(config: TrainConfig, seconds_a_decision: float, resumed: RunFolder | None) -> TrainConfig:

@@ -212,16 +212,10 @@ def settings_of(config: TrainConfig) -> Any:
 
 def as_toml(config: TrainConfig, **changes: Any) -> str:
     """Every setting, except the tables of the other algorithms where those have their defaults."""
-    tables = {
-        name: field.default
-        for name, field in TrainConfig.model_fields.items()
-        if isinstance(field.default, Section)
-    }
-    unused = {
-        name
-        for name, default in tables.items()
-        if default == getattr(config, name) and type(default) is not type(settings_of(config))
-    }
+    others = [
+        name for name, value in config if isinstance(value, Section) and value is not settings_of(config)
+    ]
+    unused = {name for name in others if getattr(config, name) == TrainConfig.model_fields[name].default}
     return tomli_w.dumps(_without_none(config.model_dump(mode="json", exclude=unused) | changes))
 
 

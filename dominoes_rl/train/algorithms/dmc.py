@@ -7,26 +7,18 @@ no bias and much noise. Only recent hands are kept, since older ones were played
 Shapes: D is the number of decisions in a minibatch.
 """
 
-from functools import partial
-
 import numpy as np
-from torch import Tensor
 
 from dominoes_rl.train.algorithms.dqn import play_epsilon_greedily
-from dominoes_rl.train.experience.decisions import Decisions
-from dominoes_rl.train.experience.replay import ReplayBuffer
+from dominoes_rl.train.experience.replay import Outcomes, ReplayBuffer
 from dominoes_rl.train.runs.learner import Learner, Loss
 from dominoes_rl.train.runs.run import Run
-
-Outcomes = tuple[Decisions, Tensor, Tensor]  # the decisions, the rows played (D,), and the returns (D,)
 
 
 def learn(run: Run) -> None:
     with Learner(run) as learner:
         settings, q_network = run.config.dmc, learner.networks.policy
-        buffers = learner.for_each_thread(
-            "replay", partial(ReplayBuffer, capacity=learner.share_of(settings.capacity))
-        )
+        buffers = learner.memories("replay", ReplayBuffer, settings.capacity)
 
         def collect(buffer: ReplayBuffer, rng: np.random.Generator) -> list[Outcomes]:
             epsilon = run.annealed(settings.epsilon, settings.final_epsilon)

@@ -21,9 +21,7 @@ from dominoes_rl.train.runs.run import Run
 def learn(run: Run) -> None:
     with Learner(run) as learner:
         settings, q_network, target = run.config.dqn, learner.networks.policy, learner.networks.target
-        buffers = learner.for_each_thread(
-            "replay", partial(ReplayBuffer, capacity=learner.share_of(settings.capacity))
-        )
+        buffers = learner.memories("replay", ReplayBuffer, settings.capacity)
 
         def collect(buffer: ReplayBuffer, rng: np.random.Generator) -> list[Transitions]:
             epsilon = run.annealed(settings.epsilon, settings.final_epsilon)

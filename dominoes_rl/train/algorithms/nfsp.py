@@ -29,12 +29,8 @@ Minibatch = tuple[Transitions, tuple[Decisions, Tensor]]  # from the replay buff
 def learn(run: Run) -> None:
     with Learner(run) as learner:
         settings, networks = run.config.nfsp, learner.networks
-        buffers = learner.for_each_thread(
-            "replay", partial(ReplayBuffer, capacity=learner.share_of(settings.capacity))
-        )
-        reservoirs = learner.for_each_thread(
-            "reservoir", partial(Reservoir, capacity=learner.share_of(settings.reservoir))
-        )
+        buffers = learner.memories("replay", ReplayBuffer, settings.capacity)
+        reservoirs = learner.memories("reservoir", Reservoir, settings.reservoir)
         for buffer in buffers:  # which seats of each game play the best response in this hand
             buffer.others["responding"] = np.zeros((buffer.games.size, buffer.games.players), bool)
 

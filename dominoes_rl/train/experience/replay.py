@@ -22,6 +22,14 @@ class Transitions(NamedTuple):
     following: Decisions  # those next decisions
 
 
+class Outcomes(NamedTuple):
+    """Some decisions, and how their hands ended for the seats that made them."""
+
+    decisions: Decisions
+    played: Tensor  # (D,) the row of the move that was played
+    returns: Tensor  # (D,) the reward at the end of the hand
+
+
 class Memory:
     """Room for a number of decisions. Every array of `rows` has an entry for each."""
 
@@ -93,35 +101,30 @@ class ReplayBuffer(Memory):
         return feedback
 
     def sample_transitions(self, minibatches: int, rng: np.random.Generator) -> list[Transitions]:
-        complete, samples = np.flatnonzero(self.rows["next"][: len(self)] != UNKNOWN), []
-        for _ in range(minibatches):
-            rows = self.pick(complete, rng)
-            (decisions, played), following = self.replay(rows), self.rows["next"][rows]
-            rewards, goes_on = (
-                torch.as_tensor(each, device=played.device)
-                for each in (self.rows["reward"][rows], following != HAND_ENDED)
-            )
-            samples.append(
-                Transitions(
-                    decisions, played, rewards, goes_on, self.replay(following[following != HAND_ENDED])[0]
-                )
-            )
-        return samples
+        """Minibatches of the decisions whose sequel is known."""
+        complete = np.flatnonzero(self.rows["next"][: len(self)] != UNKNOWN)
+        return [self._transitions(self.pick(complete, rng)) for _ in range(minibatches)]
 
-    def sample_outcomes(
-        self, minibatches: int, rng: np.random.Generator
-    ) -> list[tuple[Decisions, Tensor, Tensor]]:
-        """Decisions of finished hands, the rows played, and the reward with which each hand ended."""
-        last, following = np.arange(len(self)), self.rows["next"]
+    def sample_outcomes(self, minibatches: int, rng: np.random.Generator) -> list[Outcomes]:
+        """Minibatches of the decisions of finished hands."""
+        last, following = np.arange(len(self)), self.rows["next"]  # each seat's last decision of the hand
         while (goes_on := following[last] >= 0).any():
             last[goes_on] = following[last[goes_on]]
         finished, samples = np.flatnonzero(following[last] == HAND_ENDED), []
         for _ in range(minibatches):
-            decisions, played = self.replay(rows := self.pick(finished, rng))
-            samples.append(
-                (decisions, played, torch.as_tensor(self.rows["reward"][last[rows]], device=played.device))
-            )
+            rows = self.pick(finished, rng)
+            decisions, played = self.replay(rows)
+            returns = torch.as_tensor(self.rows["reward"][last[rows]], device=played.device)
+            samples.append(Outcomes(decisions, played, returns))
         return samples
+
+    def _transitions(self, rows: np.ndarray) -> Transitions:
+        decisions, played = self.replay(rows)
+        following = self.rows["next"][rows]
+        next_decisions, _ = self.replay(following[following != HAND_ENDED])
+        rewards = torch.as_tensor(self.rows["reward"][rows], device=played.device)
+        goes_on = torch.as_tensor(following != HAND_ENDED, device=played.device)
+        return Transitions(decisions, played, rewards, goes_on, next_decisions)
 
     def _link(self, numbers: np.ndarray, following: np.ndarray | int, rewards: np.ndarray | int) -> None:
         """Note what followed these decisions, where they are still kept."""

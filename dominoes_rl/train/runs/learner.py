@@ -38,33 +38,29 @@ class Learner:
         self._optimizer = (Soap if self._settings.optimizer == "soap" else torch.optim.Adam)(self._parameters)
         self._threads = 1 if run.model or run.agents else torch.get_num_threads()
         torch.set_num_threads(torch.get_num_threads() // self._threads)
-        games = self.share_of(self._settings.games)
+        games = self._share_of(self._settings.games)
         self.games = [self._new_games(games, rng) for rng in self._one_each(run.rng(0))]
         self._saved: dict[str, Any] = {"model": self.networks, "optimizer": self._optimizer}
-        self._saved |= {
-            f"practice{thread or ''}": each for thread, each in enumerate(self.games)
-        }  # as stored
+        for thread, each in enumerate(self.games):
+            self._saved[f"practice{thread or ''}"] = each  # the name in stored checkpoints
         self._minibatches: list[Any] = []
         self._metrics: list[dict[str, float]] = []
 
     def __enter__(self) -> Self:
         self._stack, device = contextlib.ExitStack(), self._run.device
         self._stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
-        self._map = (
-            self._stack.enter_context(ThreadPoolExecutor(self._threads)).map if self._threads > 1 else map
-        )
+        pool = self._stack.enter_context(ThreadPoolExecutor(self._threads))
+        self._map: Any = pool.map if self._threads > 1 else map
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def share_of(self, total: int) -> int:
-        """One thread's share of a number of games, or of decisions to keep."""
-        return total // (self._threads * self._run.ranks.size)
-
-    def for_each_thread(self, name: str, make: Callable[[TrainingGames], Memory]) -> list[Memory]:
-        """Give every thread something of its own, which checkpoints then hold under this name."""
-        memories = list(map(make, self.games))
+    def memories(
+        self, name: str, kind: Callable[[TrainingGames, int], Memory], capacity: int
+    ) -> list[Memory]:
+        """A memory for each thread, with its share of the capacity. Checkpoints hold them under this name."""
+        memories = [kind(games, self._share_of(capacity)) for games in self.games]
         self._saved |= {f"{name}{thread}": each for thread, each in enumerate(memories)}
         return memories
 
@@ -90,10 +86,8 @@ class Learner:
         Minibatch i is the i-th item of each thread's list.
         """
         self.networks.eval()
-        with_no_gradient = torch.no_grad()(play)
-        self._minibatches = list(
-            zip(*self._map(with_no_gradient, *own, self._one_each(self._rng)), strict=True)
-        )
+        parts = self._map(torch.no_grad()(play), *own, self._one_each(self._rng))
+        self._minibatches = list(zip(*parts, strict=True))
         self.networks.train()
         if hasattr(self.networks, "target"):
             self.networks.target.eval()
@@ -125,6 +119,10 @@ class Learner:
         return (
             has_critic and bool(self._run.config.start_from) and self._run.progress < self._settings.warm_up
         )
+
+    def _share_of(self, total: int) -> int:
+        """One thread's share of a number of games, or of decisions to keep."""
+        return total // (self._threads * self._run.ranks.size)
 
     def _new_games(self, how_many: int, rng: np.random.Generator) -> TrainingGames:
         return TrainingGames(self._run.config, how_many, rng, self._run.device, self._run.agents)
