@@ -200,7 +200,7 @@ def _found_beside(config: Path, model: str) -> str:
     """
     name = AgentName.of(model)
     own_copy = [config.parent / MODEL_FOLDER / Path(name.source).name] * config.with_name("run.json").exists()
-    places = [*own_copy, name.source, config.parent / name.source]
+    places: list[str | Path] = [*own_copy, name.source, config.parent / name.source]
     found = next(filter(os.path.isfile, places), name.source)
     return str(name._replace(source=str(found))) if name.kind == "class" else model
 
