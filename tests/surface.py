@@ -67,8 +67,8 @@ def describe(name, thing, built_by_users=True):
 
 
 def members_of(kind):
-    ours = [vars(base) for base in kind.__mro__ if base.__module__.startswith("dominoes_rl")]
-    members = {key for each in ours for key in [*each, *each.get("__annotations__", ())]}
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("dominoes_rl")]
+    members = {key for each in ours for key in [*vars(each), *inspect.get_annotations(each)]}
     return sorted(key for key in members - INTERNAL if not key.startswith("_"))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief, one_of, suggest, whole_number
+from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.asking import OneAtATime
 from dominoes_rl.agents.beliefs.posterior import MAX_SAMPLES
 from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
@@ -55,7 +56,8 @@ def load_agent(spec: AgentSpec) -> Agent:
         return _users_class(name)
     if name.source.lower().endswith(".zip"):
         raise InputError(
-            f"opening a Stable-Baselines3 zip can run code; if you trust it, write sb3:{name.source}"
+            "opening a Stable-Baselines3 zip can run code; if you trust it, write "
+            + command_line(f"sb3:{name.source}")
         )
     if name.source.lower().endswith(".onnx"):
         raise InputError(f"{name.source} is for other programs; name the policy that it was exported from")

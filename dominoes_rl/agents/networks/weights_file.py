@@ -13,6 +13,7 @@ import safetensors.numpy
 
 from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
+from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.compiled.feature_names import num_features
 from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 from dominoes_rl.engine import Rules
@@ -97,7 +98,7 @@ class Network:
         if holds_torch_model(path):
             raise InputError(
                 f"{path} is a model with code of its own, which loading runs; "
-                f"if you trust it, write torch:{path}"
+                f"if you trust it, write {command_line(f'torch:{path}')}"
             )
         tensors, header = read_tensors(path, HEADER_KEY, FORMAT_VERSION, MAX_FILE_SIZE)
         try:
