@@ -33,8 +33,9 @@ def blocks(page, language):
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
-    for block in blocks(page, "python"):
-        exec(compile(block, page.name, "exec"), names)
+    for number, block in enumerate(blocks(page, "python")):
+        (file := tmp_path / f"example {number}").write_text(block, "utf-8")  # as a notebook keeps its cells
+        exec(compile(block, file, "exec"), names)
     if page.name == "README.md":
         assert max(names["game"].scores) >= 100
 

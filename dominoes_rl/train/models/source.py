@@ -53,10 +53,10 @@ def _extracted(kind: type, name: AgentName) -> tuple[AgentName, Files]:
     except (LookupError, SyntaxError) as error:
         warnings.warn(
             f"The run folder can't hold the code of {kind.__name__}, because {error}. It will load only "
-            "where that class is defined. To avoid this, put the class in a file of its own.",
+            "in a script that defines the class at its top level. To avoid this, put it in a file of its own.",
             stacklevel=2,
         )
-        return name, {}
+        return name._replace(source="__main__"), {}
     file = f"{MODEL_FOLDER}/model.py"
     return name._replace(source=file), {file: "\n\n".join(statements.values()).encode() + b"\n"}
 
