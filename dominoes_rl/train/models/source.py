@@ -53,7 +53,7 @@ def _extracted(kind: type, name: AgentName) -> tuple[AgentName, Files]:
     except (LookupError, SyntaxError) as error:
         warnings.warn(
             f"The run folder can't hold the code of {kind.__name__}, because {error}. It will load only "
-            "in a script that defines the class at its top level. To avoid this, put it in a file of its own.",
+            "in a script that defines the class at its top level. To avoid this, give it a file of its own.",
             stacklevel=2,
         )
         return name._replace(source="__main__"), {}
