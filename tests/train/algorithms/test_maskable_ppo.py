@@ -66,7 +66,7 @@ def test_ctrl_c_and_resume_end_with_the_weights_of_an_unbroken_run(tmp_path, mon
 @pytest.mark.parametrize("objective", ["match", "points"])
 def test_the_exported_network_plays_as_the_model_does(objective):
     config = small(objective=objective, opponents="random", rules={"players": 3})
-    env = maskable_ppo.ScaledEnv(config)
+    env = maskable_ppo.ScaledEnv(config, {})
     model = MaskablePPO("MlpPolicy", env, policy_kwargs={"activation_fn": torch.nn.ReLU}, seed=0)
     agent, observations = maskable_ppo.Policy(env.export(model)), env.reset()
     for _ in range(25):
