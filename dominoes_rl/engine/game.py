@@ -71,7 +71,7 @@ class Game:
         state = MatchState(rules, tables, checked_seed(seed))
         state.set_boneyard(list(stock))
         state.history, state.changed_hands = list(view.history), view.changed_hands
-        state.set_drawn(view.seat, view.drawn)
+        state.drawn[view.seat] = tuple(view.drawn)
         game = cls.__new__(cls)
         vars(game).update(rules=rules, _state=state)
         return game

@@ -12,12 +12,12 @@ from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.deals import Deal, deal_of
 from dominoes_rl.engine.play import deal, is_legal, play, shuffle_stock
 from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
-from dominoes_rl.engine.table import NOBODY, NOTHING, action_of, copy_tables, draw_action, next_in_boneyard
+from dominoes_rl.engine.table import NOBODY, action_of, copy_tables, draw_action, next_in_boneyard
 from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
 from dominoes_rl.engine.view import History, View, actions_at, view_of
 
-REFUSED, HAND_OVER = -2, -1  # what came of an action, unless it is the next seat to move
-NO_DRAWS: tuple[tuple[Tile, ...], ...] = ((),) * MAX_PLAYERS
+# What came of an action, unless it is the next seat to move. A draw is DREW plus the tile.
+REFUSED, HAND_OVER, DREW = -2, -1, MAX_PLAYERS
 
 Stock = Sequence[int]  # the tiles of a deal by their indexes: each seat's in turn, then the boneyard
 
@@ -79,13 +79,13 @@ class MatchState:
         self.fixed_stocks = stocks  # for the first hands; None leaves a hand to the seed
         self.results: tuple[HandResult, ...] = ()
         self.ended = tables  # the table as the latest finished hand left it
-        self._as_ended: tuple[tuple, tuple] = (), NO_DRAWS  # and its `changed_hands` and `drawn`
+        self._as_ended: tuple[tuple, tuple] = (), ()  # and its `changed_hands` and `drawn`
         self.winner: int | None = None
         # The hand in play.
         self.seat = int(tables[0]["seat"])
         self.stock: Stock | None = None  # as dealt, if that is known
         self.history: list[tuple[int, int]] = []
-        self.drawn = NO_DRAWS  # by each seat, in order
+        self.drawn: list[tuple[Tile, ...]] = [()] * rules.players  # by each seat, in order
         # Its table errors.
         self.incidents: tuple[Incident, ...] = ()
         self.uncalled: tuple[int, ...] = ()  # indexes into `incidents`
@@ -101,26 +101,23 @@ class MatchState:
         self.stock = table["stock"].tolist()
         self.seat, opener, opening = _deal(self.tables)
         self.history = [] if opener == NOBODY else [(opener, opening)]
-        self.drawn, self.incidents = NO_DRAWS, ()
+        self.drawn, self.incidents = [()] * self.rules.players, ()
         self.uncalled = self.changed_hands = ()
 
     def play(self, action: Any) -> None:
         """Make the mover's action, or raise `IllegalActionError` and change nothing."""
         number = action if type(action) is int and 0 <= action < 128 else as_action(action)
-        outcome, drawn = _try_action(self.tables, number)
+        outcome = _try_action(self.tables, number)
         if outcome == REFUSED:
             raise IllegalActionError(self.why_illegal(action))
         self.history.append((self.seat, number))
         self.before_out_of_turn = None
-        if drawn != NOTHING:
-            self.set_drawn(self.seat, (*self.drawn[self.seat], TILES[drawn]))
+        if outcome >= DREW:
+            self.drawn[self.seat] += (TILES[outcome - DREW],)
         elif outcome == HAND_OVER:
             self.finish_hand()
         else:
             self.seat = outcome
-
-    def set_drawn(self, seat: int, tiles: tuple[Tile, ...]) -> None:
-        self.drawn = (*self.drawn[:seat], tiles, *self.drawn[seat + 1 :])
 
     def finish_hand(self) -> None:
         """Keep the result of the hand that has just been scored, and deal again unless the match is won."""
@@ -136,7 +133,7 @@ class MatchState:
             incidents=self.incidents,
         )
         self.results += (result,)
-        self.ended, self._as_ended = copy_tables(self.tables), (self.changed_hands, self.drawn)
+        self.ended, self._as_ended = copy_tables(self.tables), (self.changed_hands, tuple(self.drawn))
         if match_winner == NOBODY:
             self.deal()
         else:
@@ -168,9 +165,10 @@ class MatchState:
         return why_illegal(action, self.seat, actions_at(self.tables, 0), self.rules)
 
     def snapshot(self) -> Self:
-        """An independent copy. Only the table and the history change in place, so the rest is shared."""
+        """An independent copy. Only three attributes change in place, so the rest is shared."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), tables=copy_tables(self.tables), history=self.history.copy())
+        twin.drawn = self.drawn.copy()
         return twin
 
     def restore(self, snapshot: "MatchState") -> None:
@@ -195,14 +193,17 @@ def why_illegal(action: Any, seat: int, legal: Iterable[int], rules: Rules) -> s
 
 
 @kernel
-def _try_action(tables: np.ndarray, action: int) -> tuple[int, int]:
-    """Returns REFUSED, HAND_OVER or the next seat; and the tile that was drawn, or NOTHING."""
+def _try_action(tables: np.ndarray, action: int) -> int:
+    """Returns REFUSED, HAND_OVER, a draw or the next seat. One number costs Python less than a tuple."""
     table = tables[0]
     if not is_legal(table, action):
-        return REFUSED, NOTHING
-    drawn = next_in_boneyard(table) if action == draw_action(table) else NOTHING
+        return REFUSED
+    if action == draw_action(table):
+        tile = next_in_boneyard(table)
+        play(table, action)
+        return DREW + tile
     play(table, action)
-    return HAND_OVER if table.over else table.seat, drawn
+    return HAND_OVER if table.over else table.seat
 
 
 @kernel

@@ -23,13 +23,13 @@ from dominoes_rl.envs.single_seat.kernels import (
     Episode,
     Games,
     deal_games,
-    next_seeds,
+    find_movers,
     play_games,
     reseat_games,
 )
 from dominoes_rl.envs.single_seat.opponents import Opponents, OpponentSpec
 
-NO_STOCK = np.zeros(0, np.int64)
+NO_STOCK = NO_GAMES = np.zeros(0, np.int64)
 MASK_ADVICE = (
     "env.action_masks(), which MaskablePPO needs in predict(action_masks=...) "
     "and gets from sb3_contrib's own evaluate_policy"
@@ -107,18 +107,22 @@ class SeatedGames:
         else:
             seeds = [None] * len(games) if seeds is None else seeds
             starts = np.array([NOTHING if s is None and self.started else checked_seed(s) for s in seeds])
-        odds = self._opponents.arrays.odds
-        deal_games(self._games, games, starts, stock, self._seat, odds)
-        self._start_games(games)
+        self._deal(games, starts, stock)
         self._play(games, starts)  # a game that was just dealt ignores its action
 
-    def step(self, games: np.ndarray, actions: np.ndarray) -> None:
-        """Play the learner's action in each of these games, none of which is done."""
+    def step(self, games: np.ndarray, actions: np.ndarray, restart: np.ndarray = NO_GAMES) -> None:
+        """Play the learner's action in each of these games, none of which is done.
+
+        The games in `restart` go on to their next episodes meanwhile, so that opponents are asked less often.
+        """
         self.check_started()
         if not self._options.forfeits:
             exists = (actions >= 0) & (actions < self.rules.num_actions)
             for i in np.flatnonzero(~exists | (self.mask[games, actions * exists] == 0))[:1]:
                 self.refuse(games[i], int(actions[i]))
+        if len(restart):
+            self._deal(restart, no_seeds := np.full(len(restart), NOTHING), NO_STOCK)
+            games, actions = np.concatenate([games, restart]), np.concatenate([actions, no_seeds])
         if forfeits := self._play(games, actions):
             self.forfeits += forfeits
             warn_of_forfeit("The learner chose an illegal action", MASK_ADVICE)
@@ -159,9 +163,14 @@ class SeatedGames:
         if not self.started:
             raise InputError("call reset() first")
 
+    def _deal(self, games: np.ndarray, seeds: np.ndarray, stock: np.ndarray) -> None:
+        deal_games(self._games, games, seeds, stock, self._seat, self._opponents.arrays.odds)
+        self._start_games(games)
+
     def _play(self, games: np.ndarray, actions: np.ndarray) -> int:
         """Play until every game waits for the learner or is done. Returns how many were forfeited."""
         opponents, forfeits = self._opponents.arrays, 0
+        rngs: dict[int, np.random.Generator] = {}
         self.started = False  # until the end: an opponent that raises leaves its game half played
         while True:
             waiting, forfeited = play_games(self._games, games, actions, opponents, self._options)
@@ -170,24 +179,22 @@ class SeatedGames:
                 self.started = True
                 return forfeits
             games = games[self._games.episodes["phase"][games] == PYTHON_AGENT]
-            actions = self._ask(games)
+            actions = self._ask(games, rngs)
 
-    def _ask(self, games: np.ndarray) -> np.ndarray:
-        """The actions of the agents in Python that these games wait for."""
-        episodes, actions = self._games.episodes, np.empty(len(games), np.int64)
-        movers = episodes["opponents"][games, self._games.tables["seat"][games]]
-        seeds = np.empty(len(games), np.int64)
-        next_seeds(episodes, games, seeds)
-        for index in sorted(set(movers.tolist())):
-            opponent, rows = self._opponents.agents[index], np.flatnonzero(movers == index)
-            if opponent.in_batches:
-                rng = np.random.default_rng(seeds[rows[0]])
-                actions[rows] = opponent.act_batch(self.rules, self._batch, games[rows], rng)
+    def _ask(self, games: np.ndarray, rngs: dict[int, np.random.Generator]) -> np.ndarray:
+        """The actions of the agents in Python that these games wait for. `rngs` are for their `act_batch`."""
+        movers, seeds, actions = np.empty((3, len(games)), np.int64)
+        find_movers(self._games.tables, self._games.episodes, games, movers, seeds)
+        for index, opponent in enumerate(self._opponents.agents):
+            rows = (movers == index).nonzero()[0]
+            if opponent.in_batches and len(rows):
+                if index not in rngs:
+                    rngs[index] = np.random.default_rng(seeds[rows[0]])
+                actions[rows] = opponent.act_batch(self.rules, self._batch, games[rows], rngs[index])
                 continue
             for row, game in zip(rows.tolist(), games[rows].tolist(), strict=True):
-                actions[row] = opponent.act(
-                    game, self._batch.view(self.rules, game), np.random.default_rng(seeds[row])
-                )
+                view = self._batch.view(self.rules, game)
+                actions[row] = opponent.act(game, view, np.random.default_rng(seeds[row]))
         return actions
 
     def _start_games(self, games: np.ndarray) -> None:

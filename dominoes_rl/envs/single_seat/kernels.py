@@ -87,10 +87,14 @@ def reseat_games(tables: np.ndarray, episodes: np.ndarray, seat: int, odds: np.n
 
 
 @kernel
-def next_seeds(episodes: np.ndarray, which: np.ndarray, out: np.ndarray) -> None:
-    """For each of these games, a seed for the random numbers of the agent in Python that it waits for."""
+def find_movers(
+    tables: np.ndarray, episodes: np.ndarray, which: np.ndarray, agents: np.ndarray, seeds: np.ndarray
+) -> None:
+    """For each of these games, the agent in Python that it waits for, and a seed for that agent's `rng`."""
     for i in range(len(which)):
-        out[i] = episodes[which[i]].rng = stream(episodes[which[i]].rng, AGENTS, 0)
+        episode = episodes[which[i]]
+        agents[i] = episode.opponents[tables[which[i]].seat]
+        seeds[i] = episode.rng = stream(episode.rng, AGENTS, 0)
 
 
 @inline

@@ -77,9 +77,7 @@ class DominoesVectorEnv(VectorEnv):
         ended, playing = np.flatnonzero(games.done), np.flatnonzero(~games.done)
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise InputError(f'game {ended[0]} is over; reset it with options={{"reset_mask": terminated}}')
-        games.step(playing, actions[playing])
-        if len(ended):
-            games.reset(ended)
+        games.step(playing, actions[playing], restart=ended)
         rewards, done, info = games.rewards.copy(), games.done.copy(), {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and done.any():
             info = self._final_info(done)
