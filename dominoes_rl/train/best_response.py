@@ -155,12 +155,13 @@ def _config(agent: str, settings: dict[str, Any], is_named: bool = True) -> Trai
 
 def _time_of(agent: AgentSpec, config: TrainConfig) -> float:
     """About how many seconds one of the agent's decisions takes in training."""
+    loaded = load_agent(agent)
 
     def timed(hands: int) -> float:
-        result = evaluate([agent, "random"], config.rules, hands=hands, timing=True, workers=1)
+        result = evaluate([loaded, "random"], config.rules, hands=hands, timing=True, workers=1)
         return result.agents[0].seconds_per_decision or 0.0
 
-    seconds, loaded = timed(4), load_agent(agent)
+    seconds = timed(4)
     if is_compiled(loaded):
         return 0.0  # the trainer's own time is far more
     if not acts_in_batches(loaded):
