@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -75,6 +76,8 @@ def nodes():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # short enough for socket paths
         for name in ("ENABLE_WINDOWS_OR_OSX_CLUSTER", "USAGE_STATS_ENABLED", "ENABLE_AUTO_CONNECT"):
             patch.setenv(f"RAY_{name}", "0")
+        patch.setenv("RAY_AUTH_MODE", "token")
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))  # for this cluster alone
         patch.setenv("NOTES", str(folder / "notes"))
         (folder / "notes").mkdir()
         ray = pytest.importorskip("ray")
