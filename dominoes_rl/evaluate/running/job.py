@@ -27,6 +27,7 @@ class Job:
     time_limit: float = TIME_LIMIT
     record: bool = False
     luck_estimator: LuckEstimator | None = None
+    loading_limit: float = LOADING_LIMIT
 
     @cached_property
     def seating(self) -> np.ndarray:
@@ -46,7 +47,7 @@ class Job:
         if question := pending.question():
             seconds, _, number = question
             loading = number == PendingDecision.LOADING
-            limit = max(self.time_limit, LOADING_LIMIT) if loading else self.time_limit
+            limit = max(self.time_limit, self.loading_limit) if loading else self.time_limit
             if seconds > limit:
                 return self.blame(pending, f"took longer than the time limit of {limit:g} seconds")
         return None

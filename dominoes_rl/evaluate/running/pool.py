@@ -35,6 +35,7 @@ class WorkerPool:
 
     chunk_seconds = 0.1  # chunks of games grow until they take this long
     folders: Sequence[str] = ()  # see `Worker`
+    new_worker = Worker
 
     def __init__(self, workers: int | None = None) -> None:
         self._asked = workers is not None
@@ -106,7 +107,7 @@ class WorkerPool:
 
     def in_worker(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
         with self._lock:
-            worker = self._idle.pop() if self._idle else Worker(self.folders)
+            worker = self._idle.pop() if self._idle else self.new_worker(self.folders)
             self._busy.add(worker)
         try:
             return worker.play(job, packed, start, stop)

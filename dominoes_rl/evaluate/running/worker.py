@@ -44,6 +44,8 @@ def _out_of_reach_of_ctrl_c() -> dict[str, Any]:
 
 
 class Worker:
+    module = __name__  # whose `serve` the process runs
+
     def __init__(self, folders: Sequence[str] = ()) -> None:
         """`folders` are a working directory and more import paths, if it is not to share this process's."""
         handle, self._pending_file = tempfile.mkstemp(prefix="dominoes-rl-pending-")
@@ -53,7 +55,7 @@ class Worker:
         os.close(handle)
         paths = os.pathsep.join(os.path.abspath(path) for path in [*sys.path, *folders[1:]])
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", self._pending_file],
+            [sys.executable, "-P", "-c", f"from {self.module} import serve; serve()", self._pending_file],
             cwd=folders[0] if folders else None,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -101,7 +103,7 @@ class Worker:
             os.unlink(self._pending_file)
 
 
-def serve() -> None:
+def serve(new_referee: type[Referee] = Referee) -> None:
     """Play what the parent asks for, until it goes away."""
     # Keep the pipes to ourselves: what an agent prints goes to stderr, and it reads nothing.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -117,7 +119,7 @@ def serve() -> None:
         packed, start, stop = inbox.get()
         try:
             if packed:
-                referee = Referee(unpack(packed), pending, owns_process=True)
+                referee = new_referee(unpack(packed), pending, owns_process=True)
             _send(replies, referee.play(start, stop))
         except InputError as error:
             _send(replies, error)
