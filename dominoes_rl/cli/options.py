@@ -11,7 +11,7 @@ import click
 
 from dominoes_rl._support.checks import brief, printable, whole_number
 from dominoes_rl._support.shell import notice
-from dominoes_rl.engine.rules import OPTIONS, flags_of
+from dominoes_rl.engine.rules import OPTIONS, PRESETS, flags_of, preset
 
 
 class Count(click.ParamType):
@@ -43,11 +43,12 @@ def run_folder(out: Path | None, resume: bool, prefix: str = "") -> Path:
 
 
 def rule_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add a flag for each `Rules` field. The command gets those that were given, as the dict `rules`."""
+    """Add --rules and a flag for each `Rules` field. The command gets what they set, as the dict `rules`."""
 
     @functools.wraps(command)
-    def with_rules(**options: Any) -> Any:
-        rules = {name: value for name in OPTIONS if (value := options.pop(name)) is not None}
+    def with_rules(named_rules: str | None, **options: Any) -> Any:
+        rules = {} if named_rules is None else preset(named_rules)
+        rules |= {name: value for name in OPTIONS if (value := options.pop(name)) is not None}
         if rules.get("teams"):
             rules.setdefault("players", 4)
         return command(rules=rules, **options)
@@ -58,4 +59,5 @@ def rule_options(command: Callable[..., Any]) -> Callable[..., Any]:
         settings = kind if len(flags) == 1 else {}
         add_flag = click.option("/".join(flags), name, default=None, help=option.help, **settings)
         with_rules = add_flag(with_rules)
-    return with_rules
+    help = "Start from the rules of this name. The flags below change them."
+    return click.option("--rules", "named_rules", metavar="|".join(PRESETS), help=help)(with_rules)

@@ -21,6 +21,7 @@ class GameBatch(NamedTuple):
     def blank(cls, rules: Rules, games: int) -> Self:
         # The longest history has each tile drawn and laid, and all seats but one passing in between.
         turns = rules.num_tiles * (rules.players + 1) + rules.players
+        turns += rules.num_tiles if rules.draw_limit else 0  # and a pass after each draw
         return cls(new_tables(rules, games), np.zeros((games, turns, 2), np.int8))
 
     def view(self, rules: Rules, game: int, seat: int | None = None) -> View:
@@ -107,7 +108,7 @@ def snapshot_of(batches: Sequence[GameBatch]) -> dict[str, np.ndarray]:
 def restore_batch(batch: GameBatch, snapshot: dict[str, np.ndarray]) -> None:
     for name in ("seed", "hands_played", "scores"):
         batch.tables[name] = snapshot[name]
-    batch.tables["hand_winner"] = np.clip(snapshot["leader"], NOBODY, batch.tables["players"] - 1)
+    batch.tables["next_leader"] = np.clip(snapshot["leader"], NOBODY, batch.tables["players"] - 1)
     if not _replay(batch, snapshot["history"].astype(np.int64), snapshot["turns"].astype(np.int64)):
         raise ValueError("a saved game has an illegal move")
 

@@ -107,15 +107,19 @@ def _are_pairs(values: Any, first_limit: int, second_limit: int, most: int) -> b
 
 
 def _line_of(view: View) -> tuple[int, list[int], int]:
-    """The set of tiles laid, the ends, and how many passes in a row close the history."""
+    """The set of tiles laid, the ends, and how many passes toward a block close the history."""
     rules, line, passes = view.rules, 0, 0
     ends: list[int] = []
     boneyard = rules.num_tiles - rules.players * rules.tiles_each
+    draws_this_turn = [0] * rules.players
     if view.opening_forced and not len(view.history):
         raise contradiction("history", "is empty, but opening_forced says that a tile was laid")
-    for turn, (_, action) in enumerate(view.history):
+    for turn, (seat, action) in enumerate(view.history):
         move, placement = f"{rules.describe(action)} at turn {turn}", rules.placement(action)
-        may_draw = rules.draw and boneyard > rules.reserve
+        tiles_left = rules.draw and boneyard > rules.reserve
+        at_the_limit = draws_this_turn[seat] == rules.draw_limit
+        may_draw, draws = tiles_left and not at_the_limit, action == rules.draw_action
+        draws_this_turn[seat] = draws_this_turn[seat] + 1 if draws else 0
         if passes == rules.players:
             raise contradiction("history", f"has {move}, after the hand was blocked")
         if placement:
@@ -128,15 +132,17 @@ def _line_of(view: View) -> tuple[int, list[int], int]:
             ends = [sum(ends) - matched, opened] if ends else [matched, opened]
         elif not ends:
             raise contradiction("history", f"has {move}, before the first tile")
-        elif (action == rules.draw_action) != may_draw and not len(view.changed_hands):
+        elif draws and at_the_limit:
+            raise contradiction("history", f"has {move}, past the draw limit of {rules.draw_limit}")
+        elif draws != may_draw and not len(view.changed_hands):
             raise contradiction(
                 "history", f"has {move}, when {'a' if may_draw else 'no'} tile could be drawn"
             )
-        else:
-            boneyard, passes = (
-                boneyard - (action == rules.draw_action),
-                passes + (action == rules.pass_action),
-            )
+        elif draws:
+            boneyard -= 1
+        else:  # after a table error, the boneyard's size at this turn is unknown
+            will_draw_again = at_the_limit and (tiles_left or len(view.changed_hands))
+            passes = 0 if will_draw_again else passes + 1
     return line, ends, passes
 
 

@@ -13,8 +13,8 @@ from dominoes_rl.engine.table import (
     Table,
     action_of,
     draw_action,
-    drawable,
     fitting,
+    may_draw,
     next_in_boneyard,
     pass_action,
     placement,
@@ -39,7 +39,7 @@ MAX_CHOICES = MAX_TILES  # after an overdraw, a seat may lead from nearly the wh
 def start_match(table: Table, seed: int) -> None:
     table.seed = seed
     table.hands_played = 0
-    table.match_winner = table.hand_winner = NOBODY
+    table.match_winner = table.next_leader = NOBODY
     for seat in range(table.players):
         table.scores[seat] = 0
     next_hand(table)
@@ -62,8 +62,8 @@ def shuffle_stock(table: Table) -> None:
 
 @kernel
 def deal(table: Table) -> None:
-    """Deal the stock as it lies, and lay the opening tile unless the last winner chooses it."""
-    leader = table.hand_winner if table.winner_leads else NOBODY
+    """Deal the stock as it lies, and lay the opening tile unless a leader chooses it."""
+    leader = table.next_leader
     note_deal(table, leader == NOBODY)
     best, opener = table.stock[0], 0
     for seat in range(table.players):
@@ -81,7 +81,7 @@ def deal(table: Table) -> None:
 @inline
 def stuck_action(table: Table) -> int:
     """What a seat does when nothing fits: draw if it may, or else pass."""
-    return draw_action(table) if drawable(table) else pass_action(table)
+    return draw_action(table) if may_draw(table, table.seat) else pass_action(table)
 
 
 @inline
@@ -165,7 +165,7 @@ def play(table: Table, action: int) -> None:
         lay(table, seat, *placement(table, action))
     else:
         note_pass(table, seat)
-        if table.passes_in_a_row == table.players:
+        if table.passes_in_a_row >= table.players:
             score_block(table)
 
 

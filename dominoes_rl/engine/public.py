@@ -12,7 +12,7 @@ drawn later may have them. So `could_hold[seat, n]` counts tiles, newest first, 
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import inline, vector_kernel
-from dominoes_rl.engine.table import NOBODY, NOTHING, Table, draw_action, placement
+from dominoes_rl.engine.table import NOBODY, NOTHING, Table, draw_action, drawable, placement
 from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, MAX_NUMBERS, OUTRANKING, contains
 
 LAID, DREW, PASSED = range(3)
@@ -22,7 +22,7 @@ LAID, DREW, PASSED = range(3)
 def note_deal(table: Table, opening_forced: bool) -> None:
     """Forget the last hand."""
     table.left = table.right = table.opening = NOTHING
-    table.opener = table.hand_winner = NOBODY
+    table.opener = table.hand_winner = table.next_leader = NOBODY
     table.opening_forced = opening_forced
     table.boneyard = table.tiles - table.players * table.tiles_each
     table.line = table.turns = table.passes_in_a_row = table.points = 0
@@ -31,7 +31,7 @@ def note_deal(table: Table, opening_forced: bool) -> None:
         table.sizes[seat] = table.tiles_each
         table.laid[seat] = table.exposed[seat] = table.draws[seat] = table.passes[seat] = 0
         table.last_matched[seat] = table.last_opened[seat] = NOTHING
-        table.last_stuck[seat] = LAID
+        table.last_stuck[seat], table.draws_this_turn[seat] = LAID, 0
         table.could_outrank[seat] = 0 if opening_forced else table.tiles_each
         for n in range(MAX_NUMBERS):
             table.could_hold[seat, n] = table.tiles_each
@@ -70,7 +70,7 @@ def note_tile(table: Table, seat: int, matched: int, opened: int) -> None:
     table.exposed[seat] &= ~(1 << tile)
     table.sizes[seat] -= 1
     table.last_stuck[seat] = LAID
-    table.passes_in_a_row = 0
+    table.passes_in_a_row = table.draws_this_turn[seat] = 0
     table.turns += 1
 
     # Take it for the oldest tile it could have been, which rules out no possible hand.
@@ -84,6 +84,7 @@ def note_tile(table: Table, seat: int, matched: int, opened: int) -> None:
 def note_draw(table: Table, seat: int) -> None:
     _note_stuck(table, seat, table.drew_at, DREW)
     table.draws[seat] += 1
+    table.draws_this_turn[seat] += 1
     table.boneyard -= 1
     table.sizes[seat] += 1
     table.could_outrank[seat] += 1
@@ -95,7 +96,10 @@ def note_draw(table: Table, seat: int) -> None:
 def note_pass(table: Table, seat: int) -> None:
     _note_stuck(table, seat, table.passed_at, PASSED)
     table.passes[seat] += 1
-    table.passes_in_a_row += 1
+    # A seat that only the draw limit has stopped will draw again, so its pass doesn't lead to a block.
+    will_draw_again = (table.draws_this_turn[seat] >= table.draw_limit) & (drawable(table) > 0)
+    table.passes_in_a_row = 0 if will_draw_again else table.passes_in_a_row + 1
+    table.draws_this_turn[seat] = 0
 
 
 @inline

@@ -1,13 +1,18 @@
 """`Rules`: which game is played."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, NamedTuple, Self
 
 from dominoes_rl._support.checks import InputError, brief, flag, known_key, one_of, whole_number
 
 MAX_PLAYERS = 4
 MAX_TARGET = 10_000
+MAX_CAPICUA = 500  # with every dot of the largest set, a hand still scores under 1,000
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "latin": {"players": 4, "teams": True, "draw": False, "lead": "rotate", "blocked_scoring": "opponents"},
+}
 
 
 class Option(NamedTuple):
@@ -18,6 +23,7 @@ class Option(NamedTuple):
     off_flag: str = ""  # for a field that is true or false; the default is --no-NAME
     within_a_hand: bool = True  # False if it matters only from one hand of a match to the next
     needs_own_policy: bool = False  # a policy trained on another value can't play this one
+    always_stored: bool = True  # False if files leave it out while it has its default
 
 
 def _option(default: Any, help: str, **details: Any) -> Any:
@@ -33,12 +39,17 @@ class Rules:
         draw: True if a seat that can't play draws from the boneyard. False is the Block game.
         target: The score that wins a match.
         reserve: How many boneyard tiles are never drawn.
-        lead: Who opens a hand: "highest", the holder of the highest double, or "winner" of the last hand.
+        lead: Who opens each hand after the first: "highest", the holder of the highest double, the "winner"
+            of the last hand, or with "rotate" the seat after the last hand's opener.
         blocked_scoring: What the winner of a blocked hand scores: the "differences" between its dots and each
-            other hand's, or the other hands' "total" less its own dots once.
+            other hand's, the other hands' "total" less its own dots once, or the hands of its "opponents" whole.
         teams: True if seats 0 and 2 play against seats 1 and 3. It needs four players.
         max_pip: The highest number on a tile, from 2 to 9.
         hand_size: How many tiles each seat is dealt. None is 7 for two players or teams, and otherwise 5.
+        draw_limit: The most tiles that a stuck seat draws in one turn, before it passes. None is no limit.
+        count: Whose dots the winner scores: those of its "opponents", or "all" that are left, its own side's
+            included. With "all", `blocked_scoring` has no effect.
+        capicua: Extra points, up to 500, for going out with a tile whose two numbers are two different ends.
 
     Raises:
         ValueError: If no game can be played by these rules.
@@ -57,14 +68,24 @@ class Rules:
     target: int = _option(100, "Points that win a match (100).", within_a_hand=False)
     reserve: int = _option(0, "Boneyard tiles that are never drawn (0).")
     lead: str = _option(
-        "highest", "Who opens later hands (highest).", choices=("highest", "winner"), within_a_hand=False
+        "highest",
+        "Who opens later hands (highest).",
+        choices=("highest", "winner", "rotate"),
+        within_a_hand=False,
     )
     blocked_scoring: str = _option(
-        "differences", "How a blocked hand is scored (differences).", choices=("differences", "total")
+        "differences",
+        "How a blocked hand is scored (differences).",
+        choices=("differences", "total", "opponents"),
     )
     teams: bool = _option(False, "Seats 0 and 2 against 1 and 3.", needs_own_policy=True)
     max_pip: int = _option(6, "The set, from double-2 to double-9 (6).", needs_own_policy=True)
     hand_size: int | None = _option(None, "Tiles dealt to each seat (7 or 5).", needs_own_policy=True)
+    draw_limit: int | None = _option(None, "The most tiles drawn in a turn (no limit).", always_stored=False)
+    count: str = _option(
+        "opponents", "Whose dots are scored (opponents).", choices=("opponents", "all"), always_stored=False
+    )
+    capicua: int = _option(0, "Bonus for going out on both ends (0).", always_stored=False)
 
     def __post_init__(self) -> None:
         def settle(name: str, check: Any, *limits: Any) -> None:
@@ -80,6 +101,10 @@ class Rules:
         settle("reserve", whole_number, 0, self.num_tiles)
         if self.hand_size is not None:
             settle("hand_size", whole_number, 2, self.num_tiles)
+        if self.draw_limit is not None:
+            settle("draw_limit", whole_number, 1, self.num_tiles)
+        settle("count", one_of, OPTIONS["count"].choices)
+        settle("capicua", whole_number, 0, MAX_CAPICUA)
         if self.teams and self.players != 4:
             raise InputError(f"teams need players=4, not {self.players}", key="teams")
         if self.players * self.tiles_each > self.num_tiles:
@@ -90,6 +115,17 @@ class Rules:
                 f"of a double-{self.max_pip} set; {fix}",
                 key="hand_size" if self.hand_size else "max_pip",
             )
+
+    @classmethod
+    def named(cls, name: str, **changes: Any) -> Self:
+        """The rules that go by this `name`, with any `changes` to their fields.
+
+        "latin" is partnership dominoes as it is commonly played in Latin America.
+
+        >>> print(Rules.named("latin", target=200))
+        Block to 200, teams, rotating lead, opponents scoring
+        """
+        return cls(**preset(name) | _known(changes))
 
     @property
     def num_tiles(self) -> int:
@@ -141,8 +177,12 @@ class Rules:
             f"double-{self.max_pip}": self.max_pip != 6,
             f"{self.hand_size} tiles each": self.hand_size is not None,
             f"reserve {self.reserve}": self.reserve,
+            f"draw limit {self.draw_limit}": self.draw_limit,
             "winner leads": self.lead == "winner",
-            "total scoring": self.blocked_scoring == "total",
+            "rotating lead": self.lead == "rotate",
+            f"{self.blocked_scoring} scoring": self.blocked_scoring != "differences",
+            "all dots count": self.count == "all",
+            f"capicua {self.capicua}": self.capicua,
         }
         table = "teams" if self.teams else f"{self.players} players"
         game = f"{'Draw' if self.draw else 'Block'} to {self.target}"
@@ -152,14 +192,38 @@ class Rules:
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Rules)}
 
 
-def rules_from(keywords: Mapping[str, Any]) -> Rules:
-    """Like `Rules(**keywords)`, but a misspelt name gets a suggestion."""
-    return Rules(**{known_key("rule", name, OPTIONS): value for name, value in keywords.items()})
+def preset(name: str) -> dict[str, Any]:
+    """The fields in which the rules of this name differ from the standard game."""
+    return dict(PRESETS[one_of("rules", name, PRESETS)])
+
+
+def rules_from(keywords: Mapping[str, Any] | str) -> Rules:
+    """Like `Rules(**keywords)`, but a misspelt name gets a suggestion. Text is the name of a preset."""
+    return Rules.named(keywords) if isinstance(keywords, str) else Rules(**_known(keywords))
+
+
+def _known(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {known_key("rule", name, OPTIONS): value for name, value in keywords.items()}
+
+
+def as_stored(value: Any) -> dict[str, Any]:
+    """Like `dataclasses.asdict`, for a `Rules` or a result that holds some, in the form that files keep.
+
+    A house rule is left out unless it is played, so that it changes no other game's files or hashes.
+    """
+
+    def kept(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if dict(pairs).keys() != OPTIONS.keys():
+            return dict(pairs)
+        return {name: it for name, it in pairs if OPTIONS[name].always_stored or it != getattr(Rules, name)}
+
+    return asdict(value, dict_factory=kept)
 
 
 def checked_rules(rules: Any) -> Rules:
     if rules is not None and not isinstance(rules, Rules):
-        raise InputError(f"rules must be a Rules object, such as Rules(players=3), not {brief(rules)}")
+        example = 'Rules.named("latin")' if isinstance(rules, str) else "Rules(players=3)"
+        raise InputError(f"rules must be a Rules object, such as {example}, not {brief(rules)}")
     return rules or Rules()
 
 
@@ -171,11 +235,16 @@ def flags_of(name: str) -> tuple[str, ...]:
     return (f"--{word}",)
 
 
-def training_flags(rules: Rules) -> list[str]:
-    """The command-line flags for those of the rules that a policy has to be trained on."""
+def rule_flags(rules: Rules, names: Iterable[str] = OPTIONS) -> list[str]:
+    """The command-line flags that set these fields as the rules have them."""
     words: list[str] = []
-    for name, option in OPTIONS.items():
+    for name in names:
         value, flags = getattr(rules, name), flags_of(name)
-        if option.needs_own_policy and value != getattr(Rules, name):
+        if value != getattr(Rules, name):
             words += [flags[0 if value else 1]] if isinstance(value, bool) else [flags[0], str(value)]
     return words
+
+
+def training_flags(rules: Rules) -> list[str]:
+    """The command-line flags for those of the rules that a policy has to be trained on."""
+    return rule_flags(rules, [name for name, option in OPTIONS.items() if option.needs_own_policy])

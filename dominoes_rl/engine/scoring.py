@@ -3,9 +3,13 @@
 Every way of scoring is a sum over the seats: the dots left in a seat's hand, times that seat's `weight`.
 In a blocked hand of three players who are left with 4, 10 and 15 dots:
 
-    blocked_scoring   weights       points
-    "differences"     -2, 1, 1      (10 - 4) + (15 - 4) = 17
-    "total"           -1, 1, 1      10 + 15 - 4 = 21
+    rule                            weights       points
+    blocked_scoring="differences"   -2, 1, 1      (10 - 4) + (15 - 4) = 17
+    blocked_scoring="total"         -1, 1, 1      10 + 15 - 4 = 21
+    blocked_scoring="opponents"      0, 1, 1      10 + 15 = 25
+    count="all"                      1, 1, 1      4 + 10 + 15 = 29
+
+The only points that aren't dots are the bonus for a capicua.
 """
 
 from typing import NamedTuple
@@ -13,21 +17,27 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.engine.table import NOBODY, Table, num_sides, partner_of, same_side
+from dominoes_rl.engine.table import NOBODY, Table, num_sides, partner_of, same_side, seat_after
 from dominoes_rl.engine.tiles import dots
 
 
 @kernel
 def score_going_out(table: Table, seat: int) -> None:
     """The seat has laid its last tile."""
-    _finish_hand(table, seat)
+    _finish_hand(table, seat, table.capicua if _was_capicua(table, seat) else 0)
+
+
+@inline
+def _was_capicua(table: Table, seat: int) -> bool:
+    """Whether the seat's last tile showed both ends: it is no double, and it has left the ends equal."""
+    return table.left == table.right and table.last_matched[seat] != table.last_opened[seat]
 
 
 @kernel
 def score_block(table: Table) -> None:
     """Every seat has passed in a row."""
     table.blocked = True
-    _finish_hand(table, _winner_of_block(table))
+    _finish_hand(table, _winner_of_block(table), 0)
 
 
 @inline
@@ -56,9 +66,9 @@ def weight(table: Table, seat: int) -> int:
     """How many times the dots left in this seat's hand count toward the winner's points."""
     if table.hand_winner == NOBODY:
         return 0
-    if not same_side(table, seat, table.hand_winner):
+    if table.all_dots_count or not same_side(table, seat, table.hand_winner):
         return 1
-    if not table.blocked:
+    if table.opponents_scoring or not table.blocked:
         return 0
     # After a block the winning side's own dots come off: once in all, or once for each losing side.
     losing_sides = num_sides(table) - 1
@@ -66,10 +76,11 @@ def weight(table: Table, seat: int) -> int:
 
 
 @inline
-def _finish_hand(table: Table, winner: int) -> None:
+def _finish_hand(table: Table, winner: int, bonus: int) -> None:
     table.over = True
     table.hands_played += 1
-    table.hand_winner, table.points = winner, 0
+    table.hand_winner, table.points = winner, bonus
+    table.next_leader = _next_leader(table)
     if winner == NOBODY:
         return
     for seat in range(table.players):
@@ -79,6 +90,13 @@ def _finish_hand(table: Table, winner: int) -> None:
             table.scores[seat] += table.points
     if table.scores[winner] >= table.target:
         table.match_winner = winner % 2 if table.teams else winner
+
+
+@inline
+def _next_leader(table: Table) -> int:
+    if table.lead_rotates:
+        return seat_after(table, table.opener, 1)
+    return table.hand_winner if table.winner_leads else NOBODY
 
 
 class Term(NamedTuple):

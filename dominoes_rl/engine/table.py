@@ -16,6 +16,7 @@ from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
 from dominoes_rl.engine.tiles import EVERY_TILE, MAX_NUMBERS, MAX_TILES, SUIT
 
 NOBODY = NOTHING = -1
+NO_LIMIT = 127  # a draw limit that no seat reaches
 
 _RECIPROCALS = np.array([2**16 // max(numbers, 1) + 1 for numbers in range(MAX_NUMBERS + 1)])
 _BY_SEAT = (MAX_PLAYERS,)
@@ -49,15 +50,21 @@ class Table(Struct):
     tiles_each: int = _rule("i1", lambda rules: rules.tiles_each)  # how many a seat is dealt
     # How many boneyard tiles are never drawn. The Block game is the Draw game with every tile in reserve.
     reserve: int = _rule("i1", lambda rules: rules.reserve if rules.draw else rules.num_tiles)
+    draw_limit: int = _rule("i1", lambda rules: rules.draw_limit or NO_LIMIT)
     winner_leads: bool = _rule("?", lambda rules: rules.lead == "winner")
+    lead_rotates: bool = _rule("?", lambda rules: rules.lead == "rotate")
     total_scoring: bool = _rule("?", lambda rules: rules.blocked_scoring == "total")
+    opponents_scoring: bool = _rule("?", lambda rules: rules.blocked_scoring == "opponents")
+    all_dots_count: bool = _rule("?", lambda rules: rules.count == "all")
     teams: bool = _rule("?", lambda rules: rules.teams)
     target: int = _rule("i2", lambda rules: rules.target)
+    capicua: int = _rule("i2", lambda rules: rules.capicua)
 
     # The match.
     scores: np.ndarray = field("i2", *_BY_SEAT)  # partners have equal entries
     hands_played: int = field("i4")  # how many hands have ended
     match_winner: int = field("i1")  # a seat (the lower one of a team), or NOBODY while the match goes on
+    next_leader: int = field("i1")  # once a hand ends, the seat that leads the next, or NOBODY if none does
 
     # The hand in play.
     seat: int = field("i1")  # the seat to move
@@ -80,6 +87,7 @@ class Table(Struct):
     opener: int = field("i1")  # the seat that laid it, or NOBODY
     opening_forced: bool = field("?")  # whether the rules picked that tile, rather than the seat
     draws: np.ndarray = field("i1", *_BY_SEAT)  # how many tiles each seat has drawn
+    draws_this_turn: np.ndarray = field("i1", *_BY_SEAT)  # how many since it last laid a tile or passed
     passes: np.ndarray = field("i1", *_BY_SEAT)  # how often it has passed
     last_matched: np.ndarray = field("i1", *_BY_SEAT)  # the end that its latest tile went on, or NOTHING
     last_opened: np.ndarray = field("i1", *_BY_SEAT)  # the number that its latest tile left open, or NOTHING
@@ -109,7 +117,7 @@ def _blank(rules: Rules) -> bytes:
     for each in Table.fields:
         if isinstance(each, _RuleField):
             table[each.name] = each.value_in(rules)
-    table["match_winner"] = table["hand_winner"] = NOBODY
+    table["match_winner"] = table["hand_winner"] = table["next_leader"] = NOBODY
     return table.tobytes()
 
 
@@ -172,6 +180,12 @@ def other_end(table: Table, matched: int) -> int:
 def drawable(table: Table) -> int:
     """How many tiles may still be drawn."""
     return max(table.boneyard - table.reserve, 0)
+
+
+@inline
+def may_draw(table: Table, seat: int) -> bool:
+    """Whether a stuck seat draws: a tile is left that may be drawn, and it hasn't reached the draw limit."""
+    return (drawable(table) > 0) & (table.draws_this_turn[seat] < table.draw_limit)
 
 
 @inline

@@ -39,9 +39,9 @@ def settle_hand(table: Table, single_hand: bool, pays_points: bool, rewards: np.
 
 @kernel
 def settle_forfeit(table: Table, pays_points: bool, rewards: np.ndarray) -> None:
-    """Charge the mover's side. No match can lose as many points as the target plus every dot."""
+    """Charge the mover's side. No match can lose as many points as the target, every dot and a capicua."""
     all_dots = table.tiles * (table.numbers - 1)
-    _pay(table, table.seat, -(table.target + all_dots) if pays_points else -1, rewards)
+    _pay(table, table.seat, -(table.target + all_dots + table.capicua) if pays_points else -1, rewards)
 
 
 @inline

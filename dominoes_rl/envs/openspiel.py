@@ -63,13 +63,13 @@ class SpielGame(pyspiel.Game):
         self.rules = rules = rules_from(
             given | {name: None for name in given if getattr(Rules, name, 0) is None and not given[name]}
         )
-        all_dots = float(rules.num_tiles * rules.max_pip)
+        most_points = float(rules.num_tiles * rules.max_pip + rules.capicua)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=rules.num_tiles,
             num_players=rules.players,
-            min_utility=-all_dots,
-            max_utility=all_dots,
+            min_utility=-most_points,
+            max_utility=most_points,
             utility_sum=0.0,
             max_game_length=_most_turns(rules),
         )
@@ -266,8 +266,8 @@ def _name(tile: int) -> str:
 
 
 def _most_turns(rules: Rules) -> int:
-    """Each tile can be drawn, laid and followed by a round of passes."""
-    return (rules.players + 1) * rules.num_tiles
+    """Each tile can be drawn, laid and followed by a round of passes. A draw limit adds a pass to a draw."""
+    return (rules.players + 1 + (rules.draw_limit is not None)) * rules.num_tiles
 
 
 @kernel

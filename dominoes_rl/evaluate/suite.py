@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from dominoes_rl._support.checks import InputError, brief, one_of, printable
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Rules
+from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.matches import Progress, checked_time_limit, open_pool, play_job
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT
@@ -76,7 +77,7 @@ class Scorecard:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl benchmark --json` prints."""
-        return {"format_version": FORMAT_VERSION, **asdict(self)}
+        return {"format_version": FORMAT_VERSION, **as_stored(self)}
 
     def __str__(self) -> str:
         rows, notes = [], []

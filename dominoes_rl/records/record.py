@@ -9,6 +9,7 @@ from dominoes_rl._support.checks import InputError, brief, of_kind
 from dominoes_rl.engine import Game, HandResult, Rules, View
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.match import Incident
+from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.engine.table_errors import TableErrors
 from dominoes_rl.engine.view import History
 from dominoes_rl.render.words import seat_names
@@ -101,7 +102,7 @@ class Record:
         document = {
             "format": FORMAT,
             "version": VERSION,
-            "rules": dataclasses.asdict(self.rules),
+            "rules": as_stored(self.rules),
             "agents": self.agents,
             "hands": [_hand_document(result) for result in self.results],
         }

@@ -1,6 +1,6 @@
 """Training a response to a frozen agent. What it wins is a lower bound on what can be won."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import AgentSpec, load_agent
 from dominoes_rl.agents.protocol import acts_in_batches
 from dominoes_rl.engine.chance import AGENTS, stream
+from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate import Evaluation, evaluate
 from dominoes_rl.evaluate.matches import checked_games
 from dominoes_rl.evaluate.running.entrants import Entrant
@@ -71,7 +72,7 @@ class Exploit:
         """The object that `dominoes-rl exploit --json` prints."""
         found: dict[str, Any] = {"policy": str(self.policy), "evaluation": self.evaluation.to_dict()}
         found |= {"lower_bound": self.lower_bound, "warning": self.warning}
-        return {"format_version": FORMAT_VERSION, **asdict(self), **found}
+        return {"format_version": FORMAT_VERSION, **as_stored(self), **found}
 
     def __str__(self) -> str:
         if self.evaluation.matches:

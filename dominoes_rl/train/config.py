@@ -23,7 +23,7 @@ from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.names import BUILT_IN, MODEL_FOLDER, AgentName
 from dominoes_rl.engine import Rules
-from dominoes_rl.engine.rules import rules_from
+from dominoes_rl.engine.rules import as_stored, preset, rules_from
 from dominoes_rl.train.settings import DMC, DQN, MMD, NFSP, PPO, Imitation, MaskablePPOSettings
 
 FORMAT_VERSION = 1
@@ -33,8 +33,8 @@ SELF = "self"
 
 
 def _rules(value: Any) -> Rules:
-    if not isinstance(value, Rules | dict):
-        raise InputError(f"this must be a table of rules, such as {{players = 3}}, not {brief(value)}")
+    if not isinstance(value, Rules | dict | str):
+        raise InputError(f'this must be a table such as {{players = 3}}, or "latin", not {brief(value)}')
     return value if isinstance(value, Rules) else rules_from(value)
 
 
@@ -90,7 +90,7 @@ RulesTable = Annotated[
     Rules,
     PlainValidator(_rules),
     PlainSerializer(
-        lambda rules: {name: value for name, value in asdict(rules).items() if value is not None}
+        lambda rules: {name: value for name, value in as_stored(rules).items() if value is not None}
     ),
 ]
 
@@ -187,6 +187,8 @@ def load_config(path: str | Path | None = None, **overrides: Any) -> TrainConfig
         values["model"] = _found_beside(Path(path), values["model"])
     if "steps" in overrides or "seconds" in overrides:
         values = {key: value for key, value in values.items() if key not in ("steps", "seconds")}
+    if isinstance(values.get("rules"), str) and isinstance(overrides.get("rules"), dict):
+        values["rules"] = preset(values["rules"])
     for key, value in overrides.items():
         merges = key != "opponents" and isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if merges else value

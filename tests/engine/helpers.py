@@ -39,9 +39,12 @@ def any_rules(draw):
         draw=draw(st.sampled_from([True, True, False])),
         target=draw(st.integers(1, 120) | st.just(10_000)),
         reserve=draw(st.sampled_from([0, 0, 2]) | st.integers(0, tiles)),
-        lead=draw(st.sampled_from(["highest", "winner"])),
-        blocked_scoring=draw(st.sampled_from(["differences", "total"])),
+        lead=draw(st.sampled_from(["highest", "winner", "rotate"])),
+        blocked_scoring=draw(st.sampled_from(["differences", "total", "opponents"])),
         teams=players == 4 and draw(st.booleans()),
+        draw_limit=draw(st.sampled_from([None, None, 1, 2, 3])),
+        count=draw(st.sampled_from(["opponents", "opponents", "all"])),
+        capicua=draw(st.sampled_from([0, 25, 500])),
     )
 
 

@@ -28,6 +28,7 @@ class Hand:
         self.draw, self.pass_ = self.numbers**2, self.numbers**2 + 1
         self.ends, self.history, self.ends_before = (), [], []
         self.over, self.blocked, self.winner, self.points = False, False, None, 0
+        self.passed_for_good = []  # the seats that have just passed with nothing left to draw
         self.seat, self.forced = leader, leader is None
         if self.forced:
             best = max(itertools.chain(*self.hands), key=opening_rank)
@@ -41,7 +42,9 @@ class Hand:
         if not self.ends:
             return sorted(high * self.numbers + low for high, low in hand)
         ways = {(a, b) for tile in hand for a, b in (tile, tile[::-1]) if a in self.ends}
-        stuck = self.draw if self.drawable() else self.pass_
+        limit = self.rules.draw_limit
+        at_the_limit = limit and self.history[-limit:] == [(self.seat, self.draw)] * limit
+        stuck = self.draw if self.drawable() and not at_the_limit else self.pass_
         return sorted(a * self.numbers + b for a, b in ways) or [stuck]
 
     def drawable(self):
@@ -57,10 +60,13 @@ class Hand:
             return
         self.seat = (seat + 1) % len(self.seats)
         if action == self.pass_:
-            if [action for _, action in self.history[-len(self.seats) :]] == [self.pass_] * len(self.seats):
+            self.passed_for_good += [] if self.drawable() else [seat]
+            if len(self.passed_for_good) == len(self.seats):
                 self.score_block()
             return
         matched, opened = divmod(action, self.numbers)
+        is_capicua = matched != opened and {matched, opened} == set(self.ends)
+        self.passed_for_good = []
         self.hands[seat].remove(tile_of(matched, opened))
         if not self.ends:
             self.ends = (matched, opened)
@@ -68,7 +74,8 @@ class Hand:
             left, right = self.ends
             self.ends = (left, opened) if matched == right else (opened, right)
         if not self.hands[seat]:
-            self.finish(seat, self.dots(set(self.seats) - set(self.side(seat))))
+            opposing = self.dots(set(self.seats) - set(self.side(seat)))
+            self.finish(seat, opposing, bonus=self.rules.capicua if is_capicua else 0)
 
     def side(self, seat):
         return (seat % 2, seat % 2 + 2) if self.rules.teams else (seat,)
@@ -84,11 +91,18 @@ class Hand:
             return
         if self.rules.blocked_scoring == "total":
             points = sum(map(self.dots, others)) - self.dots(lightest)
+        elif self.rules.blocked_scoring == "opponents":
+            points = sum(map(self.dots, others))
         else:
             points = sum(self.dots(other) - self.dots(lightest) for other in others)
         self.finish(min(lightest, key=lambda seat: self.dots([seat])), points)
 
-    def finish(self, winner, points):
+    def next_leader(self):
+        after_the_opener = (self.history[0][0] + 1) % len(self.seats)
+        return {"highest": None, "winner": self.winner, "rotate": after_the_opener}[self.rules.lead]
+
+    def finish(self, winner, points, bonus=0):
+        points = bonus + (self.dots(self.seats) if self.rules.count == "all" else points)
         self.over, self.winner, self.points = True, winner, points
         for seat in self.side(winner):
             self.scores[seat] += points

@@ -9,6 +9,7 @@ from dominoes_rl._support.compiler.bits import scratch_words
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.chance import below
 from dominoes_rl.engine.play import MAX_CHOICES, forced_action, legal_actions, play, start_match
+from dominoes_rl.engine.rules import preset
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables, same_side
 from dominoes_rl.engine.tiles import DOUBLES
 
@@ -52,6 +53,9 @@ def random_hands(rules):
         ({"draw": False, "players": 3}, 41.0, 2.71, 44.6, 14.3),
         ({"draw": False, "players": 4}, 25.8, 2.02, 36.6, 22.7),
         ({"players": 4, "teams": True}, 25.2, 1.85, 57.9, 14.4),
+        ({"draw_limit": 1}, 12.1, 0.64, 55.4, 11.5),
+        (preset("latin"), 24.9, 1.83, 58.0, 18.6),
+        ({"players": 4, "teams": True, "count": "all", "capicua": 25}, 24.9, 1.83, 58.0, 31.9),
     ],
     ids=str,
 )

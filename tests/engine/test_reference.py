@@ -31,7 +31,7 @@ def side_by_side(rules, seed):
             game.play(action)
         yield game, hand, state_of(game).ended
         assert game.results[-1].deal == deal
-        scores, leader = hand.scores, hand.winner if rules.lead == "winner" else None
+        scores, leader = hand.scores, hand.next_leader()
         if max(scores) >= rules.target:
             return
 

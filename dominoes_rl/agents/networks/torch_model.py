@@ -3,7 +3,6 @@
 import json
 import traceback
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -22,7 +21,7 @@ from dominoes_rl.agents.networks.weights_file import MODEL_KEY, Setting, read_te
 from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
 from dominoes_rl.agents.user_code import construct, find_class
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.rules import rules_from
+from dominoes_rl.engine.rules import as_stored, rules_from
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 1024 * MEGABYTE
@@ -137,7 +136,7 @@ class TorchAgent:
         header = {
             "format_version": FORMAT_VERSION,
             "model": self._code,
-            "rules": list(map(asdict, self._rule_sets)),
+            "rules": list(map(as_stored, self._rule_sets)),
         }
         arrays = {
             key: np.array(value.numpy(force=True), order="C")

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -18,7 +18,7 @@ from dominoes_rl.agents.compiled.feature_names import num_features
 from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
-from dominoes_rl.engine.rules import checked_rules, rules_from
+from dominoes_rl.engine.rules import as_stored, checked_rules, rules_from
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 64 * MEGABYTE
@@ -80,7 +80,7 @@ class Network:
             "format_version": FORMAT_VERSION,
             "architecture": self.architecture,
             "activation": self.activation,
-            "rules": [asdict(rules) for rules in self.rules],
+            "rules": [as_stored(rules) for rules in self.rules],
             "notes": self.notes,
         }
         tensors = {

@@ -14,7 +14,7 @@ from dominoes_rl.engine.deals import stock_of
 from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.observation import upper_bounds
 from dominoes_rl.engine.rules import checked_rules
-from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
+from dominoes_rl.engine.table import NOBODY, NOTHING, Table, new_tables
 from dominoes_rl.envs.batch.env import MAX_GAMES
 from dominoes_rl.envs.episodes import EpisodeOptions, warn_of_forfeit
 from dominoes_rl.envs.single_seat.kernels import (
@@ -34,6 +34,22 @@ MASK_ADVICE = (
     "env.action_masks(), which MaskablePPO needs in predict(action_masks=...) "
     "and gets from sb3_contrib's own evaluate_policy"
 )
+
+# Stored checkpoints may hold tables that lack the fields for house rules.
+_HOUSE_FIELDS = (
+    *("draw_limit", "lead_rotates", "opponents_scoring", "all_dots_count", "capicua"),
+    *("next_leader", "draws_this_turn"),
+)
+FIRST_TABLE = np.dtype(
+    [(each.name, each.kind, each.shape) for each in Table.fields if each.name not in _HOUSE_FIELDS],
+    align=True,
+)
+
+
+def _layout_hash(table: np.dtype) -> np.ndarray:
+    fields = str([table.descr, table.descr, Episode.dtype.descr])
+    as_first_named = fields.replace("matched", "covered")
+    return np.frombuffer(hashlib.sha256(as_first_named.encode()).digest(), np.uint8)
 
 
 class SeatedGames:
@@ -143,21 +159,24 @@ class SeatedGames:
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """The bytes of all that changes in play, for a checkpoint, and a hash of what those bytes mean."""
-        fields = str(
-            [array.dtype.descr for array in (self._games.tables, self._games.held, self._games.episodes)]
-        )
-        # Stored checkpoints call the histories "logs", and their hashes call `matched` "covered".
-        layout = hashlib.sha256(fields.replace("matched", "covered").encode()).digest()
         arrays = {name: array.view(np.uint8) for name, array in self._games._asdict().items()}
-        arrays["logs"] = arrays.pop("histories")
-        return arrays | {"layout": np.frombuffer(layout, np.uint8)}
+        arrays["logs"] = arrays.pop("histories")  # as stored checkpoints call them
+        return arrays | {"layout": _layout_hash(Table.dtype)}
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        """Return to that moment. Games that were saved in another layout give way to the present ones."""
-        mine = self.snapshot()
-        if np.array_equal(mine.pop("layout"), snapshot["layout"]):
-            for name, array in mine.items():
-                array[...] = snapshot[name]
+        """Return to that moment. Games that were saved in an unknown layout give way to the present ones."""
+        if np.array_equal(snapshot["layout"], _layout_hash(FIRST_TABLE)):
+            snapshot = snapshot | {name: self._widened(snapshot[name]) for name in ("tables", "held")}
+        elif not np.array_equal(snapshot["layout"], _layout_hash(Table.dtype)):
+            return
+        for name, array in self.snapshot().items():
+            array[...] = snapshot[name]
+
+    def _widened(self, stored: np.ndarray) -> np.ndarray:
+        """The bytes of a `FIRST_TABLE` for each game, as those of a `Table`."""
+        tables = new_tables(self.rules, self.size)
+        tables[list(FIRST_TABLE.names or ())] = stored.view(FIRST_TABLE)
+        return tables.view(np.uint8)
 
     def check_started(self) -> None:
         if not self.started:

@@ -67,15 +67,15 @@ class LuckEstimator:
 
 def _hands(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each hand, tables that are ready to deal it, and its actions."""
-    leader = None
+    is_led = False  # whether the opening tile is chosen
     for result in results:
         if result.incidents:
             raise ValueError("luck can't be estimated in a hand with table errors")
         tables = new_tables(rules, 3)
         tables[REAL]["stock"][: rules.num_tiles] = stock_of(result.deal, rules)
-        tables[REAL]["hand_winner"] = NOBODY if leader is None else leader
+        tables[REAL]["next_leader"] = result.history[0][0] if is_led else NOBODY
         yield tables, np.array([action for _, action in result.history])
-        leader = result.winner
+        is_led = rules.lead == "rotate" or (rules.lead == "winner" and result.winner is not None)
 
 
 @kernel

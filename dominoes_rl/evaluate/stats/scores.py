@@ -7,6 +7,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
+from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.seating import seated, sides
 from dominoes_rl.evaluate.stats.formatting import duration, percent, signed, table
@@ -72,7 +73,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl evaluate --json` prints."""
-        return {"format_version": FORMAT_VERSION, **asdict(self), "agents": list(map(asdict, self.agents))}
+        return {"format_version": FORMAT_VERSION, **as_stored(self), "agents": list(map(asdict, self.agents))}
 
     def __str__(self) -> str:
         games = f"{self.hands:,} hand{'s' * (self.hands != 1)}"

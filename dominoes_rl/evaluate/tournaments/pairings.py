@@ -11,6 +11,7 @@ import numpy as np
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
+from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.matches import Progress, play_job
 from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.pool import WorkerPool
@@ -76,7 +77,7 @@ def games_by_block(job: Job, matches: int) -> np.ndarray:
 
 def file_name(job: Job, matches: int, hashes: list[str | None]) -> str:
     """Named after all that decides the games, so a changed agent or rule can't meet an old result."""
-    return _digest([__version__, asdict(job.rules), job.seed, matches, hashes])[:32] + ".json"
+    return _digest([__version__, as_stored(job.rules), job.seed, matches, hashes])[:32] + ".json"
 
 
 def _digest(content: object) -> str:

@@ -1,10 +1,11 @@
 """What a tournament found."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
+from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.running.seating import sides
 from dominoes_rl.evaluate.stats.formatting import duration, signed, table
 from dominoes_rl.evaluate.stats.intervals import Interval
@@ -66,7 +67,7 @@ class Standings:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl tournament --json` prints."""
-        return {"format_version": FORMAT_VERSION, **asdict(self)}
+        return {"format_version": FORMAT_VERSION, **as_stored(self)}
 
     def __str__(self) -> str:
         ratings = [
