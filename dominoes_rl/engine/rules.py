@@ -42,7 +42,7 @@ class Rules:
         lead: Who opens each hand after the first: "highest", the holder of the highest double, the "winner"
             of the last hand, or with "rotate" the seat after the last hand's opener.
         blocked_scoring: What the winner of a blocked hand scores: the "differences" between its dots and each
-            other hand's, the other hands' "total" less its own dots once, or the hands of its "opponents" whole.
+            other hand's, the other hands' "total" less its own dots once, or its "opponents" whole.
         teams: True if seats 0 and 2 play against seats 1 and 3. It needs four players.
         max_pip: The highest number on a tile, from 2 to 9.
         hand_size: How many tiles each seat is dealt. None is 7 for two players or teams, and otherwise 5.

@@ -159,9 +159,7 @@ class SeatedGames:
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """The bytes of all that changes in play, for a checkpoint, and a hash of what those bytes mean."""
-        arrays = {name: array.view(np.uint8) for name, array in self._games._asdict().items()}
-        arrays["logs"] = arrays.pop("histories")  # as stored checkpoints call them
-        return arrays | {"layout": _layout_hash(Table.dtype)}
+        return self._bytes() | {"layout": _layout_hash(Table.dtype)}
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
         """Return to that moment. Games that were saved in an unknown layout give way to the present ones."""
@@ -169,8 +167,13 @@ class SeatedGames:
             snapshot = snapshot | {name: self._widened(snapshot[name]) for name in ("tables", "held")}
         elif not np.array_equal(snapshot["layout"], _layout_hash(Table.dtype)):
             return
-        for name, array in self.snapshot().items():
+        for name, array in self._bytes().items():
             array[...] = snapshot[name]
+
+    def _bytes(self) -> dict[str, np.ndarray]:
+        arrays = {name: array.view(np.uint8) for name, array in self._games._asdict().items()}
+        arrays["logs"] = arrays.pop("histories")  # as stored checkpoints call them
+        return arrays
 
     def _widened(self, stored: np.ndarray) -> np.ndarray:
         """The bytes of a `FIRST_TABLE` for each game, as those of a `Table`."""
