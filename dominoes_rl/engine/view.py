@@ -1,6 +1,6 @@
 """`View`: all that one seat may know."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,7 @@ from dominoes_rl.engine.table import NOTHING
 from dominoes_rl.engine.tiles import Tile, tiles_in
 
 History = tuple[tuple[int, int], ...]
+Written = str | Sequence[int]  # a tile or a move, as text or as a pair of numbers
 
 
 class _Marked:
@@ -22,9 +23,10 @@ class _Marked:
 class View(_Marked):
     """All that one seat may know of the hand in play. Agents choose their actions from it.
 
-    Get one from `game.view(seat)`. It can't be changed, and it holds no hidden tile. Seats are numbered as in
-    the `Game`, and a tile is a pair of numbers with the higher one first. A view that you build or edit is
-    checked wherever it is used, and refused if its fields contradict each other.
+    Get one from `game.view(seat)`, or for a game of your own from `View.from_moves` or `View.from_line`. It
+    can't be changed, and it holds no hidden tile. Seats are numbered as in the `Game`, and a tile is a pair
+    of numbers with the higher one first. A view whose fields you fill in or edit is checked wherever it is
+    used, and refused if they contradict each other.
 
     Attributes:
         rules: The rules of the game.
@@ -64,6 +66,87 @@ class View(_Marked):
     to_move: int | None
     changed_hands: tuple[tuple[int, int], ...] = ()
     drawn: tuple[Tile, ...] = field(default=(), compare=False)
+
+    @staticmethod
+    def from_moves(
+        rules: Rules,
+        seat: int,
+        hand: Iterable[Written],
+        moves: Iterable[tuple[int, Written]],
+        scores: Sequence[int] | None = None,
+        *,
+        opening_forced: bool | None = None,
+    ) -> "View":
+        """A seat's view of a game that is played elsewhere.
+
+        Args:
+            rules: The rules of the game.
+            seat: The seat whose view this is.
+            hand: The tiles that it holds now, such as ["6-3", (4, 2)].
+            moves: A (seat, move) pair for everything that has happened in this hand, from the opening tile
+                on. A move is written as for `parse_move`, and each tile drawn is one "draw".
+            scores: Each seat's points in the match, or each team's. None is 0 for all.
+            opening_forced: Whether the rules picked the opening tile. None means that they did under
+                `lead="highest"`, and otherwise only if nobody has scored and the tile could be their pick.
+
+        Raises:
+            ValueError: If the rules don't allow this position. It names the move and the cause.
+
+        >>> view = View.from_moves(Rules(), seat=0, hand=["6-3", "3-1", "1-0", "4-2", "5-5", "2-0"],
+        ...                        moves=[(0, "6-6"), (1, "6-4")])
+        >>> view.ends, [view.rules.describe(action) for action in view.legal_actions]
+        ((6, 4), ['4-2', '6-3'])
+        """
+        from dominoes_rl import notation
+
+        return notation.view_from_moves(rules, seat, hand, moves, scores, opening_forced)
+
+    @staticmethod
+    def from_line(
+        rules: Rules,
+        seat: int,
+        hand: Iterable[Written],
+        line: Iterable[Written],
+        hand_sizes: Sequence[int],
+        scores: Sequence[int] | None = None,
+    ) -> "View":
+        """The view of the seat to move, when the moves aren't known.
+
+        An agent plays worse from it than from `from_moves`, since it can't tell what the other seats have
+        shown about their tiles. Its `history` is made up: it has this seat laying the whole line.
+
+        Args:
+            rules: The rules of the game.
+            seat: The seat to move.
+            hand: The tiles that it holds, such as ["6-3", (4, 2)].
+            line: The tiles that have been laid, as they lie from left to right.
+            hand_sizes: How many tiles each seat holds.
+            scores: Each seat's points in the match, or each team's. None is 0 for all.
+
+        >>> View.from_line(Rules(), seat=0, hand=["6-3", "3-1", "1-0", "4-2", "5-5", "2-0"],
+        ...                line=["6-6", "6-4"], hand_sizes=[6, 6]).ends
+        (6, 4)
+        """
+        from dominoes_rl import notation
+
+        return notation.view_from_line(rules, seat, hand, line, hand_sizes, scores)
+
+    def parse_move(self, move: Written) -> int:
+        """The legal action that a written `move` stands for. `rules.describe` goes the other way.
+
+        A move is "draw", "pass" or a tile, such as "6-3", "3|6", "63" or (6, 3). Where a tile fits both ends,
+        its first number is the one matched, unless an end is named, as in "6-3 left" or "6-3 on the 3".
+
+        Raises:
+            ValueError: If it is no move, or isn't legal here. It says why.
+
+        >>> view = View.from_line(Rules(hand_size=2), 0, ["6-3", "1-0"], ["6-4"], hand_sizes=[2, 1])
+        >>> view.rules.describe(view.parse_move("[3|6]"))
+        '6-3'
+        """
+        from dominoes_rl import notation
+
+        return notation.parse_move(move, self)
 
     def __str__(self) -> str:
         from dominoes_rl import render

@@ -11,11 +11,12 @@ import numpy as np
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl.agents import Agent
 from dominoes_rl.agents.protocol import check_rules, start_game
-from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end, tidy
+from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end
 from dominoes_rl.engine import Game, HandResult, View
 from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
 from dominoes_rl.evaluate.review.holdings import holdings
 from dominoes_rl.evaluate.running.faults import what_it_raised
+from dominoes_rl.notation.moves import tidy
 from dominoes_rl.records.file import RecordSaver
 from dominoes_rl.records.record import Record
 from dominoes_rl.render.words import WIDTH, bracketed, counted, seat_names, text, turn_in_words
