@@ -137,6 +137,10 @@ SIXES = ["6-0", "6-1", "6-2", "6-3", "6-4", "6-5"]
             {"moves": [(0, "6-6"), *((seat, "pass") for seat in (1, 2, 3))], "rules": TEAMS},
             "move 4: seat 3 pas",
         ),
+        (
+            {"moves": [(0, "6-6"), (1, "draw"), (1, "draw")], "rules": Rules(draw_limit=1)},
+            "move 3: seat 1 drew more tiles than the draw limit allows",
+        ),
         ({"moves": [(0, "draw")]}, "move 1: a hand opens with a tile"),
         ({"moves": [(0, "6-6 6-4")]}, "move 1: 6-6 opens the hand, so there is no end"),
         ({"moves": [(0, "7-7")]}, "move 1: a double-6 set has no 7-7"),
