@@ -29,6 +29,8 @@ RETURNED = [
     "envs.aec:DominoesAEC",
     "envs.single_seat.gymnasium:DominoesEnv",
     "envs.single_seat.vector:DominoesVectorEnv",
+    "evaluate.grading.gradebook:Grade",
+    "evaluate.grading.gradebook:Gradebook",
     "evaluate.review.coach:Verdict",
     "records.record:Position",
     "records.file:Reading",

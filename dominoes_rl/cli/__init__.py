@@ -13,7 +13,18 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl._support.shell import notice
 
-COMMANDS = ("train", "evaluate", "tournament", "benchmark", "exploit", "play", "serve", "review", "export")
+COMMANDS = (
+    "train",
+    "evaluate",
+    "tournament",
+    "grade",
+    "benchmark",
+    "exploit",
+    "play",
+    "serve",
+    "review",
+    "export",
+)
 
 
 class _Commands(click.Group):

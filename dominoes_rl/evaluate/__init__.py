@@ -2,6 +2,7 @@
 
 from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.evaluate.exact.small_game import SmallGame
+from dominoes_rl.evaluate.grading.folder import grade
 from dominoes_rl.evaluate.matches import evaluate
 from dominoes_rl.evaluate.review.coach import review_record
 from dominoes_rl.evaluate.stats.scores import Evaluation, Score
@@ -24,6 +25,7 @@ __all__ = [
     "Standings",
     "benchmark",
     "evaluate",
+    "grade",
     "read_records",
     "record_arrays",
     "review_record",

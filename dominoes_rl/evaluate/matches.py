@@ -182,7 +182,7 @@ def checked_games(matches: int | None, hands: int | None, default: int) -> int:
     return default if matches is None else whole_number("matches", matches, 1, MAX_GAMES)
 
 
-def checked_time_limit(seconds: Any) -> float:
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < float(seconds) <= math.inf:
-        raise InputError(f"the time limit must be a number of seconds above 0, not {brief(seconds)}")
-    return float(seconds)
+def checked_time_limit(limit: Any, unit: str = "seconds") -> float:
+    if isinstance(limit, bool) or not isinstance(limit, Real) or not 0 < float(limit) <= math.inf:
+        raise InputError(f"the time limit must be a number of {unit} above 0, not {brief(limit)}")
+    return float(limit)

@@ -1,8 +1,10 @@
-"""Figures and tables as people read them, in a terminal or in Markdown."""
+"""Figures and tables as people read them, in a terminal, in Markdown or on a page."""
 
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.evaluate.stats.intervals import Interval
@@ -59,3 +61,15 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in [header, *rows])
     return text.getvalue()
+
+
+def templates(folder: Path) -> Any:
+    """A Jinja environment in which whatever a page is given stays text."""
+    import jinja2
+
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )

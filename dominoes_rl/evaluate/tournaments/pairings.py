@@ -1,6 +1,5 @@
 """One pairing of a tournament: playing it, and keeping it so that it is played only once."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,14 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl import __version__
-from dominoes_rl._support.checks import InputError
-from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
-from dominoes_rl.engine.rules import as_stored
+from dominoes_rl.engine.rules import Rules, as_stored
 from dominoes_rl.evaluate.matches import Progress, play_job
 from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.seating import seated
+from dominoes_rl.evaluate.running.seating import seated, seatings
 from dominoes_rl.evaluate.stats.scores import Score
+from dominoes_rl.evaluate.tournaments.saving import digest, load_checked, save_checked
 
 FORMAT_VERSION = 1
 BLOCKS = 500  # deal d goes in block d % BLOCKS, so a pairing takes the same room however long it is
@@ -30,7 +28,7 @@ class Pairing:
 
     @classmethod
     def play(cls, job: Job, matches: int, pool: WorkerPool, progress: Progress | None) -> Self:
-        wins = np.zeros_like(games_by_block(job, matches))
+        wins = np.zeros_like(games_by_block(job.rules, matches))
 
         def count_wins(played: Played) -> None:
             games = np.arange(played.start, played.start + len(played.outcomes))
@@ -49,36 +47,20 @@ class Pairing:
         return Score(name=name, **figures)  # type: ignore[arg-type]
 
     def save(self, path: Path) -> None:
-        content = asdict(self)
-        path.parent.mkdir(exist_ok=True)
-        document = {"format_version": FORMAT_VERSION, "checksum": _digest(content), "pairing": content}
-        write_atomically(path, json.dumps(document) + "\n")
+        save_checked(path, "pairing", FORMAT_VERSION, asdict(self))
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
         """None if it is missing or damaged: either way, the pairing is played again."""
-        try:
-            document = json.loads(read_bytes(path, MEGABYTE))
-            version = document["format_version"]
-            if not version > FORMAT_VERSION:
-                whole = document["checksum"] == _digest(document["pairing"])
-                return cls(**document["pairing"]) if whole else None
-        except (KeyError, TypeError, ValueError, RecursionError):
-            return None
-        raise InputError(
-            f"{path} is in pairing format {version}, newer than the {FORMAT_VERSION} that this release "
-            "reads; upgrade dominoes-rl"
-        )
+        saved = load_checked(path, "pairing", FORMAT_VERSION)
+        return cls(**saved) if saved else None
 
 
-def games_by_block(job: Job, matches: int) -> np.ndarray:
-    return np.bincount(np.arange(matches) // job.rotations % BLOCKS)
+def games_by_block(rules: Rules, matches: int) -> np.ndarray:
+    rotations = seatings(2, rules).shape[1]
+    return np.bincount(np.arange(matches) // rotations % BLOCKS)
 
 
 def file_name(job: Job, matches: int, hashes: list[str | None]) -> str:
     """Named after all that decides the games, so a changed agent or rule can't meet an old result."""
-    return _digest([__version__, as_stored(job.rules), job.seed, matches, hashes])[:32] + ".json"
-
-
-def _digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return digest([__version__, as_stored(job.rules), job.seed, matches, hashes])[:32] + ".json"

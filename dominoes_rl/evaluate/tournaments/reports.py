@@ -7,7 +7,6 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
@@ -43,12 +42,7 @@ def pairings_csv(standings: Standings) -> str:
 
 
 def html(standings: Standings) -> str:
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
+    pages = formatting.templates(Path(__file__).parent / "templates")
     rated = [agent for agent in standings.agents if agent.rating is not None]
     # A name is drawn as it is written, and by the browser, which has fonts that Matplotlib lacks.
     style: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "dominoes-rl"}

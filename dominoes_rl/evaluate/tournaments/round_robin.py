@@ -72,7 +72,7 @@ def tournament(
     hashes = {name: fingerprint(entrant) for name, entrant in by_name.items()}
     # With three or four sides, each of a pair takes a turn alone against a table of the other.
     pairs = list((itertools.combinations if sides(rules) == 2 else itertools.permutations)(by_name, 2))
-    folder = None if out is None else _checked_folder(Path(out).expanduser())
+    folder = None if out is None else checked_folder(Path(out).expanduser())
     finished: dict[tuple[str, str], Pairing] = {}
     forfeits: dict[tuple[str, str], Forfeit] = {}
 
@@ -91,14 +91,14 @@ def tournament(
                 forfeits.setdefault((culprit, other), Forfeit(culprit, other, str(error)))
 
         table = _cross_table(list(by_name), finished, both_ways=sides(rules) == 2)
-        rated = _rate(hashes, finished, {name for name, _ in forfeits}, games_by_block(job, matches), rules)
+        rated = _rate(hashes, finished, {name for name, _ in forfeits}, games_by_block(rules, matches), rules)
         standings = Standings(rated, table, tuple(forfeits.values()), rules, seed, matches, versions())
         if folder:
             _write_reports(standings, folder)
     return standings
 
 
-def _checked_folder(folder: Path) -> Path:
+def checked_folder(folder: Path) -> Path:
     """A folder that already holds a tournament is let through, so that it can be resumed."""
     if any(any(folder.glob(each)) for each in TRAINING_FILES) and not (folder / "pairings").is_dir():
         raise InputError(f"{folder} is a training folder; give the tournament one of its own with --out")

@@ -1,0 +1,53 @@
+"""`dominoes-rl grade`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dominoes_rl._support.checks import printable
+from dominoes_rl.cli.measuring import progress_bar
+from dominoes_rl.cli.options import SEED, Count, rule_options
+from dominoes_rl.engine.rules import rules_from
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option(
+    "--against",
+    "opponents",
+    metavar="AGENT",
+    multiple=True,
+    default=["greedy", "heuristic"],
+    help="An opponent. Repeat it for several.",
+)
+@click.option("--matches", type=Count(), default=1000, help="For each hand-in, shared among the opponents.")
+@click.option("--seed", type=SEED, default=0, help="Fixes the deals. Choose one that students don't know.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), default="runs/grades", help="For reports and saved results."
+)
+@click.option("--workers", type=Count(1, 256), help="Hand-ins that play at once (one for each core).")
+@click.option("--time-limit", default=10.0, help="Seconds that an agent may take over one action.")
+@click.option("--minutes", default=10.0, help="How long a hand-in may take over all its matches.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
+@rule_options
+def grade(folder: Path, rules: dict[str, Any], as_json: bool, out: Path, **options: Any) -> None:
+    """Grade a folder of students' agents.
+
+    Each .py file or run folder in FOLDER plays the same opponents on the same deals. This writes grades.csv,
+    a leaderboard and a page for each student. A rerun plays only what has changed.
+
+    Hand-ins run with your own rights: they can read, change and send anything that you can. To isolate them,
+    grade in a container or a virtual machine that has no network and none of your files.
+    """
+    from dominoes_rl.evaluate import grade
+
+    try:
+        with progress_bar("Grading") as progress:
+            book = grade(folder, rules=rules_from(rules), out=out, progress=progress, **options)
+    except KeyboardInterrupt as error:
+        error.add_note(f"To go on, repeat the command. Finished hand-ins are kept in {out}.")
+        raise
+    click.echo(json.dumps(book.to_dict(), indent=2) if as_json else book)
+    click.echo(printable(f"\nGradebook: {out / 'grades.csv'}\nPages: {out / 'leaderboard.html'}"), err=True)

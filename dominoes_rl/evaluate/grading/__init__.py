@@ -1,0 +1,1 @@
+"""Grading a folder of hand-ins."""

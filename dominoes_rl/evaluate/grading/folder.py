@@ -1,0 +1,152 @@
+"""`grade`: every hand-in of a folder against the same opponents, on the same deals."""
+
+import contextlib
+import functools
+import math
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl._support.files import claim_folder
+from dominoes_rl.agents.protocol import AgentError
+from dominoes_rl.engine import Rules
+from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.engine.rules import checked_rules
+from dominoes_rl.evaluate.grading.gradebook import Gradebook, grades_of
+from dominoes_rl.evaluate.grading.hand_ins import Fault, HandIn, hand_ins_of
+from dominoes_rl.evaluate.grading.marking import Result, Terms, compile_ahead, file_name, mark
+from dominoes_rl.evaluate.grading.watching import HandInPool
+from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit
+from dominoes_rl.evaluate.running.entrants import Agents, entrants_of
+from dominoes_rl.evaluate.running.pool import WorkerPool
+from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES, checked_folder
+
+MAX_OPPONENTS = 10
+TRIAL_MATCHES = 4
+
+
+def grade(
+    folder: str | Path,
+    opponents: Agents = ("greedy", "heuristic"),
+    rules: Rules | None = None,
+    *,
+    matches: int = DEFAULT_MATCHES,
+    seed: int = 0,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    time_limit: float = 10.0,
+    minutes: float = 10.0,
+    progress: Progress | None = None,
+) -> Gradebook:
+    """Play every hand-in of a folder against the same opponents, on the same deals.
+
+    A hand-in that misbehaves gets a row with the reason and the line, and the others go on. Hand-ins run with
+    your own rights, and can do whatever you can.
+
+    Args:
+        folder: Each `.py` file in it is a hand-in with one agent, and so is each run folder in it.
+        opponents: A list of up to 10 agents, or a dict that names them, as `evaluate` takes.
+        rules: Which game is played. The default is `Rules()`, the standard two-player Draw game.
+        matches: How many matches each hand-in plays. They are shared evenly among the opponents, rounding up.
+        seed: Fixes the deals and the agents' random numbers.
+        out: A folder for the reports and for each result as it ends. One found there isn't played again.
+        workers: How many hand-ins play at once. None is one for each core.
+        time_limit: The seconds that an agent may take over one action.
+        minutes: How long a hand-in may take over all its matches.
+        progress: Called now and then with the number of games played and the number in all.
+
+    Returns:
+        A `Gradebook`, with a `Grade` for each hand-in.
+    """
+    rules, entrants = checked_rules(rules), entrants_of(opponents, MAX_OPPONENTS)
+    names = tuple(each.name for each in entrants)
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"name one opponent or more, and each of them once, not {brief(names)}")
+    for entrant in entrants:
+        entrant.check(rules)
+    each = math.ceil(whole_number("matches", matches, 1, MAX_MATCHES) / len(entrants))
+    limits = checked_time_limit(time_limit), checked_time_limit(minutes, "minutes")
+    terms = Terms(entrants, rules, each, checked_seed(seed), *limits)
+    hand_ins, skipped = hand_ins_of(Path(folder).expanduser())
+    home = None if out is None else Path(out).expanduser()
+    if home and home.resolve().parent == Path(folder).expanduser().resolve():
+        skipped = [name for name in skipped if name != home.name]
+
+    with claim_folder(home) if home else contextlib.nullcontext():
+        results = _Marker(terms, home, progress).mark_all(hand_ins, workers)
+        book = Gradebook(grades_of(results, terms), names, rules, terms.seed, each * len(names), (*skipped,))
+        if home:
+            from dominoes_rl.evaluate.grading.pages import write_reports
+
+            write_reports(book, results, home)
+    return book
+
+
+def try_out(
+    folder: Path, rules: Rules, out: Path, workers: int | None, time_limit: float
+) -> tuple[dict[str, str], dict[str, Fault]]:
+    """The agents of the hand-ins that get through a few matches, and the faults of the rest, both by name.
+
+    In a tournament, an agent that hangs would otherwise use up its time limit in every pairing.
+    """
+    hand_ins, _ = hand_ins_of(folder)
+    terms = Terms(entrants_of(["greedy"], 1), rules, TRIAL_MATCHES, 0, checked_time_limit(time_limit), 60, 0)
+    with claim_folder(checked_folder(out)):
+        results = _Marker(terms, out, None).mark_all(hand_ins, workers)
+    faults = {name: result.fault for name, result in results.items() if result.fault}
+    return {each.name: each.spec for each in hand_ins if each.name not in faults}, faults
+
+
+class _Marker:
+    """Marks several hand-ins at once, with a thread and a worker for each."""
+
+    def __init__(self, terms: Terms, out: Path | None, progress: Progress | None) -> None:
+        self._terms, self._out, self._progress = terms, out, progress
+        self._pools: dict[str, HandInPool] = {}
+        self._played: dict[str, int] = {}
+        self._stopping = threading.Event()
+        self._compile_once: Callable[[], None] = functools.cache(lambda: compile_ahead(terms.rules))
+
+    def mark_all(self, hand_ins: Sequence[HandIn], workers: int | None) -> dict[str, Result]:
+        self._pools = {each.name: HandInPool() for each in hand_ins}
+        self._played = dict.fromkeys(self._pools, 0)
+        with ThreadPoolExecutor(WorkerPool(workers).workers) as threads:
+            try:
+                return dict(zip(self._pools, threads.map(self._saved_or_marked, hand_ins), strict=True))
+            finally:  # after Ctrl-C or an error, some are still playing
+                self._stopping.set()
+                for pool in self._pools.values():
+                    pool.stop()
+
+    def _saved_or_marked(self, hand_in: HandIn) -> Result:
+        name = None if hand_in.fault else file_name(hand_in, self._terms)
+        path = self._out / "results" / name if self._out and name else None
+        result = Result(hand_in.fault) if hand_in.fault else path and Result.load(path)
+        if not result:
+            result = self._marked(hand_in)
+            # Installing a missing library changes no hash. And a file may have been edited while it played.
+            lacks_a_library = "ModuleNotFoundError" in str(result.fault)
+            whole = not self._stopping.is_set() and name == file_name(hand_in, self._terms)
+            if path and whole and not lacks_a_library:
+                result.save(path)
+        self._advance(hand_in, self._terms.matches * len(self._terms.opponents))
+        return result
+
+    def _marked(self, hand_in: HandIn) -> Result:
+        self._compile_once()
+        self._advance(hand_in, 0)
+        with self._pools[hand_in.name] as pool:
+            try:
+                return mark(hand_in, self._terms, pool, functools.partial(self._advance, hand_in))
+            except AgentError as error:
+                raise InputError(f"an opponent failed against {hand_in.name}: {error}") from error
+
+    def _advance(self, hand_in: HandIn, played: int) -> None:
+        if self._stopping.is_set():
+            raise InterruptedError
+        self._played[hand_in.name] = played
+        if self._progress:
+            each = self._terms.matches * len(self._terms.opponents)
+            self._progress(sum(self._played.values()), each * len(self._played))

@@ -1,0 +1,214 @@
+import csv
+import html
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from dominoes_rl import Rules
+from dominoes_rl.cli import main
+from dominoes_rl.evaluate import evaluate, grade
+from dominoes_rl.evaluate.grading import folder as grading
+from dominoes_rl.evaluate.grading.gradebook import could_be_luck
+from dominoes_rl.evaluate.grading.marking import Result
+
+SAMPLES = Path(__file__).parents[2] / "samples"
+FIRST = "return view.legal_actions[0]"
+
+
+def bot(*body, top="import os, sys"):
+    """The body of `act` starts on line 4."""
+    return f"{top}\nclass Mine:\n    def act(self, view, rng):\n" + "".join(f"        {x}\n" for x in body)
+
+
+STRONG = bot(
+    "print(view.hand)",
+    "return GUIDE.act(view, rng)",
+    top="from dominoes_rl.agents import load_agent; GUIDE = load_agent('heuristic')",
+)
+GOOD = {"=Zoë <b>& co (1).py": STRONG, "weak.py": bot(FIRST)}
+# For each file: its code, its status, its line, and some words of the reason.
+BAD = {
+    "empty.py": ("", "empty", None, "no code"),
+    "exits.py": ("import sys\nprint('bye')\nsys.exit(3)\n" + bot(FIRST), "exited", 3, "SystemExit: 3"),
+    "hangs.py": (bot("x = 1", "while x: x += 1"), "timed out", 5, "time limit of 2 seconds"),
+    "illegal.py": (bot(f"if len(view.history) < 6: {FIRST}", "return 99"), "illegal move", 5, "action 99"),
+    "prints.py": (bot("while True: print('x' * 1000)"), "endless output", 4, "without end"),
+    "raises.py": (bot("x = 1", "return rng.choice([])"), "error", 5, "ValueError"),
+}
+RARE = {
+    "arguments.py": (bot(FIRST) + "    def __init__(self, depth): ...", "error", 2, "arguments.py:Mine"),
+    "asks.py": (bot(FIRST, top="name = input()"), "error", 1, "EOFError"),
+    "hangs_in_c.py": (bot("sum(range(10**15))"), "timed out", 2, "time limit"),
+    "interrupts.py": (bot(FIRST, top="raise KeyboardInterrupt"), "error", 1, "KeyboardInterrupt"),
+    "lacks.py": (bot(FIRST, top="import no_such_library"), "error", 1, "no_such_library"),
+    "no_return.py": (bot("x = 1", "x = 2"), "illegal move", 5, "None"),
+    "prints_loading.py": (bot(FIRST, top="while True: print('x')"), "endless output", 1, "loaded"),
+    "sleeps_loading.py": (bot(FIRST, top="import time; time.sleep(999)"), "timed out", 1, "loaded"),
+    "vanishes.py": (bot("os._exit(0)"), "exited", 2, "ended its process"),
+}
+
+
+def hand_in(folder, files):
+    folder.mkdir(exist_ok=True)
+    for name, code in files.items():
+        (folder / name).write_text(code if isinstance(code, str) else code[0], "utf-8")
+    return folder
+
+
+def run(command, home, *options):
+    arguments = [
+        command,
+        home / "class",
+        "--out",
+        home / command,
+        "--workers",
+        2,
+        "--time-limit",
+        2,
+        *options,
+    ]
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def rows_of(home):
+    with open(home / "grade" / "grades.csv", encoding="utf-8-sig", newline="") as file:
+        return {row["file"]: row for row in csv.DictReader(file)}
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    home = tmp_path_factory.mktemp("grading")
+    hand_in(home / "class", GOOD | BAD | {"notes.txt": "", "._weak.py": "\0"})
+    result = run("grade", home, "--matches", 60, "--json")
+    assert result.exit_code == 0, result.output
+    return home, json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_faulty_file_gets_a_row_and_a_page_with_the_reason_and_the_line(graded, name):
+    home, (code, status, line, words) = graded[0], BAD[name]
+    row = rows_of(home)[name]
+    assert (row["status"], row["line"], row["match_win_rate"]) == (status, str(line or ""), "")
+    page = html.unescape((home / "grade" / row["page"]).read_text("utf-8"))
+    assert words in row["reason"] and words in page and str(home) not in page
+    assert not line or code.splitlines()[line - 1].strip() in page
+
+
+@pytest.mark.slow
+def test_rarer_faults_are_explained_too(tmp_path):
+    grades = grade(hand_in(tmp_path, RARE), matches=4, time_limit=2).grades
+    assert {each.file: (each.status, each.line) for each in grades} == {k: v[1:3] for k, v in RARE.items()}
+    assert all(RARE[each.file][3] in each.reason and str(tmp_path) not in each.reason for each in grades)
+
+
+def test_the_figures_are_those_of_an_evaluation(graded):
+    class First:
+        def act(self, view, rng):
+            return view.legal_actions[0]
+
+    home, book = graded
+    strong, weak = book["grades"][:2]
+    rates = [evaluate([First(), each], matches=30).agents[0].match_win_rate for each in book["opponents"]]
+    assert [score["match_win_rate"] for score in weak["scores"]] == rates
+    assert float(rows_of(home)["weak.py"]["match_win_rate"]) == pytest.approx(np.mean(rates), abs=1e-6)
+    assert (strong["rank"], weak["rank"], weak["within_noise"]) == (1, 2, [])
+    assert (book["matches"], book["skipped"]) == (60, ["notes.txt"])
+
+
+def test_a_name_stays_text_and_its_page_shows_costly_moves(graded):
+    out = graded[0] / "grade"
+    assert rows_of(graded[0])["'=Zoë <b>& co (1).py"]["status"] == "ok"
+    board = (out / "leaderboard.html").read_text("utf-8")
+    pages = [(out / unquote(link)).read_text("utf-8") for link in re.findall(r'href="(.*?)"', board)]
+    assert len(pages) == len(GOOD | BAD)
+    assert all("=Zoë &lt;b&gt;&amp; co (1).py" in page and "<b>&" not in page for page in (board, pages[0]))
+    costs = list(map(float, re.findall(r"cost about <b>(.*?)<", pages[1])))
+    assert len(costs) == 4 and costs == sorted(costs, reverse=True) and "Zoë" not in pages[1]
+
+
+def test_a_rerun_plays_only_what_changed(graded, tmp_path, monkeypatch):
+    def mark(hand_in, *others):
+        marked.append(hand_in.name)
+        return real(hand_in, *others)
+
+    home, marked, real = Path(shutil.copytree(graded[0], tmp_path / "moved")), [], grading.mark
+    monkeypatch.setattr(grading, "mark", mark)
+    hand_in(home / "class", {"raises.py": bot(FIRST)})
+    assert run("grade", home, "--matches", 60).exit_code == 0 and marked == ["raises.py"]
+    before, after = rows_of(graded[0]), rows_of(home)
+    assert after.pop("raises.py")["match_win_rate"] == before["weak.py"]["match_win_rate"]
+    assert after.items() <= before.items()
+
+
+def test_a_tournament_takes_a_folder_and_leaves_out_what_cannot_play(tmp_path):
+    hand_in(tmp_path / "class", {"weak.py": bot(FIRST), "empty.py": ""})
+    result = run("tournament", tmp_path, "heuristic", "--matches", 10, "--json")
+    assert {each["name"] for each in json.loads(result.stdout)["agents"]} == {
+        "weak.py",
+        "heuristic",
+        "random",
+    }
+    assert "empty.py is left out (empty)" in result.stderr
+
+
+@pytest.mark.slow
+def test_a_run_folder_is_a_hand_in(tmp_path):
+    shutil.copytree(SAMPLES / "run-model-v1", tmp_path / "ada")
+    shutil.copytree(SAMPLES / "run-v1", tmp_path / "ben")
+    (tmp_path / "ben" / "policy.safetensors").write_bytes(b"cut short")
+    ada, ben = grade(tmp_path, ["random"], Rules(players=3), matches=30).grades
+    expected = evaluate([f"torch:{tmp_path / 'ada'}", "random"], Rules(players=3), matches=30).agents[0]
+    assert (ada.match_win_rate, ben.status) == (expected.match_win_rate, "error")
+
+
+@pytest.mark.slow
+def test_a_slow_agent_is_stopped_and_a_failing_opponent_is_not_held_against_a_student(tmp_path):
+    slow = hand_in(tmp_path / "class", {"slow.py": bot("time.sleep(0.002)", FIRST, top="import time")})
+    assert grade(slow, minutes=0.1).grades[0].status == "too slow"
+    opponent = hand_in(tmp_path / "teacher", {"mine.py": bot("return 99")}) / "mine.py"
+    with pytest.raises(ValueError, match=r"an opponent failed against slow\.py"):
+        grade(slow, [f"{opponent}:Mine"])
+
+
+def test_equal_agents_are_within_the_noise_19_times_in_20_and_unequal_ones_are_not():
+    rng, games = np.random.default_rng(0), np.full(250, 4)
+
+    def share(first, second):
+        leads = rng.binomial(4, first, (2000, 250)) - rng.binomial(4, second, (2000, 250))
+        return np.mean([could_be_luck(lead, games) for lead in leads])
+
+    assert share(0.6, 0.6) == pytest.approx(0.95, abs=0.015) and share(0.7, 0.6) < 0.02
+    assert could_be_luck(np.zeros(250), games) and could_be_luck(np.array([1, 1]), games[:2])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--against", "gredy"], "did you mean 'greedy'"),
+        (["--against", "greedy", "--against", "greedy"], "each of them once"),
+        (["--minutes", "0"], "minutes above 0"),
+        ([], "has no .py file"),
+    ],
+)
+def test_a_mistake_in_the_command_is_named_and_nothing_is_written(tmp_path, options, message):
+    (tmp_path / "class").mkdir()
+    result = run("grade", tmp_path, *options)
+    assert result.exit_code == 1 and message in result.stderr and os.listdir(tmp_path) == ["class"]
+
+
+def test_the_sample_result_opens_and_a_damaged_one_is_played_again(tmp_path):
+    sample, copy = SAMPLES / "grade-result-v1.json", tmp_path / "result.json"
+    result = Result.load(sample)
+    assert len(result.pairings) == 2 and result.moves[0].cost > 0 and result.fault is None
+    copy.write_text(sample.read_text().replace('"decisions": ', '"decisions": 1'))
+    assert Result.load(copy) is None
+    copy.write_text(sample.read_text().replace('"format_version": 1', '"format_version": 2'))
+    with pytest.raises(ValueError, match="result format 2"):
+        Result.load(copy)
