@@ -7,12 +7,14 @@ import numpy as np
 
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
-from dominoes_rl.engine.rules import Rules
-from dominoes_rl.engine.table import NOTHING
+from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
+from dominoes_rl.engine.table import NOBODY, NOTHING
 from dominoes_rl.engine.tiles import Tile, tiles_in
 
 History = tuple[tuple[int, int], ...]
 Written = str | Sequence[int]  # a tile or a move, as text or as a pair of numbers
+
+_MOST_SHOWN = 6 + 3 * MAX_PLAYERS + MAX_CHOICES  # numbers that `_list_shown` writes
 
 
 class _Marked:
@@ -173,22 +175,23 @@ def view_of(
     changed_hands: tuple[tuple[int, int], ...] = (),
     drawn: tuple[Tile, ...] = (),
 ) -> View:
-    table, seats = tables[game], rules.players
-    to_move = None if table["over"] else int(table["seat"])
-    left, right = int(table["left"]), int(table["right"])
+    # One list from a kernel costs Python far less than reading the table's fields one by one.
+    out, seats = np.empty(_MOST_SHOWN, np.int64), rules.players
+    count = _list_shown(tables, game, seat, out)
+    hand, boneyard, to_move, left, right, opening_forced, *rest = out[:count].tolist()
     view = View(
         rules=rules,
         seat=seat,
-        hand=tiles_in(table["hands"][seat]),
-        hand_sizes=tuple(table["sizes"].tolist()[:seats]),
-        boneyard_size=int(table["boneyard"]),
-        scores=tuple(table["scores"].tolist()[:seats]),
+        hand=tiles_in(hand),
+        hand_sizes=tuple(rest[:seats]),
+        boneyard_size=boneyard,
+        scores=tuple(rest[seats : 2 * seats]),
         ends=() if left == NOTHING else (left, right),
-        legal_actions=actions_at(tables, game) if seat == to_move else (),
+        legal_actions=tuple(rest[3 * seats :]),
         history=tuple(history),
-        opening_forced=bool(table["opening_forced"]),
-        exposed=tuple(map(tiles_in, table["exposed"].tolist()[:seats])),
-        to_move=to_move,
+        opening_forced=bool(opening_forced),
+        exposed=tuple(map(tiles_in, rest[2 * seats : 3 * seats])),
+        to_move=None if to_move == NOBODY else to_move,
         changed_hands=changed_hands,
         drawn=drawn,
     )
@@ -204,3 +207,18 @@ def actions_at(tables: np.ndarray, game: int) -> tuple[int, ...]:
 @kernel
 def _list_actions(tables: np.ndarray, game: int, out: np.ndarray) -> int:
     return 0 if tables[game].over else legal_actions(tables[game], out)
+
+
+@kernel
+def _list_shown(tables: np.ndarray, game: int, seat: int, out: np.ndarray) -> int:
+    """Write what a seat is shown, in the order that `view_of` reads it. Returns how many numbers that is."""
+    table = tables[game]
+    seats, to_move = table.players, NOBODY if table.over else table.seat
+    out[0], out[1], out[2] = table.hands[seat], table.boneyard, to_move
+    out[3], out[4], out[5] = table.left, table.right, table.opening_forced
+    for each in range(seats):
+        out[6 + each] = table.sizes[each]
+        out[6 + seats + each] = table.scores[each]
+        out[6 + 2 * seats + each] = table.exposed[each]
+    count = 6 + 3 * seats
+    return count + legal_actions(table, out[count:]) if seat == to_move else count

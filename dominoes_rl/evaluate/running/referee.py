@@ -11,8 +11,9 @@ from dominoes_rl.agents.compiled.agent import choose_at, compile_all
 from dominoes_rl.agents.compiled.state import CompiledAgents
 from dominoes_rl.engine import Game
 from dominoes_rl.engine.game import state_of
-from dominoes_rl.engine.match import as_action, why_illegal
+from dominoes_rl.engine.match import MatchState, as_action, why_illegal
 from dominoes_rl.engine.table import new_tables
+from dominoes_rl.engine.view import actions_at
 from dominoes_rl.evaluate.running.batched_games import BatchedGames
 from dominoes_rl.evaluate.running.compiled_games import (
     Outcome,
@@ -86,37 +87,39 @@ class Referee:
             else:
                 rngs[seat] = np.random.default_rng(rngs[seat])
         for player in {id(each.agent): each for each in players if each.keeps_notes}.values():
-            self._note_question(player, game, number)
+            self._note_question(player, state_of(game), number)
             self._players.timed(player.agent.reset)
             self.pending.answered()
+        state = state_of(game)  # this loop is the slow part of most evaluations, so it skips `Game`'s checks
         while not self._is_over(game):
-            hands = len(game.results)
-            game.play(self._ask(players[game.seat], rngs[game.seat], game, number, played))
-            if len(game.results) > hands:
-                note_hand(state_of(game).ended, played.outcomes, number - played.start)
+            results = state.results
+            while state.results is results:
+                state.play(self._ask(players[state.seat], rngs[state.seat], state, number, played))
+            note_hand(state.ended, played.outcomes, number - played.start)
         return game
 
-    def _ask(self, player: Player, rng: np.random.Generator, game: Game, number: int, played: Played) -> int:
-        legal = game.legal_actions
+    def _ask(self, player: Player, rng: Any, state: MatchState, number: int, played: Played) -> int:
+        view = None if player.compiled else state.view(state.seat)
+        legal = view.legal_actions if view else actions_at(state.tables, 0)
         if len(legal) == 1 and (player.is_ours or isinstance(player.agent, OneAtATime)):
             return legal[0]
         if not player.is_ours:
-            self._note_question(player, game, number)
+            self._note_question(player, state, number)
         if player.compiled:
-            answer, seconds = self._players.timed(choose_at, state_of(game).tables, *player.compiled)
+            answer, seconds = self._players.timed(choose_at, state.tables, *player.compiled)
         else:
-            answer, seconds = self._players.timed(player.agent.act, game.view(game.seat), rng)
+            answer, seconds = self._players.timed(player.agent.act, view, rng)
         if (action := as_action(answer)) not in legal:
-            raise self._players.broke_the_rules(why_illegal(answer, game.seat, legal, game.rules))
+            raise self._players.broke_the_rules(why_illegal(answer, state.seat, legal, state.rules))
         self.pending.answered()
         if len(legal) > 1:
             if player.warm:
-                played.clock[player.index] += seconds, 1
+                played.clock[player.index, 0] += seconds
+                played.clock[player.index, 1] += 1
             player.warm = True
         return action
 
-    def _note_question(self, player: Player, game: Game, number: int) -> None:
-        state = state_of(game)
+    def _note_question(self, player: Player, state: MatchState, number: int) -> None:
         history = bytes(itertools.chain.from_iterable(state.history))
         self.pending.ask(player.index, number, state.tables.tobytes(), history)
 
