@@ -13,6 +13,7 @@ from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
+from dominoes_rl.agents.program import Program
 from dominoes_rl.agents.protocol import Agent, takes
 from dominoes_rl.agents.rule_bots import RULE_BOTS, RuleBot
 from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
@@ -36,6 +37,7 @@ def load_agent(spec: AgentSpec) -> Agent:
               arguments, as in "my_bot.py:MyBot(depth=3)".
             - "torch:runs/mine", a run that trained a model of your own. This runs the model's code.
             - "sb3:model.zip", a Stable-Baselines3 file. Opening one can run code.
+            - "cmd:./my_engine", a program in any language, with any arguments. This starts it.
             - An agent, which is returned as it is. One that has only `act_batch` is wrapped to give it `act`.
             After a built-in or a network, "@30" plays it at a temperature of 30.
 
@@ -52,6 +54,8 @@ def load_agent(spec: AgentSpec) -> Agent:
         return _built_in(name)
     if name.kind == "sb3":
         return SB3Agent(name.source, name.temperature)
+    if name.kind == "program":
+        return Program(name.source)
     if name.kind == "class":
         return _users_class(name)
     if name.source.lower().endswith(".zip"):

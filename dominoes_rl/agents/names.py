@@ -3,6 +3,8 @@
 import ast
 import os
 import re
+import shlex
+import sys
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +13,7 @@ from dominoes_rl._support.checks import InputError, brief
 BUILT_IN = ("random", "greedy", "heuristic", "search", "expert", "master")
 POLICY_FILE = "policy.safetensors"
 MODEL_FOLDER = "model"  # beside it, with the code of a user's model
+PROGRAM = "cmd:"  # before the command that starts an agent in any language
 MAX_ARGUMENTS = 10_000  # characters
 
 # A name that ends in arguments. The path before them may have brackets of its own.
@@ -20,15 +23,18 @@ _CALL = re.compile(rf"((?i:{'|'.join(BUILT_IN)})|.+?:[^\W\d]\w*)\s*\((.*)\)", re
 class AgentName(NamedTuple):
     """The parts of a name such as "expert@30", "torch:runs/mine" or "my_bot.py:MyBot(depth=3)"."""
 
-    kind: Literal["built-in", "policy", "sb3", "torch", "class", "unknown"]
-    source: str  # the built-in, the path, or the class's file or module
+    kind: Literal["built-in", "policy", "sb3", "torch", "class", "program", "unknown"]
+    source: str  # the built-in, the path, the class's file or module, or the command
     class_name: str = ""
     arguments: str = ""  # what is between the brackets
     temperature: float = 0.0
 
     @classmethod
     def of(cls, text: str) -> "AgentName":
-        text, temperature = _split_temperature(text.strip())
+        text = text.strip()
+        if text.startswith(PROGRAM) and not os.path.exists(text):  # so that no file's name is ever run
+            return cls("program", text.removeprefix(PROGRAM))
+        text, temperature = _split_temperature(text)
         prefix, colon, path = text.partition(":")
         if colon and prefix in ("sb3", "torch"):
             return cls("sb3" if prefix == "sb3" else "torch", path, temperature=temperature)
@@ -45,7 +51,7 @@ class AgentName(NamedTuple):
 
     @property
     def is_users_code(self) -> bool:
-        return self.kind in ("class", "torch")
+        return self.kind in ("class", "torch", "program")
 
     @property
     def call(self) -> str:
@@ -69,7 +75,7 @@ class AgentName(NamedTuple):
         )
 
     def __str__(self) -> str:
-        prefix = f"{self.kind}:" if self.kind in ("sb3", "torch") else ""
+        prefix = {"sb3": "sb3:", "torch": "torch:", "program": PROGRAM}.get(self.kind, "")
         colon = ":" if self.kind == "class" else ""
         return f"{prefix}{self.source}{colon}{self.call}" + (
             f"@{self.temperature}" if self.temperature else ""
@@ -82,6 +88,21 @@ def _split_temperature(text: str) -> tuple[str, float]:
         return (name, float(suffix)) if name and not os.path.exists(text) else (text, 0.0)
     except ValueError:
         return text, 0.0
+
+
+def command_words(command: str) -> list[str]:
+    """A program and its arguments. Quotes hold a word together, and nothing else is special."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":
+        lexer.escape = ""  # there a backslash is part of a path
+    try:
+        words = list(lexer)
+    except ValueError as error:
+        raise InputError(f"can't read the command {brief(command)}: {str(error).lower()}") from None
+    if not words or "\0" in command:
+        raise InputError(f"name a program after {PROGRAM}, as in {PROGRAM}./my_engine")
+    return [os.path.expanduser(words[0]), *words[1:]]
 
 
 def weights_path(text: str) -> Path | None:

@@ -23,6 +23,7 @@ COMMANDS = (
     "play",
     "serve",
     "review",
+    "move",
     "export",
 )
 

@@ -12,9 +12,15 @@ from dominoes_rl.cli.options import rule_options
 @click.command()
 @click.argument("agent")
 @click.option("--out", type=click.Path(path_type=Path), required=True, metavar="FILE.onnx", help="The model.")
-@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+@click.option(
+    "--vectors",
+    type=click.Path(path_type=Path),
+    metavar="FILE.json",
+    help="Also write test vectors, to check a program that builds the model's inputs.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace files that exist.")
 @rule_options
-def export(agent: str, out: Path, overwrite: bool, rules: dict[str, Any]) -> None:
+def export(agent: str, out: Path, vectors: Path | None, overwrite: bool, rules: dict[str, Any]) -> None:
     """Write a network as ONNX, for other languages.
 
     AGENT is expert, a policy.safetensors or a run folder. The rule flags pick the table. Those left out are
@@ -22,9 +28,20 @@ def export(agent: str, out: Path, overwrite: bool, rules: dict[str, Any]) -> Non
     """
     from dominoes_rl.export import export
 
-    if out.suffix.lower() != ".onnx" or out.is_dir():
-        raise InputError(f"--out must name a file that ends in .onnx, as in --out model.onnx, not {out}")
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists; choose another name, or add --overwrite")
-    exported_rules = export(agent, out, rules)
-    click.echo(printable(f"Wrote {out}: {agent} for {exported_rules}"))
+    _check_destination("--out", out, "model.onnx", overwrite)
+    if vectors:
+        _check_destination("--vectors", vectors, "vectors.json", overwrite)
+    exported_rules = export(agent, out, rules, vectors)
+    click.echo(printable(f"Wrote {out}{f' and {vectors}' if vectors else ''}: {agent} for {exported_rules}"))
+
+
+def _check_destination(option: str, path: Path, example: str, overwrite: bool) -> None:
+    suffix = Path(example).suffix
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise InputError(
+            f"{option} must name a file that ends in {suffix}, as in {option} {example}, not {path}"
+        )
+    if not path.parent.expanduser().is_dir():
+        raise InputError(f"can't write {path}: there is no folder {path.parent}")
+    if path.expanduser().exists() and not overwrite:
+        raise InputError(f"{path} exists; choose another name, or add --overwrite")

@@ -48,6 +48,7 @@ def train(
     CONFIG is a TOML file; options given here override it. With a [sweep] table, it is many runs.
     """
     from dominoes_rl import train as training
+    from dominoes_rl.train.config import read_config
     from dominoes_rl.train.runs.folder import RunFolder
 
     # The prefix goes first: behind it, Path would merge the two backslashes that start a network path.
@@ -57,7 +58,7 @@ def train(
         config = RunFolder(out).config
         if not config.exists():
             raise InputError(f"{out} holds no run to resume; check the name, or leave out --resume")
-        stored = training.load_config(config)
+        stored = read_config(config)
         if (stored.model or "model" in stored.sweep) and not (trusted or options["model"]):
             option = command_line("--out", f"torch:{out}")
             raise InputError(f"{out} trains a model with code of its own; if you trust it, write {option}")

@@ -1,4 +1,4 @@
-"""Policies as ONNX models, for `dominoes-rl export`. Only this file can be imported without the extra."""
+"""Policies as ONNX models, for `dominoes-rl export`. This file can be imported without the extra."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,18 +11,21 @@ from dominoes_rl.agents.names import AgentName, weights_path
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine import Rules
+from dominoes_rl.export.vectors import vectors_text
 
 __all__: list[str] = []
 
 
-def export(agent: str, out: Path, changes: dict[str, Any]) -> Rules:
-    """Write a model, and return its rules: the standard ones or a policy's own, with these changes."""
+def export(agent: str, out: Path, changes: dict[str, Any], vectors: Path | None = None) -> Rules:
+    """Write a model and any test vectors. Returns their rules: the policy's own, with these changes."""
     need_extra("onnx", "onnx")
     from dominoes_rl.export.model import policy_model
 
     policy, rules = _policy_named(agent)
     rules = replace(rules, **changes)
     write_atomically(out, policy_model(policy.network_for(rules), rules).SerializeToString())
+    if vectors:
+        write_atomically(vectors, vectors_text(policy, rules))
     return rules
 
 
@@ -36,7 +39,7 @@ def _policy_named(agent: str) -> tuple[Policy, Rules]:
             f"{kind} can't be exported here; use torch.onnx.export on its policy, "
             "or export the policy.safetensors that `dominoes-rl train` writes"
         )
-    elif name.kind in ("built-in", "class") or name.source.endswith(".py"):
+    elif name.kind in ("built-in", "class", "program") or name.source.endswith(".py"):
         # Decided by the name, so that nobody's code is run just to be refused.
         raise InputError(
             f"{brief(agent)} chooses its moves with code, and only a network can be exported; {fix}"

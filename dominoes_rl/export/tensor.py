@@ -148,10 +148,13 @@ def graph_of(
             operands, attributes = [write(each) for each in value.inputs], dict(value.attributes)
             output = attributes.pop("output", 0)
             results = [f"t{len(nodes)}", f"i{len(nodes)}"][: 1 + (value.op == "TopK")]
-            node = helper.make_node(value.op, operands, results, **attributes)
+            # Without names for its nodes, ONNX Runtime 1.19 to 1.21 refuse the graph.
+            node = helper.make_node(value.op, operands, results, f"{value.op}_{len(nodes)}", **attributes)
             key = (value.op, *operands, *attributes.items())
             names[id(value)] = nodes.setdefault(key, node).output[output]
         return names[id(value)]
 
-    last = [helper.make_node("Identity", [write(tensors[each.name])], [each.name]) for each in outputs]
+    last = [
+        helper.make_node("Identity", [write(tensors[each.name])], [each.name], each.name) for each in outputs
+    ]
     return helper.make_graph([*nodes.values(), *last], name, inputs, outputs, list(constants.values()))

@@ -14,7 +14,7 @@ from dominoes_rl.evaluate import Evaluation, evaluate
 from dominoes_rl.evaluate.matches import checked_games
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.seating import sides
-from dominoes_rl.train.config import TrainConfig, load_config, settings_of
+from dominoes_rl.train.config import TrainConfig, load_config, read_config, settings_of
 from dominoes_rl.train.models.starting import hidden_widths, starting_network
 from dominoes_rl.train.runs.folder import RunFolder
 from dominoes_rl.train.settings import Common
@@ -176,7 +176,7 @@ def _paced(config: TrainConfig, seconds_a_decision: float, resumed: RunFolder | 
     if not isinstance(settings, Common) or "games" in settings.model_fields_set:
         return config
     if resumed and resumed.config.exists():
-        games = settings_of(load_config(resumed.config)).games
+        games = settings_of(read_config(resumed.config)).games
     else:
         seconds_a_game = UPDATES * settings.turns * (seconds_a_decision + OWN_SECONDS)
         games = min(max(int((config.time_limit or 0) / seconds_a_game), 8), settings.games)

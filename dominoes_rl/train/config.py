@@ -21,7 +21,7 @@ from pydantic import (
 from dominoes_rl._support.checks import InputError, brief, known_key, one_of
 from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
-from dominoes_rl.agents.names import BUILT_IN, MODEL_FOLDER, AgentName
+from dominoes_rl.agents.names import BUILT_IN, MODEL_FOLDER, PROGRAM, AgentName
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored, preset, rules_from
 from dominoes_rl.train.settings import DMC, DQN, MMD, NFSP, PPO, Imitation, MaskablePPOSettings
@@ -30,6 +30,7 @@ FORMAT_VERSION = 1
 DEFAULT_SECONDS = 120.0
 MAX_SWEEP = 1000  # runs
 SELF = "self"
+RUN_CONFIG = "config.toml"  # the name under which a run folder keeps its settings
 
 
 def _rules(value: Any) -> Rules:
@@ -182,6 +183,26 @@ def load_config(path: str | Path | None = None, **overrides: Any) -> TrainConfig
     >>> config.rules.players, config.ppo.entropy
     (3, 0.1)
     """
+    config = read_config(path, **overrides)
+    programs = _programs_in(config.model_dump()) - _programs_in(overrides)
+    if programs and path and Path(path).name.lower() == RUN_CONFIG:  # a run folder may come from anyone
+        raise InputError(
+            f"{path} names the program {brief(min(programs))}, and a run folder's {RUN_CONFIG} can't start "
+            "one; if you trust it, name it again with --opponent, or train from a copy with another name"
+        )
+    return config
+
+
+def _programs_in(value: Any) -> set[str]:
+    if isinstance(value, dict):
+        return _programs_in([*value, *value.values()])
+    if isinstance(value, list | tuple):
+        return set().union(*map(_programs_in, value))
+    return {value} if isinstance(value, str) and value.strip().startswith(PROGRAM) else set()
+
+
+def read_config(path: str | Path | None, **overrides: Any) -> TrainConfig:
+    """`load_config`, for settings that are only looked at."""
     values = read_toml(path) if path else {}
     if path and isinstance(values.get("model"), str):
         values["model"] = _found_beside(Path(path), values["model"])

@@ -20,7 +20,7 @@ from dominoes_rl.evaluate.running.cluster import AgentFiles, Cluster, anchored, 
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.stats.formatting import csv_text, signed, table
 from dominoes_rl.evaluate.stats.intervals import Ratio, mean_interval, moments
-from dominoes_rl.train.config import SELF, TrainConfig, as_toml, load_config
+from dominoes_rl.train.config import SELF, TrainConfig, as_toml, read_config
 from dominoes_rl.train.runs.folder import RunFolder
 from dominoes_rl.train.runs.reports import MEASURED_AGAINST, measured_in
 from dominoes_rl.train.trainer import train
@@ -127,7 +127,7 @@ def _admit(config: TrainConfig, trials: list[Trial], out: Path, resume: bool) ->
     stored = RunFolder(out).config
     if stored.exists() and not resume:
         raise InputError(f"{out} already holds {stored.name}; add --resume to go on, or choose another --out")
-    if stored.exists() and not load_config(stored).sweep:
+    if stored.exists() and not read_config(stored).sweep:
         raise InputError(f"{out} holds a single run; choose another --out for the sweep")
     for trial in trials:
         RunFolder(out / trial.folder).admit(trial.config, resume)

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl._support.processes import exit_with_group, kill_group
 from dominoes_rl.agents import load_agent
+from dominoes_rl.agents.program import ProgramError
 from dominoes_rl.agents.protocol import Agent, is_ours, keeps_notes, start_game
 from dominoes_rl.engine import View
 from dominoes_rl.engine.match import as_action
@@ -55,6 +57,7 @@ class AgentProcess:
     def _stop(self) -> None:
         process, self._process = self._process, None
         if process:
+            kill_group(process.pid)
             process.kill()
             process.join()
 
@@ -109,6 +112,8 @@ class Instances:
 def _answer_questions(pipe: Any) -> None:
     """The whole life of the agent's process."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then stops this
+    if hasattr(os, "setsid"):
+        os.setsid()  # so that any program that it starts is stopped with it
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     try:
         spec = pipe.recv()
@@ -127,6 +132,8 @@ def _answer(spec: str, instances: Instances, game: str, view: View, seed: int) -
     legal = view.legal_actions
     try:
         action = instances.at(game, view.seat).act(view, np.random.default_rng(seed))
+    except ProgramError as error:
+        return FailedMoveError(str(error))
     except BaseException:
         return FailedMoveError(f"{spec} raised an exception:\n{traceback.format_exc().strip()}")
     if as_action(action) not in legal:
@@ -138,4 +145,4 @@ def _end_with_the_server() -> None:
     """A server that is killed can't stop an agent that hangs."""
     if server := multiprocessing.parent_process():
         server.join()
-        os._exit(1)
+        exit_with_group()

@@ -207,7 +207,7 @@ def test_rows_stand_alone_and_an_empty_mask_has_no_action(architecture):
     [
         *(
             ([name], "only a network")
-            for name in ("Greedy", "search", "master", "bot.py", "bot.py:Bot", "a.b:C")
+            for name in ("Greedy", "search", "master", "bot.py", "bot.py:Bot", "a.b:C", "cmd:touch ran")
         ),
         (["sb3:model.zip"], "torch.onnx.export"),
         (["model.zip"], "torch.onnx.export"),
@@ -220,6 +220,8 @@ def test_rows_stand_alone_and_an_empty_mask_has_no_action(architecture):
         (["expert", "--out", "notes.txt", "--overwrite"], "ends in .onnx"),
         (["expert", "--out", "."], "ends in .onnx"),
         (["expert", "--out", "missing/model.onnx"], "can't write"),
+        (["expert", "--vectors", "notes.txt"], "ends in .json"),
+        (["expert", "--vectors", "missing/vectors.json"], "can't write"),
     ],
 )
 def test_refusals_say_why_and_write_nothing(arguments, message, tmp_path, monkeypatch):
@@ -241,6 +243,11 @@ def test_a_file_is_replaced_only_on_request(tmp_path):
     assert out.read_text() == "mine"
     assert export("expert", "--out", out, "--overwrite").exit_code == 0
     assert onnx.load(out).producer_name == "dominoes-rl"
+
+
+def test_every_node_has_a_name_of_its_own():
+    nodes = models.policy_model(random_network(Rules()), Rules()).graph.node
+    assert len({node.name for node in nodes} - {""}) == len(nodes)
 
 
 def test_a_missing_extra_names_the_install_command(tmp_path, monkeypatch):
@@ -267,11 +274,3 @@ def test_the_documented_example_plays_a_match(tmp_path, monkeypatch):
     export("expert", "--out", "expert.onnx")
     exec(documented_code()[0], names := {})
     assert names["env"].unwrapped.game.winner is not None
-
-
-@pytest.mark.parametrize("table", [table for table in TABLES if "table_errors" not in TABLES[table]])
-def test_the_documented_recipe_builds_the_observation(table):
-    exec(documented_code()[1], names := {})
-    _, views, arrays = positions(table)
-    for view, observation in list(zip(views, arrays["observation"], strict=True))[::3]:
-        assert names["observe"](view) == observation.tolist()

@@ -5,11 +5,14 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
 from dominoes_rl import Rules
+from dominoes_rl.web.refusals import UnavailableError
 from dominoes_rl.web.roster import Roster
+from tests.javascript import A_DECISION, HEAVIEST, assert_has_ended, faulty, needs_node
 from tests.web.playing import CHOICES, advance, hand_of, look, send, settle, start
 
 SAMPLE_POLICY = Path(__file__).parents[1] / "samples" / "run-v1"  # it plays only three seats
@@ -120,6 +123,26 @@ def test_an_agent_with_only_act_batch_plays_and_is_reset(server_of, roster_of, t
     assert start(server_of(roster).client, [name] * 2)["finished"] == 1
     assert (tmp_path / "resets").read_text() == "reset reset "
     assert name not in roster.policies_for(Rules())  # it is the user's code, and runs apart
+
+
+@needs_node
+def test_a_program_sits_at_the_table_and_no_request_starts_another(server_of, roster_of, tmp_path):
+    client, note = server_of(roster_of(HEAVIEST)).client, tmp_path / "note"
+    assert start(client, [HEAVIEST] * 2)["finished"] == 1
+    reply = client.post("/api/games", json={"agents": [faulty("none", note)], "rules": {}})
+    assert "This table has no agent" in reply.text and not note.exists()
+
+
+@needs_node
+def test_a_program_that_hangs_is_stopped_with_its_process(tmp_path):
+    name, view = faulty("hang", note := tmp_path / "note"), A_DECISION
+    with (
+        contextlib.closing(Roster([name], time_limit=2)) as roster,
+        pytest.raises(UnavailableError, match="longer"),
+    ):
+        for _ in range(3):
+            roster.act(name, view, np.random.default_rng(0), "a game")
+    assert_has_ended(note)
 
 
 def test_the_agent_just_named_is_the_one_to_play(visit, server, own_roster, dealer):

@@ -10,6 +10,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl.agents import Agent
+from dominoes_rl.agents.program import ProgramError
 from dominoes_rl.agents.protocol import check_rules, start_game
 from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end
 from dominoes_rl.engine import Game, HandResult, View
@@ -98,6 +99,8 @@ class TerminalMatch:
     def _blaming(self, seat: int) -> Iterator[None]:
         try:
             yield
+        except ProgramError:
+            raise  # it names the program
         except InputError as error:
             raise InputError(f"{self.names[seat]} failed: {error}") from error
         except Exception as error:

@@ -16,7 +16,7 @@ from typing import Any, Self
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError, brief, need_extra
 from dominoes_rl._support.files import MEGABYTE, read_bytes
-from dominoes_rl.agents.names import AgentName, weights_path
+from dominoes_rl.agents.names import PROGRAM, AgentName, weights_path
 from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.pool import MAX_WORKERS, WorkerPool
 from dominoes_rl.evaluate.running.referee import play_compiled
@@ -34,6 +34,7 @@ class AgentFiles:
     files: dict[str, bytes]
     folder: str  # the working directory
     import_paths: list[str]
+    executables: frozenset[str] = frozenset()
     key: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @classmethod
@@ -42,7 +43,7 @@ class AgentFiles:
         homes = []
         for spec in specs:
             name = AgentName.of(spec)
-            if name.kind == "torch":
+            if name.kind in ("torch", "program"):
                 paths += files_behind(spec)
             elif name.kind != "class":
                 found = weights_path(name.source) if name.kind in ("policy", "sb3") else None
@@ -56,13 +57,16 @@ class AgentFiles:
             raise InputError(
                 f"the agents' files pass the limit of {MAX_AGENT_FILES // MEGABYTE} MB for a cluster"
             )
-        return cls({str(path): read_bytes(path, MAX_AGENT_FILES) for path in paths}, os.getcwd(), homes)
+        files = {str(path): read_bytes(path, MAX_AGENT_FILES) for path in paths}
+        return cls(files, os.getcwd(), homes, frozenset(name for name in files if os.access(name, os.X_OK)))
 
     def lay_out(self, root: Path) -> None:
         under(root, self.folder).mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
             under(root, name).parent.mkdir(parents=True, exist_ok=True)
             under(root, name).write_bytes(content)
+            if name in self.executables:
+                under(root, name).chmod(0o700)
 
 
 def under(root: Path, path: str) -> Path:
@@ -75,7 +79,7 @@ def anchored(spec: str) -> str:
     if name.kind == "class":
         path = home_of(spec)[1] if name.source.endswith(".py") else None
     else:
-        path = None if name.kind == "built-in" else weights_path(name.source)
+        path = None if name.kind in ("built-in", "program") else weights_path(name.source)
     if path is None:
         return spec
     # The rest stays as it was typed, since a resumed sweep compares it with what it stored.
@@ -85,7 +89,8 @@ def anchored(spec: str) -> str:
 
 def _from_here(path: Path) -> str:
     try:
-        return os.path.relpath(path)
+        relative = os.path.relpath(path)
+        return os.path.join(os.curdir, relative) if relative.startswith(PROGRAM) else relative
     except ValueError:  # on Windows, no relative path leads to another drive
         return os.path.abspath(path)
 

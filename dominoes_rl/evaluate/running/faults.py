@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dominoes_rl.agents.program import ProgramError
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.batch import GameBatch
 from dominoes_rl.engine.table import Table
@@ -16,6 +17,8 @@ MAX_QUOTE = 300
 
 
 def what_it_raised(error: BaseException) -> str:
+    if isinstance(error, ProgramError):
+        return error.fault
     frame = traceback.extract_tb(error.__traceback__)[-1]
     text = "".join(traceback.format_exception_only(error)).strip()[:MAX_QUOTE]
     return f"raised {text} (at {frame.filename}, line {frame.lineno})"

@@ -17,8 +17,9 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.asking import unwrapped
-from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, weights_path
+from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, command_words, weights_path
 from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.program import find_program
 from dominoes_rl.evaluate.running.entrants import Entrant
 
 PACKAGE = Path(__file__).parents[2]
@@ -37,6 +38,9 @@ def fingerprint(entrant: Entrant) -> str | None:
     agent: Any = unwrapped(entrant.agent)
     if isinstance(agent, str):
         name = AgentName.of(agent)
+        if name.kind == "program":  # if it names no file, nothing would show that it has changed
+            files = files_behind(agent)
+            return _hash(name.source, *map(_file_hash, files)) if files else None
         return _hash(name.call or name.temperature, *map(_file_hash, files_behind(agent)))
     if type(agent) is Policy:
         return _hash(agent.temperature, *(network.to_bytes() for network in agent.networks))
@@ -87,6 +91,8 @@ def files_behind(spec: str) -> list[Path]:
     name = AgentName.of(spec)
     if name.kind == "torch":
         return _files_of_run(name.source)
+    if name.kind == "program":
+        return _files_of_command(name.source)
     home, start = home_of(spec)
     files = dict.fromkeys(_sources(start))
     unread = list(files)
@@ -98,6 +104,14 @@ def files_behind(spec: str) -> list[Path]:
                 files[path] = None
                 unread += [path] * (path.suffix == ".py")
     return list(files)
+
+
+def _files_of_command(command: str) -> list[Path]:
+    """The files that its words name. A program that is found on the PATH, such as node, isn't one."""
+    program, *arguments = command_words(command)
+    found = find_program(program)
+    named = [found, *arguments] if os.path.dirname(program) else arguments
+    return [Path(os.path.abspath(word)) for word in named if os.path.isfile(word)]
 
 
 def _files_of_run(source: str) -> list[Path]:

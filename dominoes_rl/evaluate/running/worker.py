@@ -16,6 +16,7 @@ from collections.abc import Callable, Sequence
 from typing import IO, Any, cast
 
 from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.processes import exit_with_group, kill_group
 from dominoes_rl.evaluate.running.faults import PendingDecision
 from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.referee import Referee
@@ -94,6 +95,8 @@ class Worker:
         )
 
     def stop(self) -> None:
+        if not self._requests.closed:  # only once, since its number may later be another's
+            kill_group(self._process.pid)
         self._process.kill()
         self._process.wait()
         with contextlib.suppress(OSError):
@@ -114,7 +117,7 @@ def serve(new_referee: type[Referee] = Referee) -> None:
         pending = PendingDecision(mmap.mmap(file.fileno(), PendingDecision.SIZE))
     with contextlib.suppress(OSError):
         os.unlink(sys.argv.pop())
-    inbox = _listen(requests, lambda: os._exit(0))
+    inbox = _listen(requests, exit_with_group)
     while True:
         packed, start, stop = inbox.get()
         try:

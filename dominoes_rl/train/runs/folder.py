@@ -17,7 +17,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, write_atomically
 from dominoes_rl.agents.names import POLICY_FILE, AgentName
 from dominoes_rl.agents.networks.weights_file import read_tensors
-from dominoes_rl.train.config import TrainConfig, as_toml, load_config
+from dominoes_rl.train.config import RUN_CONFIG, TrainConfig, as_toml, read_config
 
 FORMAT_VERSION = 1  # of run.json, metrics.csv and checkpoints
 CHECKPOINT_KEY = "dominoes-rl-checkpoint"
@@ -40,7 +40,7 @@ class Checkpoint(NamedTuple):
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.config = path / "config.toml"
+        self.config = path / RUN_CONFIG
         self.policy = path / POLICY_FILE
         self.metrics = path / "metrics.csv"
         self.curve = path / "learning_curve.png"
@@ -55,7 +55,7 @@ class RunFolder:
             )
         if not taken:
             return None
-        stored, given = load_config(self.config).model_dump(), config.model_dump()
+        stored, given = read_config(self.config).model_dump(), config.model_dump()
         for each in (stored, given):  # a model's file may have moved
             each["model"] = each["model"] and AgentName.of(each["model"]).call
         if changed := [key for key in given if key not in MAY_CHANGE and given[key] != stored[key]]:

@@ -1,0 +1,115 @@
+"""`Program`: an agent in any language, which is asked for its moves on its standard input."""
+
+import contextlib
+import json
+import shutil
+import subprocess
+import weakref
+from typing import Any
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.agents.names import PROGRAM, command_words
+from dominoes_rl.agents.protocol import choices
+from dominoes_rl.engine import View
+from dominoes_rl.notation.messages import MAX_LINE, read_message, request_of
+
+MAX_SEED = 2**31  # which every language can hold
+MAX_QUOTE = 300  # characters of an error that a program reports
+GRACE = 0.5  # seconds for a program to end by itself, once its input is closed
+
+
+class ProgramError(InputError):
+    """A program didn't answer with a legal move."""
+
+    fault = ""  # the message, without the program's name
+
+
+class Program:
+    """Every request holds the whole position, so one process serves all games. It runs without a shell."""
+
+    runs_users_code = True
+
+    def __init__(self, command: str) -> None:
+        self.name, self._command = PROGRAM + command, command
+        self._start()
+
+    def __reduce__(self) -> tuple:
+        return Program, (self._command,)
+
+    def act(self, view: View, rng: np.random.Generator) -> int:
+        if len(choices(view)) == 1:
+            return view.legal_actions[0]
+        if not self._stop.alive:
+            self._start()
+        try:
+            return _action_in(self._exchange(request_of(view) | {"seed": int(rng.integers(MAX_SEED))}), view)
+        except BaseException as error:
+            self._stop()  # whatever it writes next would be taken for the answer to another request
+            if isinstance(error, ProgramError):
+                error.fault, error.args = str(error), (f"{self.name} {error}",)
+            raise
+
+    def _start(self) -> None:
+        program, *arguments = command_words(self._command)
+        try:
+            self._process: Any = subprocess.Popen(
+                [find_program(program), *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+        except OSError as error:
+            raise InputError(f"can't start {program}: {error.strerror}; {_interpreter(program)}") from None
+        self._stop = weakref.finalize(self, _end, self._process)
+
+    def _exchange(self, request: dict[str, Any]) -> bytes:
+        with contextlib.suppress(OSError):  # a program that has ended is reported below
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
+        if line := self._process.stdout.readline(MAX_LINE + 1):
+            return line
+        self._stop()
+        code = self._process.returncode
+        how = f"signal {-code}" if code < 0 else f"exit code {code}"
+        raise ProgramError(f"ended its process ({how}) without answering")
+
+
+def find_program(program: str) -> str:
+    """Where a command's first word leads."""
+    if found := shutil.which(program):
+        return found
+    if shutil.which(program, mode=0):
+        raise InputError(f"{program} isn't executable; {_interpreter(program)}")
+    nearby = (
+        f"; for the file in this folder, write ./{program}" if shutil.which(f"./{program}", mode=0) else ""
+    )
+    raise InputError(f"there is no program {brief(program)}{nearby}")
+
+
+def _interpreter(program: str) -> str:
+    return f"if it is a script, name what runs it too, as in '{PROGRAM}node {program}'"
+
+
+def _action_in(line: bytes, view: View) -> int:
+    try:
+        reply = read_message(line)
+    except InputError as error:
+        raise ProgramError(f"answered badly: {error}; it should print anything else on stderr") from None
+    if reply.get("move") is None:
+        if "error" in reply:
+            raise ProgramError(f"answered with the error {repr(reply['error'])[:MAX_QUOTE]}")
+        raise ProgramError(f'answered {brief(reply)}, which has no "move"')
+    try:
+        return view.parse_move(reply["move"])
+    except InputError as error:
+        raise ProgramError(f"broke the rules: {error}") from None
+
+
+def _end(process: Any) -> None:
+    with contextlib.suppress(OSError):
+        process.stdin.close()
+    try:
+        process.wait(GRACE)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+    process.stdout.close()

@@ -1,0 +1,30 @@
+"""The programs in JavaScript that the tests run."""
+
+import contextlib
+import json
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+
+from dominoes_rl import Rules, View
+
+EXAMPLES = Path(__file__).parents[1] / "examples" / "javascript"
+HEAVIEST = f'cmd:node "{(EXAMPLES / "heaviest.mjs").as_posix()}"'
+A_DECISION = View.from_moves(Rules(), 0, ["6-3", "3-1", "1-0", "4-2", "5-5", "2-0"], [(0, "6-6"), (1, "6-4")])
+
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs node on the path")
+
+
+def faulty(fault, *arguments):
+    """An agent that answers twice, and then goes wrong in this way."""
+    program = Path(__file__).parent / "agents" / "faulty.mjs"
+    return " ".join(["cmd:node", *(f'"{word}"' for word in (program.as_posix(), fault, *arguments))])
+
+
+def assert_has_ended(note):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(json.loads(note.read_text())["pid"])
+        psutil.wait_procs([process], timeout=0.2)
+        assert process.status() == psutil.STATUS_ZOMBIE
