@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from dominoes_rl import Rules
-from dominoes_rl.agents.names import BUILT_IN
+from dominoes_rl.agents.names import BUILT_IN, LEVELS
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.stats.formatting import duration, table
@@ -34,7 +34,7 @@ def main(fraction: float, write: bool, pin: bool, **slow: float) -> None:
     few = [each for each in rounds if each.rules == Rules() and each.opponent in STRONG_OPPONENTS]
     rows = []
     with WorkerPool() as pool:
-        for name in BUILT_IN:
+        for name in (name for name in BUILT_IN if name not in LEVELS):
             share = slow.get(name, fraction)
             played = play_rounds(Entrant.of(name), few if name in slow else rounds, share, pool)
             scores = {each.seed: each for each in played}

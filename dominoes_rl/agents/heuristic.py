@@ -38,7 +38,7 @@ def worth(table: Table, matched: int, opened: int) -> float:
 
     # Count the seven of each number: match those that the others hold, and open those that you do.
     points += MATCH_THEIR_NUMBER * count(unseen & SUIT[matched])
-    points += OWN_AN_END * (_share(kept, unseen, opened) + _share(kept, unseen, other))
+    points += OWN_AN_END * (share(kept, unseen, opened) + share(kept, unseen, other))
 
     # Use what draws revealed: leave numbers that the next seat lacks. The fewer fit, the more it must draw.
     stuck = _chance_stuck(table, seat_after(table, table.seat, 1), unseen, opened, other)
@@ -53,7 +53,7 @@ def worth(table: Table, matched: int, opened: int) -> float:
 
 
 @exact_inline
-def _share(kept: int, unseen: int, number: int) -> float:
+def share(kept: int, unseen: int, number: int) -> float:
     """Roughly the mover's share of the unplayed tiles that show a number."""
     return count(kept & SUIT[number]) / (1 + count((kept | unseen) & SUIT[number]))
 

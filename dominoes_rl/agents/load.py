@@ -15,7 +15,7 @@ from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
 from dominoes_rl.agents.program import Program
 from dominoes_rl.agents.protocol import Agent, takes
-from dominoes_rl.agents.rule_bots import RULE_BOTS, RuleBot
+from dominoes_rl.agents.rule_bots import RULE_BOTS, Easy, RuleBot
 from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
 from dominoes_rl.agents.user_code import construct, find_class
 
@@ -30,8 +30,8 @@ def load_agent(spec: AgentSpec) -> Agent:
 
     Args:
         spec: One of these.
-            - A built-in: "random", "greedy", "heuristic", "search", "expert" or "master". The two that search
-              take their budget, as in "master(samples=20000)".
+            - A built-in: "easy", "medium", "hard", "random", "greedy", "heuristic", "search", "expert" or
+              "master". The two that search take their budget, as in "master(samples=20000)".
             - The path of a policy file, or of a run folder.
             - A class of your own, as "my_bot.py:MyBot" or "package.module:MyBot". It may have literal
               arguments, as in "my_bot.py:MyBot(depth=3)".
@@ -80,6 +80,8 @@ def _built_in(name: AgentName) -> Agent:
     temperature = options.get("temperature", name.temperature)
     if name.source in RULE_BOTS:
         return RuleBot(name.source, temperature)
+    if name.source == "easy":
+        return Easy(Policy(_shipped_networks()), temperature)
     if name.source == "expert":
         return Policy(_shipped_networks(), temperature, name.source)
     if name.source == "search":

@@ -10,7 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 from dominoes_rl._support.checks import InputError, brief
 
-BUILT_IN = ("random", "greedy", "heuristic", "search", "expert", "master")
+LEVELS = ("easy", "medium", "hard")  # users give such names to their own runs, which therefore come first
+BASELINES = ("random", "greedy", "heuristic")
+BUILT_IN = (*LEVELS, *BASELINES, "search", "expert", "master")
 POLICY_FILE = "policy.safetensors"
 MODEL_FOLDER = "model"  # beside it, with the code of a user's model
 PROGRAM = "cmd:"  # before the command that starts an agent in any language
@@ -38,7 +40,7 @@ class AgentName(NamedTuple):
         prefix, colon, path = text.partition(":")
         if colon and prefix in ("sb3", "torch"):
             return cls("sb3" if prefix == "sb3" else "torch", path, temperature=temperature)
-        if text.lower() not in BUILT_IN and weights_path(text):
+        if _names_a_policy(text):
             return cls("policy", text, temperature=temperature)
         call = _CALL.fullmatch(text)
         callee, arguments = call.groups() if call else (text, "")
@@ -103,6 +105,14 @@ def command_words(command: str) -> list[str]:
     if not words or "\0" in command:
         raise InputError(f"name a program after {PROGRAM}, as in {PROGRAM}./my_engine")
     return [os.path.expanduser(words[0]), *words[1:]]
+
+
+def _names_a_policy(text: str) -> bool:
+    if not (path := weights_path(text)):
+        return False
+    if text.lower() in LEVELS:  # a folder that no training wrote doesn't hide the built-in
+        return os.path.exists(path) or os.path.exists(path.with_name("run.json"))
+    return text.lower() not in BUILT_IN
 
 
 def weights_path(text: str) -> Path | None:

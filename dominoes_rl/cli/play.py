@@ -26,7 +26,7 @@ def play(
     """Play a match in the terminal.
 
     You play expert, unless you name one AGENT for all the other seats or one for each in playing order.
-    A temperature makes an agent easier: try expert@30.
+    Try easy, medium or hard, which play as people do, or master, which is the strongest.
     """
     import secrets
 

@@ -32,8 +32,8 @@ def serve(
 ) -> None:
     """Play against the computer in a browser.
 
-    AGENTS are offered beside the built-in ones: weights files, run folders, my_bot.py:MyBot, or an easier
-    version of one, such as expert@30.
+    AGENTS are offered beside the built-in ones: weights files, run folders, my_bot.py:MyBot, or one at a
+    temperature, such as expert@30.
     """
     if store and no_store:
         raise InputError("give --store or --no-store, not both")

@@ -91,7 +91,7 @@ def train(
 
 def _closing_evaluation(policy: str, settings: Any) -> None:
     from dominoes_rl.agents import load_agent
-    from dominoes_rl.agents.rule_bots import RULE_BOTS
+    from dominoes_rl.agents.names import BASELINES
     from dominoes_rl.engine.chance import AGENTS, stream
     from dominoes_rl.engine.rules import training_flags
     from dominoes_rl.evaluate import evaluate
@@ -100,7 +100,7 @@ def _closing_evaluation(policy: str, settings: Any) -> None:
     rules, seed = settings.rules, stream(settings.seed, AGENTS, 1)
     matches = max(CLOSING_MATCHES * 100 // max(rules.target, 100), 100)
     agent, rows = load_agent(policy), []
-    for bot in RULE_BOTS:
+    for bot in BASELINES:
         mine = evaluate([agent, bot], rules, matches=matches, seed=seed).agents[0]
         won = percent(mine.match_win_rate, mine.match_win_rate_ci)
         rows.append(

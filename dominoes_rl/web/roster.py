@@ -32,7 +32,8 @@ class Roster:
 
     def __init__(self, extras: Iterable[str] = (), time_limit: float = TIME_LIMIT) -> None:
         time_limit = checked_time_limit(time_limit)
-        named = [Entrant.of(spec) for spec in (*BUILT_IN, *extras)]
+        # With brackets, a name is the built-in even beside a run folder called `easy`.
+        named = [*(Entrant.of(f"{name}()", name) for name in BUILT_IN), *map(Entrant.of, extras)]
         self.names = list(dict.fromkeys(each.name for each in named))
         self.extras = [each.name for each in named[len(BUILT_IN) :]]
         self._ours: dict[str, Any] = {}  # which threads can share

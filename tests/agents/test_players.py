@@ -29,7 +29,7 @@ def test_finishes_a_match_at_every_table(name):
         assert max(game.scores) >= rules.target
 
 
-@pytest.mark.parametrize("name", ["heuristic", "expert"])
+@pytest.mark.parametrize("name", ["easy", "medium", "hard", "heuristic", "expert"])
 @pytest.mark.parametrize("rules", [TABLES[0], TABLES[2], TABLES[6]], ids=str)
 def test_a_batch_gets_the_moves_of_the_view_alone(name, rules):
     """The batch's tables hold every tile and a view doesn't, so this shows that no hidden tile is read."""

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -188,3 +189,13 @@ def test_a_named_policy_gets_a_table_that_it_can_play_and_teaches_only_there(vis
     assert page.get_by_label("Policy").input_value() == f"{SAMPLE_POLICY}@1"
     lesson = look(server.client, start(server.client), "teaching", policy=f"{SAMPLE_POLICY}@1").json()
     assert lesson["policy"] == "expert@1" and str(SAMPLE_POLICY) not in lesson["policies"]
+
+
+def test_the_levels_head_the_list_and_a_run_of_such_a_name_plays_only_when_named(
+    roster_of, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLE_POLICY, "easy")
+    unnamed, named = roster_of(), roster_of("easy")
+    assert unnamed.names[:3] == ["easy", "medium", "hard"] and unnamed.suits("easy", Rules())
+    assert named.suits("easy", Rules(players=3)) and not named.suits("easy", Rules())

@@ -4,16 +4,29 @@ import math
 
 import numpy as np
 
-from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl._support.compiler.jit import exact_inline, kernel
 from dominoes_rl.agents.compiled.features import describe_move
 from dominoes_rl.agents.compiled.forward import forward
 from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
-from dominoes_rl.agents.compiled.state import FLAT, GREEDY, HEURISTIC, PER_MOVE, RANDOM, AgentState
+from dominoes_rl.agents.compiled.state import (
+    EASY,
+    FLAT,
+    GREEDY,
+    HEURISTIC,
+    MEDIUM,
+    PER_MOVE,
+    RANDOM,
+    AgentState,
+)
+from dominoes_rl.agents.habits import easy_overlooks, easy_worth, hard_worth, medium_worth
 from dominoes_rl.agents.heuristic import worth
 from dominoes_rl.engine.chance import below, uniform
 from dominoes_rl.engine.observation import observe
 from dominoes_rl.engine.play import forced_action, legal_actions
 from dominoes_rl.engine.table import NOTHING, Table, placement
+
+LOGITS_A_POINT = 2.3  # about how far apart `expert`'s logits are, for moves that are a point apart
+RULED_OUT = -1000.0  # below any score that a rule bot gives
 
 
 @kernel
@@ -44,6 +57,8 @@ def score_moves(table: Table, state: AgentState, weights: np.ndarray) -> None:
         _score_by_features(table, state, weights)
     elif state.kind == FLAT:
         _score_by_observation(table, state, weights)
+    elif state.kind >= EASY:
+        _score_by_habit(table, state, weights)
     else:
         for i in range(state.choices):
             matched, opened = placement(table, state.actions[i])
@@ -51,6 +66,35 @@ def score_moves(table: Table, state: AgentState, weights: np.ndarray) -> None:
                 state.scores[i] = worth(table, matched, opened)
             else:
                 state.scores[i] = 0 if state.kind == RANDOM else matched + opened
+
+
+@kernel
+def _score_by_habit(table: Table, state: AgentState, weights: np.ndarray) -> None:
+    if state.kind == EASY:
+        _score_as_easy(table, state, weights)
+        return
+    for i in range(state.choices):
+        matched, opened = placement(table, state.actions[i])
+        if state.kind == MEDIUM:
+            state.scores[i] = medium_worth(table, matched, opened)
+        else:
+            state.scores[i] = hard_worth(table, matched, opened)
+
+
+@exact_inline
+def _score_as_easy(table: Table, state: AgentState, weights: np.ndarray) -> None:
+    """Its habits choose among the moves that its coach, a network or else `heuristic`, doesn't rule out."""
+    if state.depth:
+        _score_by_features(table, state, weights)
+    best = -math.inf
+    for i in range(state.choices):
+        matched, opened = placement(table, state.actions[i])
+        state.values[i] = state.scores[i] / LOGITS_A_POINT if state.depth else worth(table, matched, opened)
+        best = max(best, state.values[i])
+    for i in range(state.choices):
+        matched, opened = placement(table, state.actions[i])
+        is_glaring = best - state.values[i] > easy_overlooks(table)
+        state.scores[i] = RULED_OUT if is_glaring else easy_worth(table, matched, opened)
 
 
 @kernel

@@ -9,7 +9,8 @@ from dominoes_rl.engine.play import MAX_CHOICES
 from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.tiles import MAX_NUMBERS, MAX_TILES
 
-RANDOM, GREEDY, HEURISTIC, PER_MOVE, FLAT = range(5)  # the three rule bots, and the two kinds of network
+RANDOM, GREEDY, HEURISTIC, EASY, MEDIUM, HARD = range(6)  # the rule bots
+PER_MOVE, FLAT = range(6, 8)  # the two kinds of network
 MAX_WIDTH, MAX_LAYERS = 1024, 5
 
 
@@ -17,7 +18,7 @@ class AgentState(Struct):
     """One compiled agent. Nothing but `rng` carries over from one decision to the next."""
 
     rng: int = field("i8")  # the state of its random numbers
-    kind: int = field("i8")  # RANDOM, GREEDY, HEURISTIC, PER_MOVE or FLAT
+    kind: int = field("i8")  # which rule bot it is, or which kind of network
     temperature: float = field("f8")  # 0 plays the best move; more samples from a softmax of the scores
 
     # Its network, if it has one.

@@ -35,7 +35,7 @@ class Entrant:
         parts = AgentName.of(text)
         text = text.lower() if parts.kind == "built-in" else text
         parts.literals()  # a mistake in the arguments is caught here, and not in a worker
-        return cls(name or text, text if parts.is_users_code else load_agent(text), text)
+        return cls(name or text, text if parts.is_users_code else load_agent(spec), text)
 
     @property
     def is_ours(self) -> bool:

@@ -6,8 +6,11 @@ import { recall, remember } from "./memory.js";
 const dialog = byId("settings");
 const form = dialog.querySelector("form");
 const STRENGTH = {
+  easy: "beginner",
+  medium: "casual player",
+  hard: "keen player",
   random: "plays anything",
-  greedy: "beginner",
+  greedy: "heaviest tile first",
   heuristic: "club player",
   search: "thinks ahead",
   expert: "trained network",
