@@ -21,9 +21,13 @@ class Settings(Section):
     players: Literal[2, 3, 4] = 2
     draw: bool = True
     teams: bool = False
-    target: Literal[100, 150, 250] = 100
+    target: Literal[100, 150, 200, 250] = 100
     reserve: Literal[0, 2] = 0
-    lead: Literal["highest", "winner"] = "highest"
+    lead: Literal["highest", "winner", "rotate"] = "highest"
+    blocked_scoring: Literal["differences", "total", "opponents"] = "differences"
+    draw_limit: Literal[1, 2, 3] | None = None
+    count: Literal["opponents", "all"] = "opponents"
+    capicua: Literal[0, 25] = 0
 
 
 def offer_json(roster: Roster, opponent: str) -> Json:

@@ -119,6 +119,13 @@ def test_a_whole_match_is_played_and_recorded(play, tmp_path, arguments):
     assert result.output.count("Scores: ") == len(record.results)
 
 
+def test_a_capicua_is_announced(play):
+    result = play("random", "--rules", "latin", "--capicua", 500, "--target", 500)
+    assert result.output.startswith("Block to 500, teams, rotating lead, opponents scoring, capicua 500.")
+    assert len(re.findall(r"Capicua, which adds 500: 5\d\d points to", result.output)) == 1
+    assert result.output.count("Capicua") == 1 < result.output.count("Scores: ")
+
+
 def test_hints_change_nothing_in_the_game(play, tmp_path):
     plain = play("random", "--target", 10, "--record", tmp_path / "games.jsonl")
     hinted = play("random", "--target", 10, "--record", tmp_path / "games.jsonl", "--hints")

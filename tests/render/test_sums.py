@@ -24,6 +24,10 @@ EVERY_SCORING = [
     for players, teams in [(2, False), (3, False), (4, False), (4, True)]
     for draw in (True, False)
     for scoring in ("differences", "total")
+] + [
+    Rules(players=players, teams=teams, draw=False, capicua=25, **house)
+    for players, teams in [(2, False), (3, False), (4, True)]
+    for house in ({"blocked_scoring": "opponents"}, {"count": "all"})
 ]
 
 
@@ -82,6 +86,23 @@ def test_going_out(others, teams, points, whose, written):
     assert words == [f"That scores the dots in the {whose}.", written]
 
 
+@pytest.mark.parametrize(
+    ("house", "sentence", "written"),
+    [
+        ({"blocked_scoring": "opponents"}, "The fewest dots score the other hands in full.", "10 + 15"),
+        ({"count": "all"}, "The fewest dots score every hand, the winner's too.", "4 + 10 + 15"),
+    ],
+)
+def test_a_block_with_nothing_taken_off(house, sentence, written):
+    assert play_out(dealt(DOTS_4_10_15, **house))[1:] == (sentence, written)
+
+
+def test_a_capicua_is_a_term_of_its_own():
+    hands = [[(6, 6), (6, 3), (4, 3)], [(6, 4), (1, 0), (1, 1)]]
+    _, *words = play_out(dealt(hands, capicua=25))
+    assert words == ["That scores the dots in the other hand. The capicúa adds 25.", "1 + 2 + 25"]
+
+
 def test_a_tied_block_has_no_sum():
     result, *words = play_out(dealt([[(6, 6), (2, 2)], [(3, 0), (1, 0)]]))
     assert result.winner is None
@@ -99,6 +120,9 @@ def test_the_written_sum_comes_to_the_points(rules):
             endings.add(result.blocked)
         elif result.winner is None:
             assert result.points == 0
+        elif result.blocked:  # one hand is scored whole, which needs no sum
+            assert sum(map(sum, result.hands[1 - result.winner])) == result.points
+            endings.add(True)
         else:  # one tile is left, which needs no sum
             assert [sum(tile) for hand in result.hands for tile in hand] == [result.points]
     assert endings == {True, False}

@@ -56,6 +56,30 @@ def test_a_match_of_teams_by_touch_on_a_phone(visit):
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
+def test_house_rules_are_set_in_the_dialog_and_remembered(visit):
+    def dealt_rules():
+        with page.expect_request("**/api/games") as request:
+            page.click("#start")
+        page.wait_for_selector("#settings", state="hidden")
+        page.reload()
+        settle(page)
+        page.click("#new")
+        return Rules(**request.value.post_data_json["rules"])
+
+    page = visit(lead="on")
+    page.click("#new")
+    page.get_by_text("House rules").click()
+    page.get_by_label("Drawing").select_option("One tile a turn")
+    page.get_by_label("Scoring").select_option("all")
+    for label in ("The lead goes round", "capicúa"):
+        page.get_by_label(label).check()
+    house = Rules(draw_limit=1, count="all", lead="rotate", capicua=25)
+    assert [dealt_rules(), dealt_rules()] == [house, house]
+    page.get_by_label("200").check()
+    page.click("#latin")
+    assert dealt_rules() == Rules.named("latin", target=200)
+
+
 def test_a_match_by_keyboard_alone(visit):
     page = visit(players="3", reserve="on", target="150")
     page.keyboard.press("ArrowRight")

@@ -25,7 +25,12 @@ def played(rules, seed=0, hands=None):
 
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"players": 3, "reserve": 2, "lead": "winner"}, {"players": 4, "teams": True, "draw": False}],
+    [
+        {},
+        {"players": 3, "reserve": 2, "lead": "winner"},
+        {"players": 4, "teams": True, "draw": False},
+        {"players": 3, "draw_limit": 1, "lead": "rotate", "count": "all", "capicua": 25},
+    ],
     ids=str,
 )
 def test_a_match_shows_no_hidden_tile_and_ends_as_its_record_does(client, rules):

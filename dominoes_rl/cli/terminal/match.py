@@ -14,12 +14,15 @@ from dominoes_rl.agents.program import ProgramError
 from dominoes_rl.agents.protocol import check_rules, start_game
 from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end
 from dominoes_rl.engine import Game, HandResult, View
+from dominoes_rl.engine.game import state_of
+from dominoes_rl.engine.scoring import terms_of
 from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
 from dominoes_rl.evaluate.review.holdings import holdings
 from dominoes_rl.evaluate.running.faults import what_it_raised
 from dominoes_rl.notation.moves import tidy
 from dominoes_rl.records.file import RecordSaver
 from dominoes_rl.records.record import Record
+from dominoes_rl.render.sums import earned_capicua
 from dominoes_rl.render.words import WIDTH, bracketed, counted, seat_names, text, turn_in_words
 
 YOU = 0
@@ -185,6 +188,8 @@ class TerminalMatch:
             _say("Blocked, and the fewest dots are shared: nobody scores.", bold=True)
         else:
             how = "Blocked, and the fewest dots win: " if result.blocked else ""
+            if earned_capicua(result, terms_of(state_of(self.game).ended)):
+                how = f"Capicua, which adds {self.rules.capicua}: "
             _say(f"{how}{counted(result.points, 'point')} to {self._side(result.winner)}.", bold=True)
         sides = sorted(set(map(self.rules.side, range(self.rules.players))))
         _say("Scores: " + ", ".join(f"{self._side(side)} {self.game.scores[side]}" for side in sides) + ".")

@@ -16,7 +16,10 @@ const STRENGTH = {
   expert: "trained network",
   master: "network and search",
 };
-const STANDARD = { game: "draw", players: "2", target: "100" };
+const NO_HOUSE_RULES = { draw_limit: "", scoring: "differences", rotate: "", capicua: "" };
+const STANDARD = { game: "draw", players: "2", target: "100", ...NO_HOUSE_RULES };
+const LATIN = { ...NO_HOUSE_RULES, game: "block", players: "teams", lead: "", rotate: "on", scoring: "opponents" };
+const UNTICKED = { reserve: "", lead: "", rotate: "", capicua: "" }; // a form's data leaves these out
 let offer = null; // the server's agents
 let table = null; // what `setUp` was given
 let watching = false;
@@ -51,8 +54,12 @@ export function favour() {
 }
 
 byId("cancel").onclick = () => dialog.close();
+byId("house").querySelector("summary").onclick = () => requestAnimationFrame(() => (dialog.scrollTop = dialog.scrollHeight));
+byId("latin").onclick = () => show({ ...entered(), ...LATIN });
 form.onchange = ({ target }) => {
   byId("refusal").textContent = "";
+  const { lead, rotate } = form.elements;
+  if (lead.checked && rotate.checked) (target === lead ? rotate : lead).checked = false; // a hand has one leader
   if (target.type === "radio") adjust(entered());
 };
 form.onsubmit = async (event) => {
@@ -80,16 +87,21 @@ export function ask(watch) {
   const mine = ++opening;
   watching = watch;
   byId("settings-title").textContent = watch ? "Watch agents play" : "New game";
-  byId("refusal").textContent = "";
-  for (const name of ["game", "players", "target"]) form.elements[name].value = settings[name];
-  for (const name of ["reserve", "lead"]) form.elements[name].checked = Boolean(settings[name]);
-  adjust(settings);
+  show(settings);
+  byId("house").open = Object.entries(NO_HOUSE_RULES).some(([name, value]) => settings[name] !== value);
   fill(byId("earlier"));
   if (!watch) table.earlierMatch().then((button) => mine === opening && fill(byId("earlier"), button));
   byId("start").disabled = false;
   dialog.showModal();
   byId("start").focus({ preventScroll: true });
   dialog.scrollTop = 0;
+}
+
+function show(settings) {
+  byId("refusal").textContent = "";
+  for (const name of ["game", "players", "target", "draw_limit", "scoring"]) form.elements[name].value = settings[name];
+  for (const name of Object.keys(UNTICKED)) form.elements[name].checked = Boolean(settings[name]);
+  adjust(settings);
 }
 
 /** What to ask the server for. A first visit gets the standard game. */
@@ -101,13 +113,16 @@ export function order(settings = chosen.settings, watch = false) {
       teams: settings.players === "teams",
       target: Number(settings.target),
       reserve: settings.reserve && mayDraw(settings) ? 2 : 0,
-      lead: settings.lead ? "winner" : "highest",
+      lead: settings.lead ? "winner" : settings.rotate ? "rotate" : "highest",
+      draw_limit: settings.draw_limit && mayDraw(settings) ? Number(settings.draw_limit) : null,
+      ...(settings.scoring === "all" ? { count: "all" } : { blocked_scoring: settings.scoring }),
+      capicua: settings.capicua ? 25 : 0,
     },
     agents: agentSeats(settings, watch).map((seat) => agentAt(settings, seat)),
   };
 }
 
-const entered = () => ({ ...chosen[settingsName(watching)], reserve: "", lead: "", ...Object.fromEntries(new FormData(form)) });
+const entered = () => ({ ...chosen[settingsName(watching)], ...UNTICKED, draw_limit: "", ...Object.fromEntries(new FormData(form)) });
 const seatCount = ({ players }) => (players === "teams" ? 4 : Number(players));
 const mayDraw = ({ game, players }) => game === "draw" && players !== "teams"; // teams deal every tile
 const agentSeats = (settings, watch) => [0, 1, 2, 3].slice(watch ? 0 : 1, seatCount(settings));
@@ -121,7 +136,7 @@ function agentAt(settings, seat) {
 }
 
 function adjust(settings) {
-  form.elements.reserve.disabled = !mayDraw(settings);
+  form.elements.reserve.disabled = form.elements.draw_limit.disabled = !mayDraw(settings);
   const role = (seat) => {
     if (watching) return `Seat ${seat}`;
     if (settings.players === "teams" && seat === 2) return "Partner";

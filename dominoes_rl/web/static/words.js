@@ -11,15 +11,19 @@ export const percent = (chance) =>
 export const isYou = (game, seat) => game.names[seat].toLowerCase() === "you";
 export const atEnds = ([left, right]) => (left === right ? `on ${left}` : `on ${left} and ${right}`);
 
-export function rulesInWords({ draw, target, teams, players, max_pip, hand_size, reserve, lead, blocked_scoring }) {
+export function rulesInWords(rules) {
+  const { draw, target, teams, players, max_pip, hand_size, reserve, draw_limit, lead, count, capicua } = rules;
+  const block = { total: "the total", opponents: "opponents in full" }[rules.blocked_scoring];
   return [
     `${draw ? "Draw" : "Block"} to ${target}`,
     teams ? "teams" : `${players} players`,
     max_pip !== 6 && `double-${max_pip} set`,
     hand_size !== null && `${hand_size} tiles each`,
     draw && reserve > 0 && `last ${plural(reserve, "tile")} not drawn`,
-    lead === "winner" && "winner leads",
-    blocked_scoring === "total" && "a block scores the total",
+    draw && draw_limit !== null && `draw limit ${draw_limit}`,
+    { winner: "winner leads", rotate: "rotating lead" }[lead],
+    count === "all" ? "all dots count" : block && `a block scores ${block}`,
+    capicua > 0 && `capicúa ${capicua}`,
   ].filter(Boolean).join(", ");
 }
 

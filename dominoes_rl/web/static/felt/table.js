@@ -119,9 +119,11 @@ function drawPrompt() {
     const button = (id, text, more) =>
       h(`button${id === "stuck" ? ".primary" : ""}`,
         { id, "data-key": id, "data-repeats": id === "draw-one", onclick: () => play(first.action, more) }, text);
-    return first.kind === "pass"
-      ? say("Nothing fits.", button("stuck", "Pass"))
-      : say("Nothing fits.", button("stuck", "Draw until one does", { keep_drawing: true }), button("draw-one", "Draw a tile"));
+    const limit = game.rules.draw_limit;
+    if (first.kind === "pass") return say("Nothing fits.", button("stuck", "Pass"));
+    if (limit === 1) return say("Nothing fits.", button("stuck", "Draw a tile"));
+    const keepDrawing = button("stuck", limit ? `Draw up to ${limit}` : "Draw until one does", { keep_drawing: true });
+    return say("Nothing fits.", keepDrawing, button("draw-one", "Draw a tile"));
   }
   say(
     frame.line.length ? [h("span.news", latestNews(game, frame)), " Your turn."] : "Your lead: play any tile.",
