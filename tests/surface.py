@@ -42,7 +42,8 @@ INTERNAL = {
     "first_verdict",
     "move_values",
     "network_for",
-    "networks",
+    "networks_behind",
+    "refusal",
     "runs_users_code",
 }
 

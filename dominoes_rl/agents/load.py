@@ -1,8 +1,6 @@
 """From the name that a user gives to an agent."""
 
-import functools
 import os
-from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief, one_of, suggest, whole_number
@@ -10,6 +8,7 @@ from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.asking import OneAtATime
 from dominoes_rl.agents.beliefs.posterior import MAX_SAMPLES
 from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
+from dominoes_rl.agents.networks.expert import Expert
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
@@ -19,7 +18,6 @@ from dominoes_rl.agents.rule_bots import RULE_BOTS, Easy, RuleBot
 from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
 from dominoes_rl.agents.user_code import construct, find_class
 
-WEIGHTS = Path(__file__).parent / "weights"
 METHODS = "an act(view, rng) method, or act_batch(positions, rng)"
 
 AgentSpec = Agent | str | os.PathLike[str]
@@ -83,18 +81,13 @@ def _built_in(name: AgentName) -> Agent:
     if name.source == "easy":
         return Easy(Policy(_shipped_networks()), temperature)
     if name.source == "expert":
-        return Policy(_shipped_networks(), temperature, name.source)
+        return Expert(temperature)
     if name.source == "search":
         searcher = Search(RuleBot("heuristic"), HEURISTIC_SEARCH, temperature)
     else:
-        searcher = Search(Policy(_shipped_networks(), name=name.source), NETWORK_SEARCH, temperature)
+        searcher = Search(Expert(name=name.source), NETWORK_SEARCH, temperature)
     searcher.samples = whole_number("samples", options.get("samples", searcher.samples), 1, MAX_SAMPLES)
     return searcher
-
-
-@functools.cache
-def _shipped_networks() -> list[Network]:
-    return [Network.load(path) for path in sorted(WEIGHTS.glob("*.safetensors"))]
 
 
 def _policy(name: AgentName) -> Agent:

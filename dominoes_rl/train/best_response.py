@@ -111,6 +111,9 @@ def exploit(
     """
     entrant = Entrant.of(agent)
     name = str(agent) if entrant.spec else f"<{entrant.name}>"  # brackets, since no file has this one
+    stored = RunFolder(Path(out)).config
+    if resume and stored.exists() and not read_config(stored).start_from:  # even if `expert` would suit it
+        settings["start_from"] = settings.get("start_from") or SCRATCH
     config = _config(name, settings, entrant.spec is not None)
     single_hands = hands is not None or (matches is None and config.objective == "points")
     games = checked_games(matches, hands, HANDS if single_hands else MATCHES)

@@ -51,6 +51,12 @@ def test_where_the_response_starts(agent, settings, start):
     assert (config.start_from, config.opponents) == (start, {agent: 1.0})
 
 
+def test_a_response_that_began_from_scratch_resumes_without_being_told_so(tmp_path):
+    options = {"rules": {"hand_size": 6}, "steps": 1, "matches": 2, **QUICK}
+    exploit("greedy", tmp_path, start_from="scratch", **options)
+    assert exploit("greedy", tmp_path, resume=True, **options).start_from is None
+
+
 def test_a_setting_that_is_given_beats_the_fine_tuning_defaults():
     assert _config("expert", {"ppo": {"learning_rate": 0.5}}).ppo.learning_rate == 0.5
 

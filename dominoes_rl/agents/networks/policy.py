@@ -26,10 +26,8 @@ class Policy(CompiledAgent):
         self, network: Network | Sequence[Network], temperature: float = 0.0, name: str = UNNAMED
     ) -> None:
         super().__init__(name, temperature)
-        self._networks: dict[Setting, tuple[Network, np.ndarray]] = {}
-        for each in [network] if isinstance(network, Network) else network:
-            weights = np.concatenate([part.ravel() for w, b in each.layers for part in (w.T, b)], dtype="f4")
-            self._networks |= {Setting.of(rules): (each, weights) for rules in each.rules}
+        networks = [network] if isinstance(network, Network) else network
+        self._networks = {Setting.of(rules): each for each in networks for rules in each.rules}
 
     def explain(self, view: View, rng: np.random.Generator | None = None) -> Explanation:
         """The value of each legal move in this `view`, and the move that it picks with this `rng`."""
@@ -41,10 +39,9 @@ class Policy(CompiledAgent):
 
     # The rest is for the package's own use.
 
-    @property
-    def networks(self) -> list[Network]:
-        """The network for each setting that it plays."""
-        return [network for network, _ in self._networks.values()]
+    def networks_behind(self, rules: Rules) -> list[Network]:
+        """What its hash covers under these `rules`: the network for each setting that it was trained on."""
+        return list(self._networks.values())
 
     def move_values(self, view: View) -> np.ndarray:
         state = self._scored(view)
@@ -56,17 +53,16 @@ class Policy(CompiledAgent):
     def network_for(self, rules: Rules) -> Network:
         """The network that plays these `rules`. Raises `InputError` if there is none."""
         if Setting.of(rules) not in self._networks:
-            trained = [network.rules[0] for network in self.networks]
-            known = (
-                f"it was trained for {trained[0]}"
-                if len(set(trained)) == 1
-                else "it knows the standard tables"
-            )
-            raise InputError(
-                f"{self.name} doesn't suit the rules in play ({rules}): {known}. "
-                f"Train a policy for them with: {' '.join(['dominoes-rl', 'train', *training_flags(rules)])}"
-            )
-        return self._networks[Setting.of(rules)][0]
+            trained = dict.fromkeys(str(network.rules[0]) for network in self._networks.values())
+            raise self.refusal(rules, f"it was trained for {'; '.join(trained)}")
+        return self._networks[Setting.of(rules)]
+
+    def refusal(self, rules: Rules, reason: str) -> InputError:
+        """The error for `rules` that it can't play, for this `reason`."""
+        return InputError(
+            f"{self.name} doesn't suit the rules in play ({rules}): {reason}. "
+            f"Train a policy for them with: {' '.join(['dominoes-rl', 'train', *training_flags(rules)])}"
+        )
 
     def compile(self, rules: Rules) -> CompiledAgents:
         network, states = self.network_for(rules), AgentState.zeros()
@@ -77,4 +73,4 @@ class Policy(CompiledAgent):
         state["temperature"] = self.temperature
         state["depth"] = len(network.layers)
         state["widths"][: len(widths)] = widths
-        return CompiledAgents(states, self._networks[Setting.of(rules)][1])
+        return CompiledAgents(states, network.packed)

@@ -28,7 +28,7 @@ MODEL_KEY = "dominoes-rl-model"  # in its place, for a model of the user's own; 
 
 
 class Setting(NamedTuple):
-    """The rules that a policy must have been trained on. It plays any target, reserve, lead and scoring."""
+    """The rules that a policy must have been trained on. It plays any value of the others."""
 
     players: int
     draw: bool
@@ -50,6 +50,7 @@ class Network:
     layers: list[tuple[np.ndarray, np.ndarray]]  # (weight, bias), with weight shaped (outputs, inputs)
     rules: list[Rules]  # what it was trained on
     notes: dict[str, Any] = field(default_factory=dict)
+    packed: np.ndarray = field(init=False, repr=False)  # the layers end to end, as kernels read them
 
     def __post_init__(self) -> None:
         for name, known in (("architecture", ("per-move", "flat")), ("activation", ("relu", "tanh"))):
@@ -74,6 +75,8 @@ class Network:
                 raise InputError(f"it has {width} outputs, and {rules} needs {outputs}")
         if not all(np.isfinite(array).all() for layer in self.layers for array in layer):
             raise InputError("its weights hold NaN or infinity; use an earlier checkpoint")
+        parts = [part.ravel() for weight, bias in self.layers for part in (weight.T, bias)]
+        object.__setattr__(self, "packed", np.concatenate(parts, dtype="f4"))
 
     def to_bytes(self) -> bytes:
         header = {

@@ -92,7 +92,7 @@ class Result:
 
 def file_name(hand_in: HandIn, terms: Terms) -> str | None:
     """Named after all that decides the result. None if an opponent has no hash."""
-    hashes = [fingerprint(each) for each in (Entrant(NAME, hand_in.spec), *terms.opponents)]
+    hashes = [fingerprint(each, terms.rules) for each in (Entrant(NAME, hand_in.spec), *terms.opponents)]
     settings = vars(terms) | {"opponents": hashes, "rules": as_stored(terms.rules)}
     return digest([__version__, hand_in.name, settings])[:32] + ".json" if all(hashes) else None
 

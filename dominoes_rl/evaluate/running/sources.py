@@ -18,8 +18,10 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.asking import unwrapped
 from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, command_words, weights_path
+from dominoes_rl.agents.networks.expert import Expert
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.program import find_program
+from dominoes_rl.engine import Rules
 from dominoes_rl.evaluate.running.entrants import Entrant
 
 PACKAGE = Path(__file__).parents[2]
@@ -33,8 +35,11 @@ def versions() -> dict[str, str]:
     return {"dominoes-rl": __version__, "python": platform.python_version(), **found}
 
 
-def fingerprint(entrant: Entrant) -> str | None:
-    """A SHA-256 of the agent's weights or source, or None for an object that gives away neither."""
+def fingerprint(entrant: Entrant, rules: Rules | None = None) -> str | None:
+    """A SHA-256 of the agent's weights or source, or None for an object that gives away neither.
+
+    A network that `expert` keeps for house rules counts only under `rules` that it plays.
+    """
     agent: Any = unwrapped(entrant.agent)
     if isinstance(agent, str):
         name = AgentName.of(agent)
@@ -42,8 +47,9 @@ def fingerprint(entrant: Entrant) -> str | None:
             files = files_behind(agent)
             return _hash(name.source, *map(_file_hash, files)) if files else None
         return _hash(name.call or name.temperature, *map(_file_hash, files_behind(agent)))
-    if type(agent) is Policy:
-        return _hash(agent.temperature, *(network.to_bytes() for network in agent.networks))
+    if type(agent) in (Policy, Expert):
+        networks = agent.networks_behind(rules or Rules())
+        return _hash(agent.temperature, *(network.to_bytes() for network in networks))
     if entrant.is_ours and AgentName.of(entrant.spec or "").kind == "built-in":
         return _hash(entrant.spec, built_in_hash())
     try:

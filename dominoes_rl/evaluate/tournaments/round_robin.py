@@ -69,7 +69,7 @@ def tournament(
     """
     rules, seed, time_limit = checked_rules(rules), checked_seed(seed), checked_time_limit(time_limit)
     matches, by_name = whole_number("matches", matches, 1, MAX_MATCHES), _entrants_by_name(agents, rules)
-    hashes = {name: fingerprint(entrant) for name, entrant in by_name.items()}
+    hashes = {name: fingerprint(entrant, rules) for name, entrant in by_name.items()}
     # With three or four sides, each of a pair takes a turn alone against a table of the other.
     pairs = list((itertools.combinations if sides(rules) == 2 else itertools.permutations)(by_name, 2))
     folder = None if out is None else checked_folder(Path(out).expanduser())

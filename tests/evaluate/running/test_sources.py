@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from dominoes_rl.agents.load import WEIGHTS
+from dominoes_rl.agents.networks.expert import WEIGHTS
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.evaluate.running import sources
 from dominoes_rl.evaluate.running.entrants import Entrant

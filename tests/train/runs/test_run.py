@@ -45,7 +45,7 @@ def test_the_curve_has_a_log_scale_and_expert_only_where_it_suits(tmp_path, monk
     drawn = []
     monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.append(figure.axes[0]))
     train(tiny(steps=200), tmp_path / "standard")
-    train(tiny(steps=200, rules={"hand_size": 6}), tmp_path / "other")
+    train(tiny(steps=200, rules={"max_pip": 5}), tmp_path / "other")
     assert [axes.get_xscale() for axes in drawn] == ["log", "log"]
     assert ["against expert" in axes.get_legend_handles_labels()[1] for axes in drawn] == [True, False]
 

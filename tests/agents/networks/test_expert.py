@@ -1,0 +1,52 @@
+"""Which shipped network plays which rules."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from dominoes_rl import Game, Rules
+from dominoes_rl.agents import load_agent
+from dominoes_rl.agents.networks.expert import STANDARD, WEIGHTS, nearest_network
+from dominoes_rl.agents.networks.weights_file import Network
+from dominoes_rl.evaluate import evaluate
+from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.sources import fingerprint
+
+SEATINGS = [{"players": 2}, {"players": 3}, {"players": 4}, {"players": 4, "teams": True}]
+
+
+@pytest.mark.parametrize("path", sorted(WEIGHTS.glob("*.safetensors")), ids=lambda path: path.stem)
+def test_each_network_plays_the_rules_that_it_was_trained_on(path):
+    assert {nearest_network(rules) for rules in Network.load(path).rules} == {path.stem}
+
+
+def test_games_without_house_rules_keep_their_networks_and_their_hash():
+    released = "0dbbb3e24630443b0cc0eeda61310e632c3080d8a53159ef2b4264e265a7960f"
+    options = {"reserve": 14, "lead": "winner", "blocked_scoring": "total", "target": 7}
+    for seating, draw in itertools.product(SEATINGS, (True, False)):
+        rules = Rules(**seating, **options, draw=draw)
+        assert nearest_network(rules) in STANDARD
+        load_agent(WEIGHTS / f"{nearest_network(rules)}.safetensors").network_for(rules)  # trained for it
+    assert fingerprint(Entrant.of("expert"), rules) == released
+    assert fingerprint(Entrant.of("expert"), Rules(draw_limit=1)) != released
+
+
+@pytest.mark.parametrize("name", ["expert", "master(samples=8)"])
+def test_any_hand_size(name):
+    agent, rng = load_agent(name), np.random.default_rng(0)
+    for seating, draw in itertools.product(SEATINGS, (True, False)):
+        for size in (2, 6, 28 // seating["players"]):
+            game = Game(Rules(**seating, draw=draw, hand_size=size), seed=size)
+            while not game.results:
+                view = game.view(game.seat)
+                if len(game.history) < 4:
+                    assert np.isfinite([*agent.explain(view).values.values()]).all()
+                game.play(agent.act(view, rng))
+
+
+@pytest.mark.parametrize(
+    "rules", [Rules(draw=False, hand_size=14), Rules.named("latin", hand_size=5)], ids=str
+)
+def test_a_hand_size_far_from_a_networks_training_goes_to_another(rules):
+    assert evaluate(["expert", "heuristic"], rules, matches=1500, seed=3).agents[0].match_win_rate_ci[0] > 0.5
