@@ -6,10 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.networks.weights_file import Network
+from dominoes_rl.envs import observation_of
+from dominoes_rl.envs.single_seat.games import SeatedGames
 from dominoes_rl.train import load_config, train
 from tests.surface import surface
 
@@ -51,6 +54,15 @@ def test_a_stored_run_of_a_users_model_plays_and_resumes(tmp_path):
     assert (folder / "metrics.csv").read_text().startswith(rows)
     assert chances_along_a_match(f"torch:{folder}") == pytest.approx(recorded, abs=0.05)
     assert chances_along_a_match(f"torch:{folder}") != pytest.approx(recorded, abs=1e-5)
+
+
+def test_stored_tables_go_on_from_where_they_stood():
+    arrays = load_file(next((SAMPLES / "run-maskable-ppo-v1" / "checkpoints").iterdir()))
+    stored = {name.removeprefix("env/0of1/"): array for name, array in arrays.items()}
+    games = SeatedGames(8, Rules(players=3))
+    games.reset(games.all, range(8))
+    games.restore(stored)
+    assert np.array_equal([observation_of(games.view(game)) for game in range(8)], stored["observation"])
 
 
 @pytest.mark.parametrize("run", ["run-v1", "run-maskable-ppo-v1"])

@@ -93,7 +93,7 @@ def _closing_evaluation(policy: str, settings: Any) -> None:
     from dominoes_rl.agents import load_agent
     from dominoes_rl.agents.names import BASELINES
     from dominoes_rl.engine.chance import AGENTS, stream
-    from dominoes_rl.engine.rules import training_flags
+    from dominoes_rl.engine.rules import rule_flags
     from dominoes_rl.evaluate import evaluate
     from dominoes_rl.evaluate.stats.formatting import percent, signed, table
 
@@ -108,4 +108,4 @@ def _closing_evaluation(policy: str, settings: Any) -> None:
         )
     click.echo(f"\nThe policy in {matches:,} matches against each bot. 95% intervals in brackets.\n")
     click.echo(table(["Against", "Matches won", "Hands won", "Net points a hand"], rows) + "\n")
-    click.echo(f"Play it: {command_line('dominoes-rl', 'play', policy, *training_flags(rules))}")
+    click.echo(f"Play it: {command_line('dominoes-rl', 'play', policy, *rule_flags(rules))}")

@@ -23,7 +23,7 @@ from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.names import BUILT_IN, MODEL_FOLDER, PROGRAM, AgentName
 from dominoes_rl.engine import Rules
-from dominoes_rl.engine.rules import as_stored, preset, rules_from
+from dominoes_rl.engine.rules import as_stored, rules_from
 from dominoes_rl.train.settings import DMC, DQN, MMD, NFSP, PPO, Imitation, MaskablePPOSettings
 
 FORMAT_VERSION = 1
@@ -209,7 +209,7 @@ def read_config(path: str | Path | None, **overrides: Any) -> TrainConfig:
     if "steps" in overrides or "seconds" in overrides:
         values = {key: value for key, value in values.items() if key not in ("steps", "seconds")}
     if isinstance(values.get("rules"), str) and isinstance(overrides.get("rules"), dict):
-        values["rules"] = preset(values["rules"])
+        values["rules"] = as_stored(validate(TrainConfig, {"rules": values["rules"]}, path).rules)
     for key, value in overrides.items():
         merges = key != "opponents" and isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if merges else value

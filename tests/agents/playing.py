@@ -11,6 +11,9 @@ TABLES = [
     Rules(players=4, draw=False, lead="winner", target=50),
     Rules(players=4, teams=True, target=50),
     Rules(players=4, teams=True, draw=False, target=50),
+    Rules.named("latin", capicua=25, target=60),
+    Rules(draw_limit=1, count="all", target=40),
+    Rules(players=3, hand_size=6, draw_limit=2, lead="rotate", target=50),
 ]
 OTHER_SETS = [
     Rules(max_pip=2, hand_size=2, target=10),

@@ -49,6 +49,7 @@ def test_a_config_saved_on_windows_reads_like_the_clean_one(tmp_path):
         ("[rules]\nmatches = 5", "line 3: rules: unknown key 'matches'; put it above the first"),
         ("[agents]\nmatches = 5", "line 3: agents: unknown key 'matches'; put it above the first"),
         ("[agents]\nmine = 5", 'like this: mine = "greedy"'),
+        ('rules = "latn"', "line 2: rules: unknown rules 'latn'; did you mean 'latin'"),
         ("format_version = 2", "format 2 is newer"),
     ],
 )

@@ -14,6 +14,7 @@ RULE_SETS = [
     {"players": 4, "teams": True, "target": 50},
     {"max_pip": 9, "players": 3, "target": 80},
     {"max_pip": 2, "hand_size": 2, "target": 6},
+    {"players": 3, "draw_limit": 1, "lead": "rotate", "count": "all", "capicua": 200, "target": 80},
 ]
 
 

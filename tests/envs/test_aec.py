@@ -169,8 +169,8 @@ def test_forfeiting_never_pays_better_than_playing_on(rules, reward):
             continue
         quitter.step(-1)
         played_on = sum(pay for agent, _, pay, _ in play_aec(env, rng) if agent == offender)
-        dots = env.rules.num_tiles * env.rules.max_pip
-        assert quitter.rewards[offender] == (-1 if reward == "win" else -env.rules.target - dots) <= played_on
+        most = env.rules.num_tiles * env.rules.max_pip + env.rules.capicua
+        assert quitter.rewards[offender] == (-1 if reward == "win" else -env.rules.target - most) <= played_on
         assert sum(quitter.rewards.values()) == pytest.approx(0)
 
 

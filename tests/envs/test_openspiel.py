@@ -25,6 +25,7 @@ TABLES = [
     {"players": 3, "reserve": 2, "blocked_scoring": "total"},
     {"players": 4, "teams": True},
     {"max_pip": 9, "players": 4},
+    {"max_pip": 4, "hand_size": 3, "draw_limit": 1, "count": "all", "capicua": 100},
 ]
 
 

@@ -23,6 +23,7 @@ from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.cli import main
 from dominoes_rl.engine.observation import observation_size, observation_slices
 from dominoes_rl.engine.rebuild import table_from_view
+from dominoes_rl.engine.rules import OPTIONS, rule_flags
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # official builds report to Microsoft; read as the library loads
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
@@ -38,6 +39,7 @@ TABLES = {
     "four": {"players": 4, "lead": "winner"},
     "teams": {"players": 4, "teams": True, "lead": "winner"},
     "reserve": {"reserve": 2, "lead": "winner", "target": 1234},
+    "house": {"hand_size": 9, "draw_limit": 1, "lead": "rotate", "count": "all", "capicua": 25},
     "sloppy": {"players": 3, "table_errors": 0.1},
     "double-nine": {"max_pip": 9, "lead": "winner", "table_errors": 0.03},
     "double-two": {"max_pip": 2, "hand_size": 2, "lead": "winner", "target": 20},
@@ -141,8 +143,7 @@ def test_the_graphs_features_are_the_kernels(table):
 @pytest.mark.parametrize("table", [table for table in TABLES if "max_pip" not in TABLES[table]])
 def test_onnxruntime_picks_the_experts_moves(table, tmp_path):
     rules, views, arrays = positions(table)
-    flags = ["--players", rules.players, "--lead", rules.lead, "--blocked-scoring", rules.blocked_scoring]
-    flags += ["--draw" if rules.draw else "--block", "--teams" if rules.teams else "--no-teams"]
+    flags = rule_flags(rules, OPTIONS.keys() - {"target", "reserve"})
     # No --target or --reserve: the model reads those from the observation.
     assert export("expert", "--out", tmp_path / "expert.onnx", *flags).exit_code == 0
     actions, scores = session_of(onnx.load(tmp_path / "expert.onnx")).run(["action", "scores"], arrays)

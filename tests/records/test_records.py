@@ -23,6 +23,7 @@ TABLES = [
     Rules(players=4, teams=True, lead="winner", target=30),
     Rules(max_pip=2, hand_size=2, target=3),
     Rules(max_pip=9, players=4),
+    Rules(players=3, draw_limit=1, lead="rotate", count="all", capicua=25),
 ]
 QUICK = settings(deadline=None, derandomize=True, database=None)
 

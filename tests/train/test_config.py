@@ -37,6 +37,14 @@ def test_shipped_configs_load(path):
     assert load_config(path) != TrainConfig()
 
 
+def test_rules_may_be_named_and_flags_still_change_them(load):
+    assert load('rules = "latin"').rules == Rules.named("latin")
+    assert load('rules = "Latin"', rules={"target": 200}).rules == Rules.named("latin", target=200)
+    for overrides in ({}, {"rules": {}}):
+        with pytest.raises(InputError, match=r"run\.toml, line 1.*did you mean 'latin'"):
+            load('rules = "latn"', **overrides)
+
+
 @pytest.mark.parametrize(
     "data",
     [

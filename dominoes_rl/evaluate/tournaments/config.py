@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from dominoes_rl._support.checks import InputError, UnknownKeyError, brief
 from dominoes_rl._support.config import Section, Seed
-from dominoes_rl.engine.rules import rules_from
+from dominoes_rl.engine.rules import preset, rules_from
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT
 from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES
@@ -40,6 +40,11 @@ class TournamentConfig(Section):
         elif not isinstance(agents, list) or not all(isinstance(spec, str) for spec in agents):
             raise InputError(f'write a list such as ["greedy", "heuristic"], not {brief(agents)}')
         return agents
+
+    @field_validator("rules", mode="before")
+    @classmethod
+    def _named(cls, rules: Any) -> Any:
+        return preset(rules) if isinstance(rules, str) else rules
 
     @field_validator("rules")
     @classmethod

@@ -10,6 +10,7 @@ from dominoes_rl import Game, IllegalActionError, Rules
 from dominoes_rl.agents import Beliefs
 from dominoes_rl.agents.beliefs import posterior
 from tests.agents.playing import OTHER_SETS, TABLES, positions
+from tests.engine.helpers import deal_of, play
 
 SMALL = [
     Rules(max_pip=3, hand_size=3, target=1),
@@ -17,6 +18,7 @@ SMALL = [
     Rules(max_pip=3, hand_size=2, players=3, target=1),
     Rules(max_pip=3, hand_size=3, players=3, draw=False, target=1),
     Rules(max_pip=3, hand_size=2, players=4, teams=True, target=1),
+    Rules(max_pip=3, hand_size=3, draw_limit=1, target=1),
 ]
 
 
@@ -120,6 +122,14 @@ def test_a_guess_gives_back_the_same_view(rules, seed, turn, seat):
     ]
     guess = Beliefs(view).sample(np.random.default_rng(seed))
     assert Game.from_view(view, guess).view(view.seat) == view
+
+
+def test_a_pass_at_the_draw_limit_shows_that_the_drawn_tile_does_not_fit():
+    rules = Rules(hand_size=2, draw_limit=1)
+    game = play(Game(rules, 0, deal_of(rules, "6-6 0-0", "1-1 2-2", boneyard="3-3")), "draw")
+    assert Beliefs(game.view(0)).probabilities()[6, 5][1] == pytest.approx(1 / 24)
+    chances = Beliefs(play(game, "pass").view(0)).probabilities()
+    assert chances[6, 5][1] == 0 and chances[5, 5][1] == pytest.approx(3 / 20)
 
 
 def test_sampling_stands_in_when_there_is_too_much_to_count(monkeypatch):

@@ -1,5 +1,6 @@
 """`SmallGame`. tests/envs/test_openspiel.py also checks it against OpenSpiel's best response."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -40,10 +41,12 @@ def every_shuffle():
             yield {"hands": [first, set(TILES[:10]) - {*first, *boneyard}], "boneyard": boneyard}
 
 
-def test_points_are_the_mean_over_every_shuffle(small):
-    points = []
+@pytest.mark.parametrize("house", [{}, {"draw_limit": 1, "count": "all", "capicua": 5}], ids=str)
+def test_points_are_the_mean_over_every_shuffle(small, house):
+    rules, points = dataclasses.replace(RULES, **house), []
+    small = SmallGame(rules) if house else small
     for deal in every_shuffle():  # these agents ignore their seat, so one seating stands for both
-        game = Game(RULES, 0, deal)
+        game = Game(rules, 0, deal)
         while not game.results:
             game.play(game.legal_actions[-game.seat])
         points.append(game.scores[0] - game.scores[1])

@@ -44,6 +44,7 @@ def spread(interval):
         (Rules(lead="winner", target=30, hand_size=3), 99),
         (Rules(draw=False, players=3, blocked_scoring="total"), 1),
         (Rules(players=4, teams=True, hand_size=4, reserve=2), 1),
+        (Rules(lead="rotate", draw_limit=1, capicua=10, target=25, hand_size=3), 99),
     ],
     ids=str,
 )

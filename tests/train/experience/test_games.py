@@ -39,6 +39,20 @@ def test_the_match_reward_is_the_rise_in_the_chance_of_winning_over_the_stake():
     assert matches > 20 and others > 200
 
 
+def test_games_under_house_rules_go_on_from_a_snapshot():
+    config = load_config(rules={"players": 3, "draw_limit": 1, "lead": "rotate", "target": 200})
+    games, twin = (TrainingGames(config, 16, np.random.default_rng(s), torch.device("cpu")) for s in (0, 1))
+    for turn in range(60):
+        if turn == 30:
+            twin.restore(games.snapshot())
+        for each in (games, twin):
+            decisions = each.decisions()
+            each.step(decisions, decisions.argmax(decisions.decision), np.random.default_rng(0))
+    assert (games.snapshot()["leader"] >= 0).any()
+    for name in ("scores", "turns", "leader"):
+        assert np.array_equal(games.snapshot()[name], twin.snapshot()[name])
+
+
 def test_the_points_reward_is_in_typical_hands():
     hands = [each for each in hands_played("points") if each[1].sum() > each[0].sum()]
     assert len(hands) > 200
