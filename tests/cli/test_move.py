@@ -15,6 +15,7 @@ from dominoes_rl.cli import main
 from dominoes_rl.notation.messages import request_of
 from tests.engine.helpers import positions
 from tests.javascript import EXAMPLES, needs_node
+from tests.test_docs import DOCS, blocks
 
 POSITION = {"seat": 0, "hand": ["6-3", "3-1", "1-0", "4-2", "5-5", [2, 0]], "moves": [[0, "6-6"], [1, "6-4"]]}
 VIEW = View.from_moves(Rules(), **POSITION)
@@ -105,6 +106,11 @@ def test_an_agent_that_prints_or_fails_does_not_spoil_the_replies(tmp_path):
     assert found[0] == {"error": "the agent raised ZeroDivisionError: division by zero"}
     assert "50 (pass) is illegal" in found[1]["error"] and "SystemExit" in found[2]["error"]
     assert found[3] == {"move": "6-3"}
+
+
+def test_the_documented_exchange_is_the_real_one():
+    _, *lines = blocks(DOCS / "your-game.md", "console")[0].encode().splitlines()
+    assert replies(lines[::2], "expert") == list(map(json.loads, lines[1::2]))
 
 
 @needs_node
