@@ -79,7 +79,7 @@ def _built_in(name: AgentName) -> Agent:
     if name.source in RULE_BOTS:
         return RuleBot(name.source, temperature)
     if name.source == "easy":
-        return Easy(Policy(_shipped_networks()), temperature)
+        return Easy(Expert(), temperature)
     if name.source == "expert":
         return Expert(temperature)
     if name.source == "search":
