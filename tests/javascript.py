@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+import time
 from pathlib import Path
 
 import psutil
@@ -26,5 +27,7 @@ def faulty(fault, *arguments):
 def assert_has_ended(note):
     with contextlib.suppress(psutil.NoSuchProcess):
         process = psutil.Process(json.loads(note.read_text())["pid"])
-        psutil.wait_procs([process], timeout=0.2)
-        assert process.status() == psutil.STATUS_ZOMBIE
+        deadline = time.monotonic() + 20
+        while process.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)

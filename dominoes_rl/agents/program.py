@@ -105,11 +105,12 @@ def _action_in(line: bytes, view: View) -> int:
 
 
 def _end(process: Any) -> None:
-    with contextlib.suppress(OSError):
-        process.stdin.close()
     try:
-        process.wait(GRACE)
-    except subprocess.TimeoutExpired:
+        with contextlib.suppress(OSError):
+            process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(GRACE)
+    finally:  # the time limit or Ctrl-C may cut the wait short
         process.kill()
+        process.stdout.close()
         process.wait()
-    process.stdout.close()

@@ -84,6 +84,15 @@ def test_one_that_hangs_forfeits_a_tournament_and_is_stopped(tmp_path):
     assert_has_ended(note)
 
 
+@posix
+def test_one_that_hangs_as_an_object_in_this_process_is_stopped(tmp_path):
+    agent = load_agent(faulty("hang", note := tmp_path / "note"))
+    agent.act(A_DECISION, RNG)  # so that starting up isn't what is late
+    with pytest.raises(AgentError, match="took longer"):
+        evaluate([agent, "greedy"], matches=2, time_limit=0.3)
+    assert_has_ended(note)
+
+
 def test_no_shell_reads_the_command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     agent = load_agent(faulty("none", "note") + " $HOME * ; touch ran # 'a b' me@2")
