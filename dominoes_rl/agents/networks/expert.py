@@ -39,7 +39,7 @@ def nearest_network(rules: Rules) -> str:
         return "draw-one" if rules.draw_limit in (1, 2) else "draw-2"
     if not rules.teams or (not rules.draw and rules.tiles_each < 6):  # teams trained with no tile out of play
         return "four"
-    return "teams"
+    return "latin" if rules.blocked_scoring == "opponents" or rules.count == "all" else "teams"
 
 
 @functools.cache

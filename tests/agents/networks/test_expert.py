@@ -32,6 +32,11 @@ def test_games_without_house_rules_keep_their_networks_and_their_hash():
     assert fingerprint(Entrant.of("expert"), Rules(draw_limit=1)) != released
 
 
+def test_the_latin_network_has_learned_more_than_the_one_that_it_began_as():
+    agents, rules = ["expert", WEIGHTS / "teams.safetensors"], Rules.named("latin")
+    assert evaluate(agents, rules, matches=2000, seed=3).agents[0].match_win_rate_ci[0] > 0.5
+
+
 @pytest.mark.parametrize("name", ["expert", "master(samples=8)"])
 def test_any_hand_size(name):
     agent, rng = load_agent(name), np.random.default_rng(0)
