@@ -6,8 +6,8 @@ import pytest
 
 from dominoes_rl import Rules, View
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.load import WEIGHTS
 from dominoes_rl.agents.names import LEVELS
+from dominoes_rl.agents.networks.expert import WEIGHTS
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.render.line import line_of
