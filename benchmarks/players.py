@@ -1,15 +1,19 @@
-"""The tables in docs/players.md: python benchmarks/players.py ladder|temperatures|tables|ingredients"""
+"""The tables in docs/players.md: python benchmarks/players.py ladder|times|temperatures|tables|ingredients"""
 
 import sys
 import tempfile
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
-from dominoes_rl import Rules
+import numpy as np
+
+from dominoes_rl import Game, Rules
 from dominoes_rl.agents import load_agent
 from dominoes_rl.evaluate import Score, evaluate
 
 SEED = 20_261  # used for nothing else
+GAMES = {"Draw": Rules(), "Block": Rules(draw=False), "Teams": Rules(players=4, teams=True)}
 
 
 def won(score: Score) -> str:
@@ -31,25 +35,38 @@ def heading(*cells: str) -> None:
 
 
 def ladder(*only: str) -> None:
-    heading("Agent", "Against", "Matches", "Won", "Net points a hand", "Time a decision")
+    heading("Agent", "Against", "Game", "Matches", "Won", "Net points a hand")
     rungs = [
-        ("greedy", "random", 20_000),
-        ("heuristic", "greedy", 20_000),
-        ("search", "heuristic", 300),
-        ("expert", "heuristic", 20_000),
-        ("master", "expert", 400),
+        ("greedy", "random", "Draw", 20_000),
+        ("heuristic", "greedy", "Draw", 20_000),
+        ("expert", "heuristic", "Draw", 20_000),
+        ("search", "heuristic", "Draw", 400),
+        ("search", "expert", "Draw", 2000),
+        ("master", "heuristic", "Draw", 400),
+        ("master", "expert", "Draw", 2000),
+        ("master", "expert", "Block", 200),
+        ("master", "expert", "Teams", 200),
     ]
-    for agent, rival, matches in rungs:
+    for agent, rival, game, matches in rungs:
         if not only or agent in only:
-            score = evaluate([agent, rival], matches=matches, seed=SEED, timing=True).agents[0]
-            row(
-                f"`{agent}`",
-                f"`{rival}`",
-                f"{matches:,}",
-                won(score),
-                points(score),
-                f"{score.seconds_per_decision * 1000:.3g} ms",
-            )
+            score = evaluate([agent, rival], GAMES[game], matches=matches, seed=SEED).agents[0]
+            row(f"`{agent}`", f"`{rival}`", game, f"{matches:,}", won(score), points(score))
+
+
+def times(hands: str = "150") -> None:
+    """The searchers' time for a decision, on one core."""
+    heading("Agent", "Game", "Decisions", "Mean", "Longest")
+    for name, game_name in [("search", "Draw"), *(("master", each) for each in GAMES)]:
+        agents, rng, seconds = [load_agent(name), load_agent("expert")], np.random.default_rng(SEED), []
+        for hand in range(int(hands)):
+            game = Game(GAMES[game_name], seed=SEED + hand)
+            while not game.results:
+                view, began = game.view(game.seat), perf_counter()
+                game.play(agents[view.seat % 2].act(view, rng))
+                seconds += [perf_counter() - began] * (view.seat % 2 == 0 and len(view.legal_actions) > 1)
+        warm = 1000 * np.array(seconds[len(seconds) // 10 :])  # the first ones load kernels
+        mean = f"{warm.mean():.1f} ± {1.96 * warm.std() / len(warm) ** 0.5:.1f} ms"
+        row(f"`{name}`", game_name, len(warm), mean, f"{warm.max():.0f} ms")
 
 
 def temperatures() -> None:
@@ -99,5 +116,5 @@ def ingredients() -> None:
 
 
 if __name__ == "__main__":
-    commands = {"ladder": ladder, "temperatures": temperatures, "tables": tables, "ingredients": ingredients}
+    commands = {each.__name__: each for each in (ladder, times, temperatures, tables, ingredients)}
     commands[sys.argv[1]](*sys.argv[2:])

@@ -8,14 +8,15 @@ from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.asking import OneAtATime
 from dominoes_rl.agents.beliefs.posterior import MAX_SAMPLES
 from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
-from dominoes_rl.agents.networks.expert import Expert
+from dominoes_rl.agents.networks.expert import Expert, Guide
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
 from dominoes_rl.agents.program import Program
 from dominoes_rl.agents.protocol import Agent, takes
 from dominoes_rl.agents.rule_bots import RULE_BOTS, Easy, RuleBot
-from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
+from dominoes_rl.agents.search.rounds import HEURISTIC_SEARCH, NETWORK_SEARCH
+from dominoes_rl.agents.search.searcher import Search
 from dominoes_rl.agents.user_code import construct, find_class
 
 METHODS = "an act(view, rng) method, or act_batch(positions, rng)"
@@ -85,7 +86,7 @@ def _built_in(name: AgentName) -> Agent:
     if name.source == "search":
         searcher = Search(RuleBot("heuristic"), HEURISTIC_SEARCH, temperature)
     else:
-        searcher = Search(Expert(name=name.source), NETWORK_SEARCH, temperature)
+        searcher = Search(Expert(name=name.source), NETWORK_SEARCH, temperature, Guide())
     searcher.samples = whole_number("samples", options.get("samples", searcher.samples), 1, MAX_SAMPLES)
     return searcher
 

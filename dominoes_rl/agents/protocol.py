@@ -44,7 +44,7 @@ class AgentError(InputError):
     Args:
         message: What happened, and how to repeat it.
         agent: The agent's place in the list of agents, counted from 0.
-        seed: The seed of the `Game` in which it happened, or None if the agent failed while it loaded.
+        seed: The seed of the `Game` in which it happened, or None if it happened in no game.
         view: The position that it was asked about, or None if it failed while it loaded.
 
     The last three are also attributes.

@@ -17,7 +17,8 @@ from dominoes_rl.engine.rebuild import history_array
 from dominoes_rl.engine.table import NOTHING, copy_tables, draw_action
 
 # The other seats are taken to play like the guide at a temperature, and a share of the time at random.
-LIKE_THE_HEURISTIC, LIKE_A_NETWORK = (1.0, 0.2), (5.0, 0.1)
+# These pairs fit the choices of rule bots, networks and searchers together, so they assume no one opponent.
+LIKE_THE_HEURISTIC, LIKE_A_NETWORK = (1.0, 0.2), (3.5, 0.1)
 
 
 class GuessedDeals(NamedTuple):
@@ -30,28 +31,34 @@ class GuessedDeals(NamedTuple):
 
 
 class Guesses:
-    """`how_many` deals, each with a weight. The `guide` is the agent that the other seats are taken to be."""
+    """A source of weighted deals. The `guide` is the agent that the other seats are taken to be."""
 
-    def __init__(self, view: View, guide: CompiledAgent, how_many: int, rng: np.random.Generator) -> None:
-        self._posterior = posterior = Posterior(view)
-        self._rng, self._weights = rng, np.ones(how_many)
+    def __init__(self, view: View, guide: CompiledAgent, rng: np.random.Generator) -> None:
+        self._view, self._posterior, self._rng = view, Posterior(view), rng
         self.guide = guide.compile(view.rules)
         self.guide.states["rng"], self.guide.states["temperature"] = rng.integers(2**63), 0
-        since = np.array([slot.since for slot in posterior.slots], np.int64)
-        tables = copy_tables(posterior.tables, 3)
-        self._deals = GuessedDeals(tables, posterior.shuffles(how_many, rng), posterior.owners, since)
-        if not view.changed_hands:  # after an overdraw or underdraw, nobody knows what a seat held before
-            noise = LIKE_THE_HEURISTIC if self.guide.states[0]["kind"] == HEURISTIC else LIKE_A_NETWORK
-            _weigh(self._deals, self.guide, history_array(view), *noise, self._weights)
+        self._since = np.array([slot.since for slot in self._posterior.slots], np.int64)
+        self._tables, self._history = copy_tables(self._posterior.tables, 3), history_array(view)
 
-    def whereabouts(self) -> Whereabouts:
-        return self._posterior.tally(self._deals.shuffles, self._weights)
+    def whereabouts(self, how_many: int) -> Whereabouts:
+        deals, weights = self._weighted(how_many)
+        return self._posterior.tally(deals.shuffles, weights)
 
-    def sample(self, how_many: int) -> GuessedDeals:
-        """Deals picked evenly by weight, so that each of them counts the same."""
-        totals = np.cumsum(self._weights)
+    def sample(self, how_many: int, among: int) -> GuessedDeals:
+        """Deals picked evenly by weight from `among` new ones, so that each of them counts the same."""
+        deals, weights = self._weighted(among)
+        totals = np.cumsum(weights)
         picks = np.searchsorted(totals, (np.arange(how_many) + self._rng.random()) / how_many * totals[-1])
-        return self._deals._replace(shuffles=self._deals.shuffles.take(picks, axis=0, mode="clip"))
+        self._rng.shuffle(picks)  # the tree would learn too much from a run of one deal
+        return deals._replace(shuffles=deals.shuffles.take(picks, axis=0, mode="clip"))
+
+    def _weighted(self, how_many: int) -> tuple[GuessedDeals, np.ndarray]:
+        shuffles, weights = self._posterior.shuffles(how_many, self._rng), np.ones(how_many)
+        deals = GuessedDeals(self._tables, shuffles, self._posterior.owners, self._since)
+        if not self._view.changed_hands:  # after an overdraw or underdraw, nobody knows what a seat held
+            noise = LIKE_THE_HEURISTIC if self.guide.states[0]["kind"] == HEURISTIC else LIKE_A_NETWORK
+            _weigh(deals, self.guide, self._history, *noise, weights)
+        return deals, weights
 
 
 @kernel

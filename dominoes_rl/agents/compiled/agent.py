@@ -57,8 +57,8 @@ class CompiledAgent:
         """Raise `InputError` if it can't play these `rules`."""
         self.compile(rules)
 
-    def move_values(self, view: View) -> np.ndarray:
-        """Roughly what each legal move in this `view` is worth, in points."""
+    def move_scores(self, view: View) -> np.ndarray:
+        """Its score for each legal move in this `view`."""
         return self._scored(view)["scores"][: len(view.legal_actions)]
 
     def _scored(self, view: View) -> np.void:

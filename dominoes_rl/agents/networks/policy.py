@@ -7,13 +7,14 @@ import numpy as np
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.compiled.agent import CompiledAgent
 from dominoes_rl.agents.compiled.state import FLAT, PER_MOVE, AgentState, CompiledAgents
-from dominoes_rl.agents.explanation import Explanation
+from dominoes_rl.agents.explanation import Explanation, first_alike
 from dominoes_rl.agents.networks.weights_file import Network, Setting
 from dominoes_rl.agents.protocol import choices
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.rules import training_flags
 
 UNNAMED = "this policy"
+VALUE_ERROR = 3.0  # points; about how far `expert`'s gaps between moves are from those in the quiz
 
 
 class Policy(CompiledAgent):
@@ -35,7 +36,8 @@ class Policy(CompiledAgent):
         rng, values = rng or np.random.default_rng(0), {}
         if self.network_for(view.rules).architecture == "per-move" and view.rules.placement(actions[0]):
             values = dict(zip(actions, self.move_values(view).tolist(), strict=True))
-        return Explanation(self.act(view, rng), values, self.probabilities(view), view, self)
+        errors = dict.fromkeys(values, VALUE_ERROR)
+        return Explanation(self.act(view, rng), values, self.probabilities(view), view, self, errors)
 
     # The rest is for the package's own use.
 
@@ -48,7 +50,8 @@ class Policy(CompiledAgent):
         scores, points = (state[name][: state["choices"]] for name in ("scores", "values"))
         # The scores rank close moves better than the values do, so they set the order.
         points[np.argsort(-scores, kind="stable")] = np.sort(points)[::-1]
-        return points
+        alike = first_alike(view)
+        return np.array([points[np.equal(alike, first)].max() for first in alike])
 
     def network_for(self, rules: Rules) -> Network:
         """The network that plays these `rules`. Raises `InputError` if there is none."""

@@ -36,7 +36,7 @@ def bots_and_environments():
         while game.winner is None and len(game.results) < 4:
             view = game.view(game.seat)
             if len(view.legal_actions) > 1:
-                seen.update(heuristic.move_values(view).tobytes())
+                seen.update(heuristic.move_scores(view).tobytes())
             game.play(bots[game.seat].act(view, rng))
         seen.update(repr(game.results).encode())
     for options in [

@@ -1,0 +1,166 @@
+"""The tree: what play-outs have taught the searcher about the decisions that follow its own.
+
+A node is a decision, and is told apart only by what the seat that makes it can see: the tiles on the line and
+the two ends. The searcher's nodes add its own hand. A rival's don't add the rival's, since guesses give it
+far too many. So a node doesn't learn what a move is worth, which depends on the hand. It learns a correction:
+by how much the move's outcomes beat what the guide, which does see the hand, expected of it.
+
+Nodes are found by a hash of the position, so two orders of the same moves share one.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl._support.compiler.structs import Struct, field
+from dominoes_rl.agents.compiled.choose import score_moves
+from dominoes_rl.agents.compiled.state import PER_MOVE, AgentState
+from dominoes_rl.engine.chance import stream
+from dominoes_rl.engine.play import legal_actions
+from dominoes_rl.engine.table import Table
+from dominoes_rl.engine.tiles import MAX_TILES
+
+# Values are in typical hands, as `match_gain` is.
+FIRST_VISITS = 2  # a position becomes a node after this many play-outs have met it
+GUIDE_VISITS = 6.0  # the guide's opinion of a move counts as much as this many outcomes
+EXPLORATION = 0.6  # the constant of the upper confidence bound (UCB)
+NETWORK_SCORE, HEURISTIC_SCORE = 0.025, 0.075  # what one unit of a guide's score is worth
+
+ENTRIES_A_SAMPLE, MAX_ENTRIES = 6, 2**23
+PROBES = 4
+
+
+class Entry(Struct):
+    """A node, one of a node's moves, or a network's remembered value of a move."""
+
+    key: int = field("i8")  # a hash of what it stands for, or 0 while it is free
+    visits: float = field("f4")
+    total: float = field("f4")  # for a node's move, the sum of its outcomes less what the guide expected
+
+
+class Step(Struct):
+    """A move that the tree has chosen in the play-out under way."""
+
+    entry: int = field("i8")  # the move's place among the entries
+    seat: int = field("i8")
+    expected: float = field("f8")  # the guide's value of it
+
+
+class Tree(NamedTuple):
+    entries: np.ndarray  # a hash table of `Entry`
+    path: np.ndarray  # a `Step` for each move so far
+    typical: float  # the points of a typical hand under the rules in play
+    guides_typical: float  # the same under the rules that a network guide learned, for its values
+
+    @classmethod
+    def for_samples(cls, samples: int, typical: float, guides_typical: float) -> "Tree":
+        size = min(1 << (ENTRIES_A_SAMPLE * samples + 1000).bit_length(), MAX_ENTRIES)
+        entries = np.zeros(size * Entry.dtype.itemsize, np.uint8).view(Entry.dtype)  # costs only what is used
+        return cls(entries, Step.zeros(MAX_TILES), typical, guides_typical)
+
+
+@inline
+def node_key(table: Table, searcher: int) -> int:
+    hand = table.hands[searcher] if table.seat == searcher else 0
+    return stream(table.line, _ends_and_mover(table), hand)
+
+
+@inline
+def is_node(tree: Tree, key: int) -> bool:
+    """Count a visit to a position, and say whether it has had enough to be a node."""
+    node = tree.entries[_find(tree.entries, key)]
+    node.visits += 1
+    return node.visits > FIRST_VISITS
+
+
+@inline
+def select(tree: Tree, key: int, state: AgentState, step: Step) -> int:
+    """The action with the highest upper confidence bound, among those that `ask_guide` has just valued."""
+    visits = total = 0.0
+    for i in range(state.choices):
+        move = tree.entries[_find_move(tree.entries, key, state.actions[i])]
+        visits, total = visits + move.visits, total + move.total
+    usual = total / max(visits, 1.0)  # an untried move is taken to need the same correction as the others
+    exploration, best, highest = EXPLORATION * math.sqrt(math.log(1 + visits)), 0, -math.inf
+    for i in range(state.choices):
+        move = tree.entries[_find_move(tree.entries, key, state.actions[i])]
+        weight = move.visits + GUIDE_VISITS
+        correction = (move.total + GUIDE_VISITS * usual) / weight
+        bound = state.values[i] + correction + exploration / math.sqrt(weight)
+        if bound > highest:
+            best, highest = i, bound
+    step.entry, step.expected = _find_move(tree.entries, key, state.actions[best]), state.values[best]
+    return state.actions[best]
+
+
+@inline
+def back_up(tree: Tree, step: Step, outcome: float) -> None:
+    move = tree.entries[step.entry]
+    move.visits += 1
+    move.total += outcome - step.expected
+
+
+@kernel
+def ask_guide(tree: Tree, table: Table, state: AgentState, weights: np.ndarray) -> int:
+    """Fill the state's `actions` and `values` with the guide's opinion, and return the place of the best.
+
+    A network is slow, and play-outs meet the same position with the same hand often, so it is asked once.
+    """
+    if state.kind != PER_MOVE:
+        return _value_moves(tree, table, state, weights)
+    key = stream(table.line, _ends_and_mover(table) + ((1 + table.boneyard) << 16), table.hands[table.seat])
+    state.choices, best = legal_actions(table, state.actions), 0
+    for i in range(state.choices):
+        remembered = tree.entries[_find_move(tree.entries, key, state.actions[i])]
+        if not remembered.visits:
+            break
+        state.values[i] = remembered.total
+        best = i if state.values[i] > state.values[best] else best
+    else:
+        return best
+    best = _value_moves(tree, table, state, weights)
+    for i in range(state.choices):
+        remembered = tree.entries[_find_move(tree.entries, key, state.actions[i])]
+        remembered.visits, remembered.total = 1, state.values[i]
+    return best
+
+
+@inline
+def _value_moves(tree: Tree, table: Table, state: AgentState, weights: np.ndarray) -> int:
+    """A network's scores compare moves better than its values do, so only its best move's value is used."""
+    score_moves(table, state, weights)
+    best = 0
+    for i in range(state.choices):
+        best = i if state.scores[i] > state.scores[best] else best
+    is_network = state.kind == PER_MOVE
+    value = state.values[best] / tree.guides_typical if is_network else 0.0
+    for i in range(state.choices):
+        behind = state.scores[best] - state.scores[i]
+        state.values[i] = value - behind * (NETWORK_SCORE if is_network else HEURISTIC_SCORE)
+    return best
+
+
+@inline
+def _ends_and_mover(table: Table) -> int:
+    return min(table.left, table.right) << 8 | max(table.left, table.right) << 4 | table.seat
+
+
+@inline
+def _find_move(entries: np.ndarray, key: int, action: int) -> int:
+    return _find(entries, key ^ (action + 1))
+
+
+@inline
+def _find(entries: np.ndarray, key: int) -> int:
+    """The place of the entry with this key. A new one starts blank, and may push out an old one."""
+    place = 0
+    for probe in range(PROBES):
+        place = (key + probe) & (len(entries) - 1)
+        if entries[place].key == key:
+            return place
+        if entries[place].key == 0:
+            break
+    entries[place].key, entries[place].visits, entries[place].total = key, 0, 0
+    return place
