@@ -11,7 +11,7 @@ from dominoes_rl.cli.options import SEED, rule_options
 @click.command()
 @click.argument("opponents", nargs=-1, metavar="[AGENT]...")
 @click.option("--hints", is_flag=True, help="Show a hint at every choice, not only when you ask.")
-@click.option("--coach", metavar="AGENT", help="search, expert or master (expert where it knows the rules).")
+@click.option("--coach", metavar="AGENT", help="search, expert or master (master where it knows the rules).")
 @click.option("--record", metavar="FILE", help="Add the game to this file, saved after every hand.")
 @click.option("--seed", type=SEED, help="Repeat the deals of an earlier game.")
 @rule_options
@@ -33,14 +33,14 @@ def play(
     from dominoes_rl.agents import load_agent
     from dominoes_rl.cli.terminal.match import TerminalMatch
     from dominoes_rl.engine import Game, Rules
-    from dominoes_rl.evaluate.review.coach import default_coach, load_coach
+    from dominoes_rl.evaluate.review.coach import load_coach, plays
     from dominoes_rl.records.file import RecordSaver
 
     if len(opponents) > 3:
         raise InputError(f"a table seats up to 3 opponents, not {len(opponents)}")
     played = Rules(**{"players": max(len(opponents), 1) + 1, **rules})
     others = played.players - 1
-    names = list(opponents or [default_coach(played)])
+    names = list(opponents or ["expert" if plays("expert", played) else "search"])
     if len(names) not in (1, others):
         raise InputError(
             f"{len(names)} opponents don't fit a table of {played.players}; name one, or one a seat"

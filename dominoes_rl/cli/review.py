@@ -10,7 +10,7 @@ from dominoes_rl.cli.options import SEED, Count
 @click.argument("file")
 @click.option("--top", type=Count(1, 10_000), default=10, help="How many moves to list.")
 @click.option("--player", metavar="NAME|SEAT", help="Review only this player's moves.")
-@click.option("--coach", metavar="AGENT", help="search, expert or master (expert where it knows the rules).")
+@click.option("--coach", metavar="AGENT", help="search, expert or master (master where it knows the rules).")
 @click.option("--seed", type=SEED, default=0, help="For a coach that samples deals.")
 def review(file: str, top: int, player: str | None, coach: str | None, seed: int) -> None:
     """List the costliest moves in a file of game records."""
@@ -20,7 +20,9 @@ def review(file: str, top: int, player: str | None, coach: str | None, seed: int
     from rich.console import Console
     from rich.progress import track
 
-    from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, load_coach, review_record, verdict_in_words
+    from dominoes_rl.evaluate.review.coach import load_coach, review_record, verdict_in_words
+    from dominoes_rl.evaluate.review.losses import Losses
+    from dominoes_rl.evaluate.stats.formatting import table
     from dominoes_rl.records.file import read_records
     from dominoes_rl.render.words import bracketed, counted, seat_names
 
@@ -35,25 +37,22 @@ def review(file: str, top: int, player: str | None, coach: str | None, seed: int
     if not any(chosen):
         names = sorted({name for record in records for name in record.agents})
         raise InputError(f"nobody in {file} is called {brief(player)}; {suggest(player, names)}")
-    costs, worst, console = defaultdict(list), [], Console(stderr=True)
+    losses: dict[str, Losses] = defaultdict(lambda: Losses(coaches))
+    worst, console = [], Console(stderr=True)
     games = list(zip(records, chosen, strict=True))
     bar = track(games, "Reviewing", console=console, transient=True, disable=not console.is_terminal)
     for number, (record, seats) in enumerate(bar, 1):
         names = seat_names(record.rules, record.agents)
         for verdict in review_record(record, coaches[record.rules], seats=seats, seed=seed):
-            costs[names[verdict.view.seat]].append(verdict.cost)
-            if verdict.cost >= NEGLIGIBLE:
+            losses[names[verdict.view.seat]].add(verdict)
+            if verdict.is_mistake:
                 worst.append((number, names[verdict.view.seat], verdict))
         worst = heapq.nlargest(top, worst, key=lambda entry: entry[2].cost)
 
     hands = sum(len(record.results) for record in records)
     skipped = f", {counted(len(damaged), 'damaged line')} skipped" if damaged else ""
     click.echo(f"{counted(len(records), 'game')}, {counted(hands, 'hand')}{skipped}.")
-    for name, each in sorted(costs.items()):
-        click.echo(
-            f"  {name}: {counted(len(each), 'choice')}, {sum(each) / len(each):.2f} points lost a choice"
-        )
-    click.echo("\nThe costliest moves, in expected points:" if worst else "\nNo move cost anything.")
+    click.echo("\nThe costliest moves, in expected points:" if worst else "\nThe coach found no mistake.")
     for rank, (number, name, verdict) in enumerate(worst, 1):
         view = verdict.view
         ends = "ends {} and {}".format(*view.ends) if view.ends else "to lead"
@@ -62,6 +61,13 @@ def review(file: str, top: int, player: str | None, coach: str | None, seed: int
             f"     holding {bracketed(view.hand)}\n"
             f"     {verdict_in_words(verdict)}"
         )
+    if losses:
+        click.echo("\nPoints lost a decision, beside what built-in agents would lose in the same positions:")
+        rows = [
+            [name, f"{each.decisions:,}", *(f"{loss:.2f}" for loss in (each.own, *each.built_in.values()))]
+            for name, each in sorted(losses.items())
+        ]
+        click.echo(table(["Player", "Decisions", "Lost", *next(iter(losses.values())).built_in], rows))
 
 
 def _seats_of(player: str | None, names: tuple[str, ...]) -> list[int]:

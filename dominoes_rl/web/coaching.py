@@ -1,5 +1,6 @@
 """The side panel's answers. A hint and a lesson start from a `View`, so they know no more than its seat."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
@@ -8,8 +9,9 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import View
 from dominoes_rl.engine.observation import decode_observation, observation_slices, parts
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, review_record
+from dominoes_rl.evaluate.review.coach import is_clear, review_record
 from dominoes_rl.evaluate.review.holdings import Holding, holdings
+from dominoes_rl.evaluate.review.losses import Losses
 from dominoes_rl.records.record import Record
 from dominoes_rl.web.frames import past_frames
 from dominoes_rl.web.responses import Json, move_json
@@ -25,9 +27,15 @@ def hint_json(view: View) -> Json:
     # A fixed seed gives the same hint each time that it is asked for.
     explanation = coach_for(view.rules).explain(view, np.random.default_rng(0))
     ranked = sorted(explanation.values.items(), key=lambda item: -item[1])
+    moves = [
+        move_json(action, view)
+        | {"value": value, "worse": is_clear(ranked[0][1] - value, explanation.errors[action])}
+        for action, value in ranked
+    ]
     return {
         "seat": view.seat,
-        "moves": [move_json(action, view) | {"value": float(value)} for action, value in ranked],
+        "moves": moves,
+        "exact": explanation.exact,
         "holdings": [_holding_json(holding, view) for holding in holdings(view, explanation.beliefs)],
     }
 
@@ -53,11 +61,22 @@ def review_json(record: Record, hand: int, seats: Collection[int] | None) -> Jso
             "played": move_json(verdict.played, verdict.view),
             "best": move_json(verdict.best, verdict.view),
             "cost": float(verdict.cost),
+            "exact": verdict.exact,
         }
-        for verdict in verdicts[:COSTLIEST_MOVES]
-        if verdict.cost >= NEGLIGIBLE
+        for verdict in verdicts
+        if verdict.is_mistake
     ]
-    return {"choices": len(verdicts), "mistakes": mistakes}
+    losses: dict[int, Losses] = defaultdict(lambda: Losses([record.rules]))
+    for verdict in verdicts:
+        losses[verdict.view.seat].add(verdict)
+    return {
+        "choices": len(verdicts),
+        "mistakes": mistakes[:COSTLIEST_MOVES],
+        "losses": [
+            {"seat": seat, "decisions": each.decisions, "own": each.own, "built_in": each.built_in}
+            for seat, each in sorted(losses.items())
+        ],
+    }
 
 
 def teaching_json(view: View, roster: Roster, policy: str) -> Json:

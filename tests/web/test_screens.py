@@ -109,7 +109,7 @@ def test_a_phone_brings_what_was_asked_for_into_view(visit, dealer, screen):
     assert_in_view(".count", ".end")
     move = {"kind": "lay", "tile": [6, 5]}
     mistake = {"step": 0, "number": 2, "seat": 0, "cost": 1, "played": move, "best": move}
-    review = {"choices": 1, "mistakes": [mistake]}
+    review = {"choices": 1, "mistakes": [mistake], "losses": []}
     page.route("**/review", lambda route: route.fulfill(json=review))
     play_until(page, page.touchscreen.tap, "Next hand")
     page.get_by_text("What cost most?").tap()

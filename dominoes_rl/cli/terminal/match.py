@@ -16,8 +16,9 @@ from dominoes_rl.cli.terminal.typed_moves import actions_meant, on_end
 from dominoes_rl.engine import Game, HandResult, View
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.scoring import terms_of
-from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, move_in_words, review_record, verdict_in_words
+from dominoes_rl.evaluate.review.coach import ask_coach, move_in_words, review_record, verdict_in_words
 from dominoes_rl.evaluate.review.holdings import holdings
+from dominoes_rl.evaluate.review.losses import Losses
 from dominoes_rl.evaluate.running.faults import what_it_raised
 from dominoes_rl.notation.moves import tidy
 from dominoes_rl.records.file import RecordSaver
@@ -45,6 +46,7 @@ class TerminalMatch:
     ) -> None:
         self.game, self.seed, self.rules = game, seed, game.rules
         self.agents, self.coach, self.hints, self.saver = agents, coach, hints, saver
+        self.losses = Losses([game.rules])
         self.rng = np.random.default_rng(seed)
         self.recorded_names = ["you", *opponents]
         self.names = seat_names(self.rules, ["You", *opponents])
@@ -66,6 +68,12 @@ class TerminalMatch:
             _say(f"\nMatch to {self._side(self.game.winner)}.", bold=True)
         except click.Abort:  # quit, Ctrl-C or the end of the input
             _say(f"\nStopped after {counted(len(self.game.results), 'hand')}.")
+        if self.losses.decisions:
+            others = ", ".join(f"{name} {loss:.1f}" for name, loss in self.losses.built_in.items())
+            _say(
+                f"You lost {self.losses.own:.1f} points a decision. In the same positions: {others}.",
+                fg="cyan",
+            )
         if self.saver and self.saver.saved:
             _say(f"Saved in {self.saver.path}; dominoes-rl review lists its costliest moves.")
 
@@ -85,9 +93,11 @@ class TerminalMatch:
                 self.saver.save(record)
         except InputError as error:  # no reason to end the game: the next save has this hand too
             _say(f"Not saved: {error}", fg="red")
-        for verdict in review_record(record, self.coach, seats=[YOU], hand=finished)[:1]:
-            if verdict.cost >= NEGLIGIBLE:
-                _say(f"Your costliest move: {verdict_in_words(verdict)}.", fg="cyan")
+        verdicts = review_record(record, self.coach, seats=[YOU], hand=finished)
+        for verdict in verdicts:
+            self.losses.add(verdict)
+        if worst := next((verdict for verdict in verdicts if verdict.is_mistake), None):
+            _say(f"Your costliest move: {verdict_in_words(worst)}.", fg="cyan")
 
     def _their_turn(self, seat: int) -> list[int]:
         actions: list[int] = []
@@ -172,8 +182,9 @@ class TerminalMatch:
 
     def _hint(self, view: View) -> None:
         # Its own random numbers, so that asking changes nobody's play.
-        explanation = self.coach.explain(view, np.random.default_rng(0))
-        _say("Expected points for this hand:", fg="cyan")
+        explanation = ask_coach(self.coach, view, np.random.default_rng(0))
+        is_exact = getattr(explanation, "exact", False)
+        _say("Exact points under best play:" if is_exact else "Expected points for this hand:", fg="cyan")
         for action, value in sorted(explanation.values.items(), key=lambda item: -item[1]):
             _say(f"  {move_in_words(action, view)}  {value:+5.1f}", fg="cyan")
         for holding in holdings(view, explanation.beliefs):

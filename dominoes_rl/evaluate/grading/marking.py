@@ -16,7 +16,7 @@ from dominoes_rl.engine import Game, Rules
 from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.grading.hand_ins import Fault, HandIn
 from dominoes_rl.evaluate.grading.watching import HandInError, HandInPool, fault_from
-from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, Verdict, load_coach, move_in_words, review_record
+from dominoes_rl.evaluate.review.coach import Verdict, load_coach, move_in_words, review_record
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.job import Job
 from dominoes_rl.evaluate.running.sources import fingerprint
@@ -135,7 +135,7 @@ def mark(hand_in: HandIn, terms: Terms, pool: HandInPool, progress: Callable[[in
         if error.agent != 0:
             raise
         return _failed(hand_in, fault_from(error, "exited" if "its process" in str(error) else "timed out"))
-    costly = [each for each in verdicts[:SHOWN_MOVES] if each.cost >= NEGLIGIBLE]
+    costly = [each for each in verdicts if each.is_mistake][:SHOWN_MOVES]
     return Result(None, pairings, len(verdicts), list(map(CostlyMove.of, costly)))
 
 
@@ -151,7 +151,7 @@ def _review(job: Job, matches: int, pool: HandInPool) -> list[Verdict]:
         return []
     with contextlib.closing(pool.play(replace(job, record=True), matches)) as chunks:
         lines = [line for played in chunks for line in played.records]
-    coach, verdicts = load_coach(job.rules), []
+    coach, verdicts = load_coach(job.rules, "search"), []  # `master` would take longer than the games
     for record in parse_records("\n".join(lines)).records:
         seats = [seat for seat, name in enumerate(record.agents) if name == NAME]
         verdicts += review_record(record, coach, seats=seats)

@@ -1,6 +1,7 @@
 """The coach: what each move is worth, and which moves of a record cost most."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,28 +9,40 @@ import numpy as np
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.protocol import check_rules
+from dominoes_rl.agents.search.endgame import solved_values
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.records.record import Record, checked_record
 
 NEGLIGIBLE = 0.05  # points; such a cost would print as 0.0
+STANDARD_ERRORS = 2.5  # how many of them a cost must exceed to be called a mistake
 
 
-class Verdict(NamedTuple):
+class _Decision(NamedTuple):
+    hand: int
+    view: View
+    played: int
+    values: dict[int, float]
+
+
+class Verdict(_Decision):
     """The coach's opinion of one decision. It rests on what the mover knew, not on how the hand turned out.
+
+    It unpacks as its first four attributes.
 
     Attributes:
         hand: Which hand it was in, as an index into the record's `results`.
         view: What the mover knew.
         played: The action that it chose.
         values: The net points that the coach expects from each legal action.
+        error: The standard error of `cost`, or 0 if the coach states none.
+        exact: Whether the position was solved, so that the values are the net points under best play.
     """
 
-    hand: int
-    view: View
-    played: int
-    values: dict[int, float]
+    error: float = 0.0
+    exact: bool = False
 
     @property
     def best(self) -> int:
@@ -41,14 +54,32 @@ class Verdict(NamedTuple):
         """The expected net points that the played action gave up against the best one."""
         return self.values[self.best] - self.values[self.played]
 
+    @property
+    def is_mistake(self) -> bool:
+        """Whether the cost is more than the coach's own noise."""
+        return is_clear(self.cost, self.error)
+
+
+def with_error(verdict: Verdict, error: float, exact: bool) -> Verdict:
+    verdict.error, verdict.exact = error, exact
+    return verdict
+
+
+def is_clear(gap: float, error: float) -> bool:
+    return gap >= NEGLIGIBLE and gap > STANDARD_ERRORS * error
+
+
+def plays(name: str, rules: Rules) -> bool:
+    """Whether the built-in of this name can play these rules."""
+    try:
+        check_rules(load_agent(name), rules)
+    except InputError:
+        return False
+    return True
+
 
 def default_coach(rules: Rules) -> str:
-    """`expert`, or `search` under rules that `expert` lacks."""
-    try:
-        check_rules(load_agent("expert"), rules)
-    except InputError:
-        return "search"
-    return "expert"
+    return "master" if plays("master", rules) else "search"
 
 
 def load_coach(rules: Rules, coach: AgentSpec | None = None) -> Any:
@@ -57,6 +88,15 @@ def load_coach(rules: Rules, coach: AgentSpec | None = None) -> Any:
     if not callable(getattr(agent, "explain", None)):
         raise InputError(f"{brief(coach)} can't explain its moves; choose search, expert or master as coach")
     return agent
+
+
+def ask_coach(coach: Any, view: View, rng: np.random.Generator) -> Any:
+    """The coach's explanation. A network can't solve a position by itself, so that is done for it."""
+    explanation = coach.explain(view, rng)
+    if isinstance(coach, Policy) and explanation.values and (solved := solved_values(view)) is not None:
+        values = dict(zip(view.legal_actions, solved.tolist(), strict=True))
+        return replace(explanation, values=values, errors=dict.fromkeys(values, 0.0), exact=True)
+    return explanation
 
 
 def review_record(
@@ -72,7 +112,7 @@ def review_record(
     Args:
         record: The game.
         coach: An agent that can `explain` its moves, such as "search", "expert" or "master". The default is
-            "expert", or "search" under rules that "expert" doesn't know.
+            "master", or "search" under rules that "master" doesn't know.
         seats: The seats whose decisions are reviewed. None is all of them.
         hand: The one hand to review, counted from 0. None is all of them.
         seed: Fixes the random numbers of a coach that guesses at the hidden tiles.
@@ -100,7 +140,9 @@ def review_record(
             view = game.view(game.seat)
             # A stream for each decision, so that its verdict doesn't depend on what else is reviewed.
             rng = np.random.default_rng([seed, number, len(view.history)])
-            verdicts.append(Verdict(number, view, action, explainer.explain(view, rng).values))
+            said = ask_coach(explainer, view, rng)  # a user's coach need give only the values
+            error, exact = getattr(said, "errors", {}).get(action, 0.0), getattr(said, "exact", False)
+            verdicts.append(with_error(Verdict(number, view, action, said.values), error, exact))
     return sorted(verdicts, key=lambda verdict: -verdict.cost)
 
 
@@ -115,4 +157,4 @@ def verdict_in_words(verdict: Verdict) -> str:
         f"{move_in_words(action, verdict.view)} ({verdict.values[action]:+.1f})"
         for action in (verdict.played, verdict.best)
     )
-    return f"{played} cost {verdict.cost:.1f} points; better was {best}"
+    return f"{played} cost {'exactly ' * verdict.exact}{verdict.cost:.1f} points; better was {best}"

@@ -15,10 +15,10 @@ export function subjectPicker(game, reviewed, choose) {
     h("label.picker", "About", h("select", { "data-key": "subject", onchange }, h("option", { value: "" }, "This position"), hands));
 }
 
-export function hintPage(game, { seat, moves, holdings }) {
+export function hintPage(game, { seat, moves, exact, holdings }) {
   const widest = Math.max(1, ...moves.map((move) => Math.abs(move.value)));
-  const rows = moves.map((move, rank) =>
-    h(`li${rank ? "" : ".best"}`,
+  const rows = moves.map((move) =>
+    h(`li${move.worse ? "" : ".best"}`,
       drawTile(move.tile),
       h("span.where", move.kind === "lay" ? `on the ${move.tile[0]}` : "lead"),
       h(`span.swing${move.value < 0 ? ".loss" : ""}`, { "--share": Math.abs(move.value) / widest }),
@@ -30,7 +30,11 @@ export function hintPage(game, { seat, moves, holdings }) {
     h("p.lede", lede),
     moves.length > 0 && [
       h("ol.values", rows),
-      h("p.note", "The net points to expect from this hand, allowing for the match score."),
+      h("p.note", exact
+        ? "Exact: both hands are known, and these are the net points under best play."
+        : "Estimates of the net points from this hand, allowing for the match score."),
+      moves.filter((move) => !move.worse).length > 1 &&
+        h("p.note", exact ? "The marked moves are equally good." : "The marked moves are too close to tell apart."),
     ],
     holdings.map((holding) => holdingSection(game, holding)),
   ];
@@ -53,10 +57,10 @@ function holdingSection(game, { seat, reasons, likely, numbers }) {
   ];
 }
 
-export function reviewPage(game, hand, { choices, mistakes }, revisit) {
-  const cards = mistakes.map(({ step, number, seat, played, best, cost }) =>
+export function reviewPage(game, hand, { choices, mistakes, losses }, revisit) {
+  const cards = mistakes.map(({ step, number, seat, played, best, cost, exact }) =>
     h("li",
-      h("p", h("b.cost", `−${cost.toFixed(1)}`), h("span", `${game.names[seat]}, move ${number}`),
+      h("p", h("b.cost", `−${cost.toFixed(1)}`), h("span", `${game.names[seat]}, move ${number}${exact ? " (exact)" : ""}`),
         h("button", { onclick: () => revisit(hand, step), "aria-label": `Show move ${number}` }, "Show")),
       [["Played", played], ["Better", best]].map(([label, move]) =>
         h("p", h("span.where", label), drawTile(move.tile, { label: null }), moveName(move)))),
@@ -65,7 +69,17 @@ export function reviewPage(game, hand, { choices, mistakes }, revisit) {
     h("h2", `The moves that cost most in hand ${hand + 1}`),
     cards.length
       ? [h("ol.mistakes", cards),
-         h("p.note", "Points given away on average, judged on what the player could see.")]
-      : h("p.lede", choices ? "Well played: the coach found no move to improve." : "Every move was forced."),
+         h("p.note", "Points given away, judged on what the player could see. Those not marked exact are estimates.")]
+      : h("p.lede", choices ? "Well played: the coach found no clear mistake." : "Every move was forced."),
+    losses.map((loss) => lossSection(game, loss)),
+  ];
+}
+
+function lossSection(game, { seat, decisions, own, built_in }) {
+  const rows = [[game.names[seat], own, ".best"], ...Object.entries(built_in)].sort((a, b) => a[1] - b[1]);
+  return [
+    h("h2", `Points lost a decision: ${game.names[seat]}`),
+    h("ol.values.losses", rows.map(([name, loss, mark = ""]) => h(`li${mark}`, h("span", name), h("b", loss.toFixed(1))))),
+    h("p.note", `The others show what built-in agents would have lost in the same ${decisions > 1 ? `${decisions} positions` : "position"}.`),
   ];
 }
