@@ -19,6 +19,7 @@ COMMANDS = (
     "tournament",
     "grade",
     "benchmark",
+    "quiz",
     "exploit",
     "play",
     "serve",

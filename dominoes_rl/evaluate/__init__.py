@@ -4,6 +4,8 @@ from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.evaluate.exact.small_game import SmallGame
 from dominoes_rl.evaluate.grading.folder import grade
 from dominoes_rl.evaluate.matches import evaluate
+from dominoes_rl.evaluate.quizzes.asking import quiz
+from dominoes_rl.evaluate.quizzes.results import QuizResult
 from dominoes_rl.evaluate.review.coach import review_record
 from dominoes_rl.evaluate.stats.scores import Evaluation, Score
 from dominoes_rl.evaluate.stats.sequential import SequentialTest
@@ -17,6 +19,7 @@ from dominoes_rl.records.record import Record
 __all__ = [
     "AgentError",
     "Evaluation",
+    "QuizResult",
     "Record",
     "Score",
     "Scorecard",
@@ -26,6 +29,7 @@ __all__ = [
     "benchmark",
     "evaluate",
     "grade",
+    "quiz",
     "read_records",
     "record_arrays",
     "review_record",

@@ -182,6 +182,12 @@ def checked_games(matches: int | None, hands: int | None, default: int) -> int:
     return default if matches is None else whole_number("matches", matches, 1, MAX_GAMES)
 
 
+def checked_fraction(fraction: Any) -> float:
+    if isinstance(fraction, bool) or not isinstance(fraction, Real) or not 0 < float(fraction) <= 1:
+        raise InputError(f"fraction must be above 0 and at most 1, not {brief(fraction)}")
+    return float(fraction)
+
+
 def checked_time_limit(limit: Any, unit: str = "seconds") -> float:
     if isinstance(limit, bool) or not isinstance(limit, Real) or not 0 < float(limit) <= math.inf:
         raise InputError(f"the time limit must be a number of {unit} above 0, not {brief(limit)}")

@@ -5,16 +5,15 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from dominoes_rl._support.checks import InputError, brief, one_of, printable
+from dominoes_rl._support.checks import InputError, one_of, printable
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored
-from dominoes_rl.evaluate.matches import Progress, checked_time_limit, open_pool, play_job
+from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool, play_job
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT
 from dominoes_rl.evaluate.running.job import Job
@@ -134,14 +133,13 @@ def benchmark(
     ('greedy', 'standard-v1', 'random')
     """
     suite = one_of("suite", suite, sorted(path.stem for path in SUITES.glob("*.json")))
-    if isinstance(fraction, bool) or not isinstance(fraction, Real) or not 0 < fraction <= 1:
-        raise InputError(f"fraction must be above 0 and at most 1, not {brief(fraction)}")
+    fraction = checked_fraction(fraction)
     entrant, rounds = Entrant.of(agent), rounds_of(suite)
     sha256 = fingerprint(entrant)
     changed = {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}
     with open_pool(workers, ray) as pool:
         played = play_rounds(entrant, rounds, fraction, pool, checked_time_limit(time_limit), progress)
-    return Scorecard(entrant.name, sha256, suite, float(fraction), played, tuple(sorted(changed)), versions())
+    return Scorecard(entrant.name, sha256, suite, fraction, played, tuple(sorted(changed)), versions())
 
 
 def play_rounds(

@@ -7,7 +7,7 @@ import numpy as np
 
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.protocol import AgentError, position_in_words
-from dominoes_rl.engine import Rules
+from dominoes_rl.engine import Rules, View
 from dominoes_rl.evaluate.luck.estimator import LuckEstimator
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT, PendingDecision
@@ -28,6 +28,7 @@ class Job:
     record: bool = False
     luck_estimator: LuckEstimator | None = None
     loading_limit: float = LOADING_LIMIT
+    questions: tuple[View, ...] = ()  # for a quiz: game i is only the first entrant's move in view i
 
     @cached_property
     def seating(self) -> np.ndarray:
@@ -35,12 +36,12 @@ class Job:
 
     @property
     def rotations(self) -> int:
-        return self.seating.shape[1]
+        return 1 if self.questions else self.seating.shape[1]
 
     @property
     def is_compiled(self) -> bool:
         """Whether whole games can run in a kernel, which keeps no history of them."""
-        needs_history = self.record or self.luck_estimator
+        needs_history = self.record or self.luck_estimator or self.questions
         return not needs_history and all(is_compiled(entrant.agent) for entrant in self.entrants)
 
     def overdue(self, pending: PendingDecision) -> AgentError | None:
@@ -60,6 +61,10 @@ class Job:
         name = self.entrants[agent].name
         if number == PendingDecision.LOADING:
             return AgentError(f"{name} {fault} while it loaded.", agent)
+        if self.questions:
+            view = self.questions[number]
+            where = f"It happened in position {number + 1} of the quiz, with seed {self.seed}."
+            return AgentError(f"{name} {fault}.\n{where}\n{position_in_words(view)}", agent, None, view)
         table, view = pending.table_and_view(self.rules)
         return AgentError(
             f"{name} {fault}.\nIt happened in game {number + 1} of seed {self.seed}, which is hand "
@@ -78,6 +83,7 @@ class Played:
     # For each agent, the seconds that it took over real decisions, and how many they were.
     clock: np.ndarray = field(default_factory=lambda: np.zeros((4, 2)))
     records: list[str] = field(default_factory=list)
+    actions: list[int] = field(default_factory=list)  # the answers to a job's questions
     in_batches: bool = False  # whether the job's games are played side by side, for `act_batch`
 
     def first(self, games: int) -> "Played":

@@ -26,6 +26,7 @@ from dominoes_rl.evaluate.running.compiled_games import (
 from dominoes_rl.evaluate.running.faults import PendingDecision
 from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.players import Player, Players
+from dominoes_rl.evaluate.running.questions import answer_questions
 from dominoes_rl.evaluate.running.seating import seated
 from dominoes_rl.records.record import Record
 
@@ -48,6 +49,9 @@ class Referee:
 
     def play(self, start: int, stop: int) -> Played:
         job, played = self.job, Played(start, Outcome.zeros(stop - start))
+        if job.questions:
+            answer_questions(self._players, played)
+            return played
         players = list(map(self._players.get, range(len(job.entrants))))
         # A user's `act` may keep notes, so it must be shown one game at a time.
         played.in_batches = any(each.in_batches for each in players) and all(
