@@ -16,7 +16,7 @@ from dominoes_rl.cli import COMMANDS, main
 RECORDED = Path(__file__).with_name("surface.txt")
 PACKAGES = [
     "dominoes_rl",
-    *(f"dominoes_rl.{name}" for name in ("agents", "envs", "evaluate", "render", "train")),
+    *(f"dominoes_rl.{name}" for name in ("agents", "envs", "evaluate", "notebook", "render", "train")),
 ]
 # Classes that users are handed, and never import.
 RETURNED = [
