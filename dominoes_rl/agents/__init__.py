@@ -5,5 +5,6 @@ from dominoes_rl.agents.compiled.positions import Positions
 from dominoes_rl.agents.load import load_agent
 from dominoes_rl.agents.networks.weights_file import save_policy
 from dominoes_rl.agents.protocol import Agent
+from dominoes_rl.agents.text_agent import TextAgent
 
-__all__ = ["Agent", "Beliefs", "Positions", "load_agent", "save_policy"]
+__all__ = ["Agent", "Beliefs", "Positions", "TextAgent", "load_agent", "save_policy"]

@@ -91,6 +91,12 @@ def keeps_notes(agent: object) -> bool:
     return hasattr(agent, "reset") and takes(agent.reset)
 
 
+def fallbacks_of(agent: object) -> int | None:
+    """How many moves a fallback has made for this agent, or None if it doesn't count any."""
+    made = getattr(agent, "fallbacks", None)
+    return made if type(made) is int else None
+
+
 def start_game(agent: Any) -> None:
     """Tell an agent that keeps notes that a new game starts."""
     if keeps_notes(agent):

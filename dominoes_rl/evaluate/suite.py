@@ -21,7 +21,7 @@ from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import play_compiled
 from dominoes_rl.evaluate.running.sources import fingerprint, versions
 from dominoes_rl.evaluate.stats.formatting import duration, percent, signed, table
-from dominoes_rl.evaluate.stats.scores import Score
+from dominoes_rl.evaluate.stats.scores import Score, fallback_notes
 
 FORMAT_VERSION = 1
 SUITES = Path(__file__).parent / "suites"  # a released suite never changes; a new one gets a new file
@@ -92,6 +92,7 @@ class Scorecard:
             else:
                 notes.append(f"Not played, {game_name(each.rules)}: {str(each.not_played).splitlines()[0]}")
             rows.append([f"{game_name(each.rules)}: {each.opponent}", *figures])
+        notes += fallback_notes(self.name, (each.score for each in self.rounds if each.score))
         if self.changed_opponents:
             changed = ", ".join(self.changed_opponents)
             notes.append(f"NOT COMPARABLE: {changed} no longer plays as {self.suite} recorded; reinstall.")

@@ -27,8 +27,8 @@ def test_the_levels_keep_their_order_at_other_tables(rules):
         assert score.points_per_hand_ci[0] > 0
 
 
-def test_easy_makes_far_fewer_big_mistakes_than_a_warm_expert_that_is_no_weaker():
-    easy, warm, coach = map(load_agent, ("easy", "expert@20", "expert"))
+def test_easy_makes_far_fewer_big_mistakes_than_expert_at_a_temperature_of_equal_strength():
+    easy, warm, coach = map(load_agent, ("easy", "expert@19", "expert"))
     mistakes = {easy: 0.0, warm: 0.0}
     for game in itertools.chain(*(decisions(Rules(), seed, coach) for seed in range(25))):
         view = game.view(game.seat)

@@ -18,7 +18,7 @@ from dominoes_rl.evaluate.quizzes.questions import (
     count_questions,
     read_questions,
 )
-from dominoes_rl.evaluate.quizzes.results import QuizResult, marked
+from dominoes_rl.evaluate.quizzes.results import Answers, QuizResult, marked
 from dominoes_rl.evaluate.review.coach import Verdict, with_error
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.faults import TIME_LIMIT
@@ -73,32 +73,33 @@ def quiz(
     path = FOLDER / f"{STANDARD}.jsonl"
     questions = read_questions(path, math.ceil(round(count_questions(path) * fraction, 6)) or 1)
     views = tuple(question.view for question in questions)
-    verdicts: list[list[Verdict]] = []
+    answers: list[Answers] = []
 
     def advance(done: int, total: int) -> None:
         if progress:
-            progress(len(verdicts) * total + done, len(entrants) * total)
+            progress(len(answers) * total + done, len(entrants) * total)
 
     with open_pool(workers, ray) as pool:
         for entrant in entrants:
             job = Job((entrant,), Rules(), seed, True, time_limit, questions=views)
-            verdicts.append(answers_to(questions, job, pool, advance))
+            answers.append(answers_to(questions, job, pool, advance))
     weights = np.array([question.weight for question in questions])
-    other = None if versus is None else marked(entrants[1].name, STANDARD, seed, verdicts[1], weights)
-    return marked(entrants[0].name, STANDARD, seed, verdicts[0], weights, other)
+    other = None if versus is None else marked(entrants[1].name, STANDARD, seed, answers[1], weights)
+    return marked(entrants[0].name, STANDARD, seed, answers[0], weights, other)
 
 
-def answers_to(
-    questions: Sequence[Question], job: Job, pool: WorkerPool, progress: Progress
-) -> list[Verdict]:
+def answers_to(questions: Sequence[Question], job: Job, pool: WorkerPool, progress: Progress) -> Answers:
     if is_compiled(job.entrants[0].agent):
         pool = WorkerPool(1)  # it has finished before a worker could start
     actions: list[int] = []
+    fell_back: list[bool] = []
     with contextlib.closing(pool.play(job, len(questions))) as chunks:
         for played in chunks:
             actions += played.actions
+            fell_back += [each for _, _, each in played.fallbacks]
             progress(len(actions), len(questions))
-    return [
+    verdicts = [
         with_error(Verdict(0, view, action, values), error, exact=not error)
         for (view, values, error, _), action in zip(questions, actions, strict=True)
     ]
+    return Answers(verdicts, sum(fell_back) if fell_back else None)

@@ -1,15 +1,14 @@
 """From an agent's answers to its loss per decision."""
 
 import heapq
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.evaluate.review.coach import Verdict, verdict_in_words
-from dominoes_rl.evaluate.stats.formatting import signed, table
+from dominoes_rl.evaluate.stats.formatting import fallback_note, signed, table
 from dominoes_rl.evaluate.stats.intervals import Interval, Ratio, mean_interval, moments
 from dominoes_rl.notation.messages import position_of
 from dominoes_rl.render.words import counted, text
@@ -24,6 +23,11 @@ PHASES = {
 }
 WORST = 3  # how many positions are drawn
 MOST_LOST = 168.0  # all the dots of the set, which bounds an interval that rests on one position
+
+
+class Answers(NamedTuple):
+    verdicts: list[Verdict]
+    fallbacks: int | None  # how many of them a fallback gave, for an agent that has one
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class QuizResult:
         versus: The `QuizResult` of the agent that it was compared with, or None.
         difference: Its loss per decision less that agent's, so below 0 it is the better. Or None.
         difference_ci: The 95% interval of that.
+        fallbacks: For an agent with a fallback, how many of the answers the fallback gave. Otherwise None.
     """
 
     name: str
@@ -72,6 +77,7 @@ class QuizResult:
     versus: "QuizResult | None" = None
     difference: float | None = None
     difference_ci: Interval | None = None
+    fallbacks: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl quiz --json` prints. It has the worst answers, and not every one."""
@@ -96,6 +102,9 @@ class QuizResult:
             f"of {self.quiz}, seed {self.seed}. 95% intervals in brackets.",
             table(["Boneyard", "Decisions", *(each.name for each in results)], rows),
         ]
+        for result in results:
+            if result.fallbacks is not None:
+                parts.append(fallback_note(result.name, result.fallbacks, len(result.verdicts)))
         if self.versus and self.difference_ci:
             low, high = self.difference_ci
             better = self.name if high < 0 else self.versus.name if low > 0 else None
@@ -118,18 +127,20 @@ def marked(
     name: str,
     quiz: str,
     seed: int,
-    verdicts: Sequence[Verdict],
+    answers: Answers,
     weights: np.ndarray,
     versus: QuizResult | None = None,
 ) -> QuizResult:
+    verdicts, fallbacks = answers
     costs, phases = np.array([verdict.cost for verdict in verdicts]), []
     for phase, sizes in PHASES.items():
         if (within := np.array([verdict.view.boneyard_size in sizes for verdict in verdicts])).any():
             share = float(weights[within].sum() / weights.sum())
             phases.append(Phase(phase, share, *_mean_loss(costs[within], weights[within])))
     gap: Any = weighted_mean(costs - [each.cost for each in versus.verdicts], weights) if versus else ()
-    answers = tuple(verdicts), tuple(weights.tolist())
-    return QuizResult(name, quiz, seed, *_mean_loss(costs, weights), tuple(phases), *answers, versus, *gap)
+    asked = tuple(verdicts), tuple(weights.tolist())
+    result = QuizResult(name, quiz, seed, *_mean_loss(costs, weights), tuple(phases), *asked, versus, *gap)
+    return replace(result, fallbacks=fallbacks)
 
 
 def weighted_mean(samples: np.ndarray, weights: np.ndarray) -> tuple[float, Interval]:

@@ -1,6 +1,6 @@
 """A `Job` is all that decides an evaluation's games, and `Played` is what came of some of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -85,6 +85,11 @@ class Played:
     records: list[str] = field(default_factory=list)
     actions: list[int] = field(default_factory=list)  # the answers to a job's questions
     in_batches: bool = False  # whether the job's games are played side by side, for `act_batch`
+    # For each decision of an agent that has a fallback: the game, the agent, and whether the fallback moved.
+    fallbacks: list[tuple[int, int, bool]] = field(default_factory=list)
 
     def first(self, games: int) -> "Played":
-        return Played(self.start, self.outcomes[:games], self.clock, self.records[:games])
+        fallbacks = [each for each in self.fallbacks if each[0] < self.start + games]
+        return replace(
+            self, outcomes=self.outcomes[:games], records=self.records[:games], fallbacks=fallbacks
+        )

@@ -10,7 +10,7 @@ import numpy as np
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import load_agent
-from dominoes_rl.agents.protocol import AgentError, acts_in_batches, is_ours, keeps_notes
+from dominoes_rl.agents.protocol import AgentError, acts_in_batches, fallbacks_of, is_ours, keeps_notes
 from dominoes_rl.engine import IllegalActionError
 from dominoes_rl.evaluate.running.faults import PendingDecision, what_it_raised
 from dominoes_rl.evaluate.running.job import Job
@@ -26,6 +26,7 @@ class Player:
         # A compiled agent reads the table itself, with the random numbers that it gets in `play_games`.
         self.compiled = self.agent.compile(job.rules) if is_compiled(self.agent) else None
         self.in_batches = not self.compiled and acts_in_batches(self.agent)
+        self.has_fallback = not self.in_batches and fallbacks_of(self.agent) is not None
         self.warm = False  # whether it has decided yet; its first decision may include compiling
 
 

@@ -17,18 +17,21 @@ def answer_questions(players: Players, played: Played) -> None:
     if player.in_batches and numbers:
         played.actions = _ask_together(players, numbers)
     else:
-        played.actions = [_ask(players, number) for number in numbers]
+        played.actions = [_ask(players, number, played) for number in numbers]
 
 
-def _ask(players: Players, number: int) -> int:
+def _ask(players: Players, number: int, played: Played) -> int:
     player, view = players.get(0), players.job.questions[number]
     rng = _start(players, number)
     if player.keeps_notes:
         players.timed(player.agent.reset)
+    fallbacks = player.agent.fallbacks if player.has_fallback else 0
     answer, _ = players.timed(player.agent.act, view, rng)
     if (action := as_action(answer)) not in view.legal_actions:
         raise players.broke_the_rules(why_illegal(answer, view.seat, view.legal_actions, view.rules))
     players.pending.answered()
+    if player.has_fallback:
+        played.fallbacks.append((number, 0, player.agent.fallbacks > fallbacks))
     return action
 
 

@@ -109,6 +109,7 @@ class Referee:
             return legal[0]
         if not player.is_ours:
             self._note_question(player, state, number)
+        fallbacks = player.agent.fallbacks if player.has_fallback else 0
         if player.compiled:
             answer, seconds = self._players.timed(choose_at, state.tables, *player.compiled)
         else:
@@ -121,6 +122,8 @@ class Referee:
                 played.clock[player.index, 0] += seconds
                 played.clock[player.index, 1] += 1
             player.warm = True
+            if player.has_fallback:
+                played.fallbacks.append((number, player.index, player.agent.fallbacks > fallbacks))
         return action
 
     def _note_question(self, player: Player, state: MatchState, number: int) -> None:

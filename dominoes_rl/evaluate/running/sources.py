@@ -21,6 +21,7 @@ from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, command_words, wei
 from dominoes_rl.agents.networks.expert import Expert
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.program import find_program
+from dominoes_rl.agents.text_agent import TextAgent
 from dominoes_rl.engine import Rules
 from dominoes_rl.evaluate.running.entrants import Entrant
 
@@ -47,6 +48,8 @@ def fingerprint(entrant: Entrant, rules: Rules | None = None) -> str | None:
             files = files_behind(agent)
             return _hash(name.source, *map(_file_hash, files)) if files else None
         return _hash(name.call or name.temperature, *map(_file_hash, files_behind(agent)))
+    if isinstance(agent, TextAgent):  # its function pickles by name, which says nothing of the model
+        return None
     if type(agent) in (Policy, Expert):
         networks = agent.networks_behind(rules or Rules())
         return _hash(agent.temperature, *(network.to_bytes() for network in networks))

@@ -29,6 +29,10 @@ def duration(seconds: float | None) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
+def fallback_note(name: str, fallbacks: int, decisions: int) -> str:
+    return printable(f"{name}: its fallback made {fallbacks:,} of its {decisions:,} decisions.")
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], markdown: bool = False) -> str:
     """Names on the left, figures on the right. A column with nothing in it is left out."""
     from rich.cells import cell_len

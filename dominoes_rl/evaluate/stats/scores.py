@@ -1,5 +1,7 @@
 """From the outcomes of games to each agent's figures."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,7 +12,7 @@ from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.seating import seated, sides
-from dominoes_rl.evaluate.stats.formatting import duration, percent, signed, table
+from dominoes_rl.evaluate.stats.formatting import duration, fallback_note, percent, signed, table
 from dominoes_rl.evaluate.stats.intervals import Interval, Ratio, mean_interval, moments, rate_interval
 from dominoes_rl.evaluate.stats.sequential import SequentialTest
 
@@ -33,6 +35,8 @@ class Score:
         adjusted_points_per_hand: The same with the luck taken out. None without `luck=True`.
         adjusted_points_per_hand_ci: The 95% interval of that.
         seconds_per_decision: Its mean time for a real decision. None without `timing=True`.
+        fallbacks: For an agent with a fallback, how many of its decisions the fallback made. Otherwise None.
+        decisions: For such an agent, how many decisions it had in all.
     """
 
     name: str
@@ -45,6 +49,14 @@ class Score:
     adjusted_points_per_hand: float | None = None
     adjusted_points_per_hand_ci: Interval | None = None
     seconds_per_decision: float | None = None
+    fallbacks: int | None = None
+    decisions: int | None = None
+
+
+def fallback_notes(name: str, scores: Iterable[Score]) -> list[str]:
+    """A sentence on how much of an agent's play in these scores was its fallback's, if it has one."""
+    counts = [(score.fallbacks or 0, score.decisions) for score in scores if score.decisions]
+    return [fallback_note(name, *map(sum, zip(*counts, strict=True)))] if counts else []
 
 
 @dataclass(frozen=True)
@@ -87,6 +99,7 @@ class Evaluation:
             )
         if len(self.agents) > sides(self.rules):
             lines.append("\nThe first and third agents are partners, and share their figures.")
+        lines += [f"\n{note}" for score in self.agents for note in fallback_notes(score.name, [score])]
         if self.sequential:
             lines.append(f"\n{self._verdict_in_words(self.sequential)}")
         return "\n".join(lines)
@@ -123,6 +136,8 @@ class Tally:
         self.test, self.verdict = test, "unsettled" if test else None
         self.sums = np.zeros((len(job.entrants), len(MEASURES), len(Ratio._fields)))
         self.clock = np.zeros((len(job.entrants), 2))
+        self.decisions: Counter[int] = Counter()  # of the agents that have a fallback
+        self.fallbacks: Counter[int] = Counter()
 
     def _running_sums(self, played: Played) -> np.ndarray:
         """`sums` as they would stand after each deal of a chunk.
@@ -147,6 +162,8 @@ class Tally:
         self.games += len(played.outcomes)
         self.hands += int(played.outcomes["hands"].sum())
         self.clock += played.clock[: len(self.clock)]
+        self.decisions.update(agent for _, agent, _ in played.fallbacks)
+        self.fallbacks.update(agent for _, agent, fell_back in played.fallbacks if fell_back)
         return played
 
     def by_game(self, played: Played) -> tuple[np.ndarray, np.ndarray]:
@@ -190,4 +207,6 @@ class Tally:
             adjusted_points_per_hand=adjusted.value if job.luck_estimator else None,
             adjusted_points_per_hand_ci=mean_interval(adjusted, all_dots) if job.luck_estimator else None,
             seconds_per_decision=seconds / decisions if timing and decisions else None,
+            fallbacks=self.fallbacks[agent] if agent in self.decisions else None,
+            decisions=self.decisions.get(agent),
         )

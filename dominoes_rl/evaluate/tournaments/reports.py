@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from dominoes_rl._support.checks import printable
 from dominoes_rl.evaluate.running.seating import sides
 from dominoes_rl.evaluate.stats import formatting
-from dominoes_rl.evaluate.tournaments.standings import Rating, Standings, cell, cross_title
+from dominoes_rl.evaluate.tournaments.standings import Rating, Standings, cell, cross_title, fallback_notes_of
 
 MEASURES = ("match_win_rate", "hand_win_rate", "points_per_hand")
 BLUE = "#2563a8"
@@ -54,6 +54,7 @@ def html(standings: Standings) -> str:
         charts=charts,
         formatting=formatting,
         cell=cell,
+        fallback_notes=fallback_notes_of(standings),
         cross_title=cross_title(standings.rules),
         fair=1 / sides(standings.rules),
     )

@@ -9,7 +9,7 @@ from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.running.seating import sides
 from dominoes_rl.evaluate.stats.formatting import duration, signed, table
 from dominoes_rl.evaluate.stats.intervals import Interval
-from dominoes_rl.evaluate.stats.scores import Score
+from dominoes_rl.evaluate.stats.scores import Score, fallback_notes
 
 FORMAT_VERSION = 1
 
@@ -85,12 +85,19 @@ class Standings:
             f"{cross_title(self.rules)}:",
             table(["", *places], cross),
         ]
+        parts += fallback_notes_of(self)
         for name in dict.fromkeys(each.name for each in self.forfeits):
             first, *others = (each for each in self.forfeits if each.name == name)
             opponents = ", ".join(each.opponent for each in others)
             also = f"\nIt also forfeited against {opponents}." if others else ""
             parts.append(printable(f"Forfeit against {first.opponent}: {first.reason}{also}"))
         return "\n\n".join(parts)
+
+
+def fallback_notes_of(standings: Standings) -> list[str]:
+    return [
+        note for name, row in standings.cross_table.items() for note in fallback_notes(name, row.values())
+    ]
 
 
 def cell(standings: Standings, row: str, column: str) -> str:
