@@ -201,6 +201,7 @@ def test_the_coach_and_the_teaching_panel(visit, dealer):
     settle(page)
     assert page.locator("#hand .value").count() == page.locator("#hand .fits").count() > 1
     assert "Drew on 6" in page.inner_text(".reasons")
+    assert "Estimates of the net points" in page.inner_text(".values + .note")
     moves = page.locator(".values li").count()
     page.keyboard.press("t")
     settle(page)
@@ -220,6 +221,7 @@ def test_the_review_leads_to_the_costly_move_and_back(visit):
         if show.count():
             break
         page.click("#next")
+    assert {"You", "expert", "greedy"} <= set(page.locator(".losses li span").all_inner_texts())
     number = show.get_attribute("aria-label").split()[-1]
     played = page.inner_text(".mistakes li p >> nth=1").split()[1]
     page.keyboard.press("m")
