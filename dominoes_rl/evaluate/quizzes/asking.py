@@ -1,21 +1,19 @@
 """`quiz`: ask an agent the standard positions, and mark its answers."""
 
 import contextlib
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import AgentSpec
-from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool
 from dominoes_rl.evaluate.quizzes.questions import (
     FOLDER,
+    RULES,
     STANDARD,
     Question,
-    count_questions,
     read_questions,
 )
 from dominoes_rl.evaluate.quizzes.results import Answers, QuizResult, marked
@@ -69,9 +67,8 @@ def quiz(
     )
     entrants = [Entrant.of(each) for each in ([agent] if versus is None else [agent, versus])]
     for entrant in entrants:
-        entrant.check(Rules())
-    path = FOLDER / f"{STANDARD}.jsonl"
-    questions = read_questions(path, math.ceil(round(count_questions(path) * fraction, 6)) or 1)
+        entrant.check(RULES)
+    questions = read_questions(FOLDER / f"{STANDARD}.jsonl", fraction)
     views = tuple(question.view for question in questions)
     answers: list[Answers] = []
 
@@ -81,7 +78,7 @@ def quiz(
 
     with open_pool(workers, ray) as pool:
         for entrant in entrants:
-            job = Job((entrant,), Rules(), seed, True, time_limit, questions=views)
+            job = Job((entrant,), RULES, seed, True, time_limit, questions=views)
             answers.append(answers_to(questions, job, pool, advance))
     weights = np.array([question.weight for question in questions])
     other = None if versus is None else marked(entrants[1].name, STANDARD, seed, answers[1], weights)

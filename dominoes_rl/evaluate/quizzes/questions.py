@@ -1,17 +1,22 @@
 """A quiz's file of positions. scripts/make_quiz.py writes one, and docs/quiz.md has the format."""
 
-import functools
 import json
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.tiles import mask_of
+from dominoes_rl.engine.view import view_of
 from dominoes_rl.notation.messages import position_of
+from dominoes_rl.notation.watching import Watched
 
 FORMAT, VERSION = "dominoes-rl quiz", 1
 FOLDER = Path(__file__).parent  # a released quiz never changes; a new one gets a new file
 STANDARD = "draw-v1"
+RULES = Rules()
+_ACTIONS = {RULES.describe(action): action for action in range(RULES.num_actions)}
 
 
 class Question(NamedTuple):
@@ -21,25 +26,23 @@ class Question(NamedTuple):
     weight: float  # how many decisions of real play it stands for, on average 1
 
 
-@functools.cache
-def _lines(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8").splitlines()[1:]
-
-
-def count_questions(path: Path) -> int:
-    return len(_lines(path))
-
-
-def read_questions(path: Path, how_many: int | None = None) -> list[Question]:
+def read_questions(path: Path, fraction: float = 1.0) -> list[Question]:
     """The first questions of a file. They are in random order, so any start of it is a fair sample."""
-    return list(map(_question, _lines(path)[:how_many]))
+    _, *lines = path.read_text(encoding="utf-8").splitlines()
+    return list(map(_question, lines[: math.ceil(round(len(lines) * fraction, 6)) or 1]))
 
 
-@functools.cache
 def _question(line: str) -> Question:
+    """The file is ours, so it is spared the checks of `View.from_moves`, which take longer than a quiz."""
     entry = json.loads(line)
-    view = View.from_moves(Rules(), entry["seat"], entry["hand"], entry["moves"])
-    values = {action: entry["values"][view.rules.describe(action)] for action in view.legal_actions}
+    watched = Watched(RULES, opening_forced=True, leader=0)
+    for seat, move in entry["moves"]:
+        watched.note(seat, _ACTIONS[move])
+    watched.table["hands"][entry["seat"]] = mask_of(
+        divmod(_ACTIONS[tile], RULES.max_pip + 1) for tile in entry["hand"]
+    )
+    view = view_of(RULES, watched.tables, 0, entry["seat"], watched.history)
+    values = {_ACTIONS[move]: value for move, value in entry["values"].items()}
     return Question(view, values, entry["error"], entry["weight"])
 
 

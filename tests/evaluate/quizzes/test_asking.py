@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from dominoes_rl import Rules, View
 from dominoes_rl.agents.search.endgame import solved_values
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import AgentError, quiz
@@ -25,8 +26,11 @@ class Hangs:
 
 
 class Knows:
+    def __init__(self):
+        self.questions = read_questions(SHIPPED, 0.01)
+
     def act(self, view, rng):
-        values = next(each.values for each in read_questions(SHIPPED, 30) if each.view == view)
+        values = next(each.values for each in self.questions if each.view == view)
         return max(values, key=values.get)
 
 
@@ -45,15 +49,19 @@ def test_every_position_is_a_decision_and_solved_ones_are_exact(tmp_path):
     assert np.mean([each.weight for each in questions]) == pytest.approx(1, abs=0.001)
     for view, values, error, _ in questions:
         assert len(values) > 1
+        assert tuple(values) == view.legal_actions
         assert (error == 0) == (view.boneyard_size == 0)
         assert error or list(values.values()) == solved_values(view).tolist()
+    for line, question in zip(SHIPPED.read_text().splitlines()[1::5], questions[::5], strict=True):
+        entry = json.loads(line)
+        assert question.view == View.from_moves(Rules(), entry["seat"], entry["hand"], entry["moves"])
     write_questions(tmp_path / "copy", questions[:20], {})
     assert read_questions(tmp_path / "copy") == questions[:20]
 
 
 def test_best_moves_lose_nothing_and_others_their_weighted_gap():
     assert quiz(Knows(), fraction=0.01).loss_per_decision == 0
-    result, questions = quiz(FirstInBatches(), fraction=0.2), read_questions(SHIPPED, 600)
+    result, questions = quiz(FirstInBatches(), fraction=0.2), read_questions(SHIPPED, 0.2)
     gaps = [max(values.values()) - values[view.legal_actions[0]] for view, values, *_ in questions]
     assert result.loss_per_decision == pytest.approx(np.average(gaps, weights=[q.weight for q in questions]))
     by_phase = sum(phase.share * phase.loss_per_decision for phase in result.phases)
@@ -61,7 +69,9 @@ def test_best_moves_lose_nothing_and_others_their_weighted_gap():
 
 
 def test_it_ranks_the_built_ins():
-    losses = [quiz(name).loss_per_decision for name in ("expert", "heuristic", "expert@30", "random")]
+    losses = [
+        quiz(name, fraction=0.5).loss_per_decision for name in ("expert", "heuristic", "expert@30", "random")
+    ]
     assert losses == sorted(losses)
 
 
@@ -94,7 +104,7 @@ def test_an_illegal_answer_names_its_position():
     for agent, number in ((Passes(), 1), (PassesThird(), 3)):
         with pytest.raises(AgentError, match=f"position {number} of the quiz") as caught:
             quiz(agent, fraction=0.01)
-        assert caught.value.view == read_questions(SHIPPED, 3)[number - 1].view
+        assert caught.value.view == read_questions(SHIPPED, 0.01)[number - 1].view
 
 
 def test_an_agent_is_reset_for_each_position_and_a_seed_repeats_it():
