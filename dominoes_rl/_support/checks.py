@@ -41,6 +41,8 @@ def printable(text: str) -> str:
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if type(value) is int and low <= value <= high:  # nearly always, and far quicker to tell
+        return value
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:

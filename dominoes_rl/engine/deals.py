@@ -17,6 +17,8 @@ def checked_tile(tile: Any, rules: Rules) -> int:
         a, b = tile
     except (TypeError, ValueError):
         raise InputError(f"a tile is a pair of numbers such as (6, 3), not {brief(tile)}") from None
+    if type(a) is type(b) is int and 0 <= a <= rules.max_pip and 0 <= b <= rules.max_pip:
+        return index_of(a, b)  # without the cost of wording an error
     return index_of(
         *(whole_number(f"each number of tile {brief(tile)}", n, 0, rules.max_pip) for n in (a, b))
     )
@@ -48,5 +50,5 @@ def stock_of(deal: Any, rules: Rules, sizes: Sequence[int] | None = None, line: 
 
 def deal_of(stock: Sequence[int], rules: Rules) -> Deal:
     tiles, each = [TILES[tile] for tile in stock[: rules.num_tiles]], rules.tiles_each
-    hands = [tiles[seat * each : (seat + 1) * each] for seat in range(rules.players)]
+    hands = [tiles[start : start + each] for start in range(0, rules.players * each, each)]
     return {"hands": hands, "boneyard": tiles[rules.players * each :]}

@@ -118,7 +118,9 @@ class Game:
 
     def view(self, seat: int) -> View:
         """All that this `seat` may know, which is what an agent is given."""
-        return self._state.view(whole_number("seat", seat, 0, self.rules.players - 1))
+        if type(seat) is not int or not 0 <= seat < self.rules.players:
+            seat = whole_number("seat", seat, 0, self.rules.players - 1)
+        return self._state.view(seat)
 
     def play(self, action: int) -> None:
         """Make an `action` for the seat to move, or raise `IllegalActionError` and change nothing."""

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.engine.deals import Deal, deal_of
 from dominoes_rl.engine.play import deal, is_legal, play, shuffle_stock
 from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
-from dominoes_rl.engine.table import NOBODY, action_of, copy_tables, draw_action, next_in_boneyard
+from dominoes_rl.engine.table import NOBODY, Table, action_of, copy_tables, draw_action, next_in_boneyard
 from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
 from dominoes_rl.engine.view import History, View, actions_at, view_of
 
@@ -65,6 +65,21 @@ class HandResult:
     history: History
     hands: tuple[tuple[Tile, ...], ...]
     incidents: tuple[Incident, ...] = ()
+
+
+def result_of(
+    rules: Rules,
+    ending: Sequence[int],
+    stock: Stock | None,
+    history: History,
+    incidents: tuple[Incident, ...] = (),
+) -> HandResult:
+    """`ending` is what `ending_of` gave for the hand."""
+    winner, points, blocked, *hands = ending
+    dealt, left = None if stock is None else deal_of(stock, rules), map(tiles_in, hands[: rules.players])
+    return HandResult(
+        None if winner == NOBODY else winner, points, bool(blocked), dealt, history, tuple(left), incidents
+    )
 
 
 class MatchState:
@@ -121,23 +136,13 @@ class MatchState:
 
     def finish_hand(self) -> None:
         """Keep the result of the hand that has just been scored, and deal again unless the match is won."""
-        table = self.tables[0]
-        hand_winner, match_winner = int(table["hand_winner"]), int(table["match_winner"])
-        result = HandResult(
-            winner=None if hand_winner == NOBODY else hand_winner,
-            points=int(table["points"]),
-            blocked=bool(table["blocked"]),
-            deal=None if self.stock is None else deal_of(self.stock, self.rules),
-            history=tuple(self.history),
-            hands=self.hands(),
-            incidents=self.incidents,
-        )
-        self.results += (result,)
+        ending, match_winner = _ending(self.tables)
+        self.results += (result_of(self.rules, ending, self.stock, tuple(self.history), self.incidents),)
         self.ended, self._as_ended = copy_tables(self.tables), (self.changed_hands, tuple(self.drawn))
         if match_winner == NOBODY:
             self.deal()
         else:
-            self.winner, self.seat, self.uncalled = match_winner, int(table["seat"]), ()
+            self.winner, self.seat, self.uncalled = match_winner, int(self.tables[0]["seat"]), ()
 
     def hands(self) -> tuple[tuple[Tile, ...], ...]:
         return tuple(map(tiles_in, self.tables[0]["hands"].tolist()[: self.rules.players]))
@@ -204,6 +209,18 @@ def _try_action(tables: np.ndarray, action: int) -> int:
         return DREW + tile
     play(table, action)
     return HAND_OVER if table.over else table.seat
+
+
+@inline
+def ending_of(table: Table) -> tuple[int, ...]:
+    """A finished hand's winner, its points, whether it was blocked, and the four seats' tiles."""
+    hands = table.hands
+    return table.hand_winner, table.points, table.blocked, hands[0], hands[1], hands[2], hands[3]
+
+
+@kernel
+def _ending(tables: np.ndarray) -> tuple[tuple[int, ...], int]:
+    return ending_of(tables[0]), tables[0].match_winner
 
 
 @kernel

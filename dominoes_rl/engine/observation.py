@@ -8,15 +8,22 @@ import numpy as np
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.compiler.bits import count, read_eight, scratch_words, write_bits, write_eight
 from dominoes_rl._support.compiler.jit import inline, kernel, vector_kernel
-from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
+from dominoes_rl.engine.play import MAX_CHOICES, legal_actions, stuck_action
 from dominoes_rl.engine.rules import MAX_TARGET, Rules
-from dominoes_rl.engine.table import NOTHING, Table, drawable, seat_after, unseen_by
-from dominoes_rl.engine.tiles import MAX_NUMBERS, SUIT, TILES
+from dominoes_rl.engine.table import NOTHING, Table, drawable, unseen_by
+from dominoes_rl.engine.tiles import MAX_NUMBERS, SUIT, TILES, subsets
 
 DIGITS = 4  # a score is written as thousands, hundreds, tens and units
 PLACES = 10 ** np.arange(DIGITS)[::-1]
 # The digits of every possible score, the first running to 10. Looking them up is faster than dividing.
 _SCORE_DIGITS = (np.arange(MAX_TARGET + 1000)[:, None] // PLACES % [100, 10, 10, 10]).astype(np.int8)
+# For each seven tiles of double-six, and each subset of those, the set of actions that lay one of them.
+_LAYING = np.array(
+    [
+        [sum({1 << 7 * a + b for tile in some for a, b in (tile, tile[::-1])}) for some in subsets(seven)]
+        for seven in (TILES[:7], TILES[7:14], TILES[14:21], TILES[21:28])
+    ]
+)
 
 
 class Part(NamedTuple):
@@ -145,12 +152,12 @@ def _observe(table: Table, seat: int, out: np.ndarray, players: int, numbers: in
     at = _tiles(out, at, 0 if table.opening == NOTHING else 1 << table.opening, tiles)
     for sets in (table.laid, table.exposed):
         for step in range(players):
-            at = _tiles(out, at, sets[seat_after(table, seat, step)], tiles)
+            at = _tiles(out, at, sets[_row(seat, step, players)], tiles)
     at = _one_hot(out, at, table.left, numbers)
     at = _one_hot(out, at, table.right, numbers)
     for last in (table.last_matched, table.last_opened):
         for step in range(players):
-            at = _one_hot(out, at, last[seat_after(table, seat, step)], numbers)
+            at = _one_hot(out, at, last[_row(seat, step, players)], numbers)
     at = _tallies(out, at, table.matched, seat, players, numbers)
     at = _tallies(out, at, table.opened, seat, players, numbers)
     at = _tallies(out, at, table.left_open, seat, players, numbers)
@@ -168,9 +175,15 @@ def _observe(table: Table, seat: int, out: np.ndarray, players: int, numbers: in
     at = _seat(out, at, NOTHING if table.over else table.seat, seat, players)
     out[at], out[at + 1], out[at + 2] = table.boneyard, drawable(table), table.opening_forced
     for step in range(players):
-        score = table.scores[seat_after(table, seat, step)]
+        score = table.scores[_row(seat, step, players)]
         _digits(out, at + 3 + DIGITS * step, score)
         _digits(out, at + 3 + DIGITS * (players + step), max(table.target - score, 0))
+
+
+@inline
+def _row(observer: int, step: int, players: int) -> int:
+    """The seat of a part's row. The `& 3` changes nothing, but spares Numba's test for a negative index."""
+    return observer + step - players * (observer + step >= players) & 3
 
 
 @inline
@@ -196,7 +209,7 @@ def _seat(out: np.ndarray, at: int, seat: int, observer: int, players: int) -> i
 @inline
 def _tallies(out: np.ndarray, at: int, tally: np.ndarray, observer: int, players: int, numbers: int) -> int:
     for step in range(players):
-        seat = observer + step - players * (observer + step >= players)
+        seat = _row(observer, step, players)
         write_eight(out, at, read_eight(tally, seat * MAX_NUMBERS))
         for number in range(8, numbers):
             out[at + number] = tally[seat, number]
@@ -214,7 +227,7 @@ def _suit_sizes(out: np.ndarray, at: int, tiles: int, numbers: int) -> int:
 @inline
 def _by_seat(out: np.ndarray, at: int, values: np.ndarray, observer: int, players: int) -> int:
     for step in range(players):
-        out[at + step] = values[observer + step - players * (observer + step >= players)]
+        out[at + step] = values[_row(observer, step, players)]
     return at + players
 
 
@@ -227,9 +240,26 @@ def _digits(out: np.ndarray, at: int, score: int) -> None:
 @inline
 def write_mask(table: Table, seat: int, out: np.ndarray) -> None:
     """Set a seat's legal actions to 1, and the rest of `out` to 0."""
+    to_move = seat == table.seat and not table.over
+    if to_move and table.numbers == 7 and table.left != NOTHING:
+        actions = _double_six_actions(table)
+        write_bits(out, 0, actions, 32)
+        write_bits(out, len(out) - 32, actions >> len(out) - 32, 32)
+        return
     for action in range(0, len(out), 8):
         write_eight(out, min(action, len(out) - 8), 0)
-    if seat == table.seat and not table.over:
-        actions = scratch_words(MAX_CHOICES)
-        for i in range(legal_actions(table, actions)):
-            out[actions[i]] = 1
+    if to_move:
+        listed = scratch_words(MAX_CHOICES)
+        for i in range(legal_actions(table, listed)):
+            out[listed[i]] = 1
+
+
+@inline
+def _double_six_actions(table: Table) -> int:
+    """`legal_actions` after the opening, as a bit mask. It has no branch for a processor to guess."""
+    hand, laying = table.hands[table.seat], 0
+    for seven in range(4):
+        laying |= _LAYING[seven, hand >> 7 * seven & 127]
+    at_an_end = 127 << 7 * table.left | 127 << 7 * table.right
+    stuck = 1 << stuck_action(table)
+    return laying & at_an_end | stuck * (laying & at_an_end == 0)

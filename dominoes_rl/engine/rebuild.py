@@ -9,9 +9,12 @@ from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.contradictions import check_fields, contradiction, size_at
 from dominoes_rl.engine.observation import observation_size, observe
 from dominoes_rl.engine.public import note_action, note_changed_hand, note_deal
-from dominoes_rl.engine.table import NOTHING, new_tables
+from dominoes_rl.engine.rules import MAX_PLAYERS
+from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
 from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.engine.view import View, actions_at, is_from_a_game
+
+_NO_CHANGES = np.full((MAX_PLAYERS, 2), NOTHING)  # the turn at which each hand changed, and its size then
 
 
 def checked_view(view: object) -> View:
@@ -33,17 +36,15 @@ def table_from_view(view: View) -> np.ndarray:
 
 
 def _rebuilt(view: View) -> np.ndarray:
-    seats, tables = view.rules.players, new_tables(view.rules)
-    table = tables[0]
-    changes = np.full((seats, 2), NOTHING)  # the turn at which a hand changed, and its size then
-    for seat, turn in view.changed_hands:
-        changes[seat] = turn, size_at(view, seat, turn)
-    _replay(tables, history_array(view), changes, bool(view.opening_forced))
-    table["hands"][view.seat] = mask_of(view.hand)
-    table["exposed"][:seats] = list(map(mask_of, view.exposed))
-    table["scores"][:seats] = view.scores
-    table["seat"] = view.to_move or 0
-    table["over"] = view.to_move is None
+    tables, changes = new_tables(view.rules), _NO_CHANGES
+    if view.changed_hands:
+        changes = changes.copy()
+        for seat, turn in view.changed_hands:
+            changes[seat] = turn, size_at(view, seat, turn)
+    to_move = NOBODY if view.to_move is None else view.to_move
+    known = [view.opening_forced, to_move, view.seat, mask_of(view.hand), *view.scores]
+    known += map(mask_of, view.exposed)
+    _replay(tables, history_array(view), changes, np.array(known, np.int64))
     return tables
 
 
@@ -65,9 +66,10 @@ def history_array(view: View) -> np.ndarray:
 
 
 @kernel
-def _replay(tables: np.ndarray, history: np.ndarray, changes: np.ndarray, opening_forced: bool) -> None:
-    """Note the history on a blank table."""
+def _replay(tables: np.ndarray, history: np.ndarray, changes: np.ndarray, known: np.ndarray) -> None:
+    """Note the history on a blank table, and then what is `known` now, in the order of `_rebuilt`."""
     table = tables[0]
+    opening_forced, to_move, observer, hand = known[0] != 0, known[1], known[2], known[3]
     note_deal(table, opening_forced)
     for turn in range(len(history) + 1):
         for seat in range(table.players):
@@ -75,6 +77,9 @@ def _replay(tables: np.ndarray, history: np.ndarray, changes: np.ndarray, openin
                 note_changed_hand(table, seat, changes[seat, 1])
         if turn < len(history):
             note_action(table, history[turn, 0], history[turn, 1])
+    table.seat, table.over, table.hands[observer] = max(to_move, 0), to_move == NOBODY, hand
+    for seat in range(table.players):
+        table.scores[seat], table.exposed[seat] = known[4 + seat], known[4 + table.players + seat]
 
 
 @kernel

@@ -33,16 +33,35 @@ def index_of(a: int, b: int) -> int:
     return high * (high + 1) // 2 + low
 
 
+def subsets(tiles: Iterable[Tile]) -> list[tuple[Tile, ...]]:
+    """Every choice among these tiles. Entry m has those for which m has a bit set."""
+    found: list[tuple[Tile, ...]] = [()]
+    for tile in tiles:
+        found += [(*subset, tile) for subset in found]
+    return found
+
+
+# Python looks these up far faster than it works them out.
+_BITS = {(a, b): 1 << index_of(a, b) for a in range(MAX_NUMBERS) for b in range(MAX_NUMBERS)}
+_SUBSETS_OF_EACH_TEN = [subsets(TILES[start : start + 10]) for start in range(0, MAX_TILES, 10)]
+
+
 def mask_of(tiles: Iterable[Tile]) -> int:
-    return sum(1 << index_of(int(a), int(b)) for a, b in tiles)
+    mask = 0
+    for a, b in tiles:
+        mask |= _BITS[a, b]
+    return mask
 
 
 def tiles_in(mask: int) -> tuple[Tile, ...]:
-    tiles, mask = [], int(mask)
-    while mask:
-        tiles.append(TILES[(mask & -mask).bit_length() - 1])
-        mask &= mask - 1
-    return tuple(tiles)
+    tiles: tuple[Tile, ...] = ()
+    mask = int(mask)
+    for choices in _SUBSETS_OF_EACH_TEN:
+        if not mask:
+            break
+        tiles += choices[mask & 1023]
+        mask >>= 10
+    return tiles
 
 
 def _opening_rank(tile: Tile) -> tuple[bool, int, int]:

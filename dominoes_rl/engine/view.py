@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl._support.compiler.bits import scratch_words
+from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
-from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
-from dominoes_rl.engine.table import NOBODY, NOTHING
+from dominoes_rl.engine.rules import Rules
+from dominoes_rl.engine.table import NOBODY, NOTHING, Table
 from dominoes_rl.engine.tiles import Tile, tiles_in
 
 History = tuple[tuple[int, int], ...]
 Written = str | Sequence[int]  # a tile or a move, as text or as a pair of numbers
-
-_MOST_SHOWN = 6 + 3 * MAX_PLAYERS + MAX_CHOICES  # numbers that `_list_shown` writes
 
 
 class _Marked:
@@ -161,6 +161,13 @@ class View(_Marked):
         return render.svg(self)
 
 
+class _Unfinished(View):
+    """A view whose fields can still be set. That is far faster than a frozen dataclass's `__init__`."""
+
+    __slots__ = ()
+    __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
+
+
 def is_from_a_game(view: View) -> bool:
     """Whether `view_of` made this very object. A copy, edited or not, has to be checked."""
     return hasattr(view, "_from_a_game")
@@ -175,50 +182,77 @@ def view_of(
     changed_hands: tuple[tuple[int, int], ...] = (),
     drawn: tuple[Tile, ...] = (),
 ) -> View:
-    # One list from a kernel costs Python far less than reading the table's fields one by one.
-    out, seats = np.empty(_MOST_SHOWN, np.int64), rules.players
-    count = _list_shown(tables, game, seat, out)
-    hand, boneyard, to_move, left, right, opening_forced, *rest = out[:count].tolist()
-    view = View(
-        rules=rules,
-        seat=seat,
-        hand=tiles_in(hand),
-        hand_sizes=tuple(rest[:seats]),
-        boneyard_size=boneyard,
-        scores=tuple(rest[seats : 2 * seats]),
-        ends=() if left == NOTHING else (left, right),
-        legal_actions=tuple(rest[3 * seats :]),
-        history=tuple(history),
-        opening_forced=bool(opening_forced),
-        exposed=tuple(map(tiles_in, rest[2 * seats : 3 * seats])),
-        to_move=None if to_move == NOBODY else to_move,
-        changed_hands=changed_hands,
-        drawn=drawn,
+    # One call of a kernel costs Python far less than reading the table's fields one by one.
+    hand, sizes, boneyard, scores, ends, choices, actions, forced, exposed, to_move = _shown(
+        tables, game, seat
     )
-    object.__setattr__(view, "_from_a_game", True)
+    seats = rules.players
+    view: Any = _Unfinished()
+    view.rules = rules
+    view.seat = seat
+    view.hand = tiles_in(hand)
+    view.hand_sizes = sizes[:seats]
+    view.boneyard_size = boneyard
+    view.scores = scores[:seats]
+    view.ends = () if ends[0] == NOTHING else ends
+    view.legal_actions = actions[:choices] if choices <= 4 else actions_at(tables, game)
+    view.history = tuple(history)
+    view.opening_forced = forced
+    view.exposed = tuple(map(tiles_in, tables[game]["exposed"][:seats])) if exposed else ((),) * seats
+    view.to_move = None if to_move == NOBODY else to_move
+    view.changed_hands = changed_hands
+    view.drawn = drawn
+    view._from_a_game = True  # noqa: SLF001
+    view.__class__ = View
     return view
 
 
 def actions_at(tables: np.ndarray, game: int) -> tuple[int, ...]:
+    choices, first = _first_actions(tables, game)
+    if choices <= 4:  # nearly always, and a tuple from a kernel is cheaper than an array
+        return first[:choices]
     actions = np.empty(MAX_CHOICES, np.int64)
     return tuple(actions[: _list_actions(tables, game, actions)].tolist())
 
 
 @kernel
 def _list_actions(tables: np.ndarray, game: int, out: np.ndarray) -> int:
-    return 0 if tables[game].over else legal_actions(tables[game], out)
+    return legal_actions(tables[game], out)
 
 
 @kernel
-def _list_shown(tables: np.ndarray, game: int, seat: int, out: np.ndarray) -> int:
-    """Write what a seat is shown, in the order that `view_of` reads it. Returns how many numbers that is."""
+def _first_actions(tables: np.ndarray, game: int) -> tuple[int, tuple[int, ...]]:
+    return _choices(tables[game], tables[game].seat)
+
+
+@kernel
+def _shown(tables: np.ndarray, game: int, seat: int) -> tuple[Any, ...]:
+    """What a seat is shown, in the order that `view_of` reads it."""
     table = tables[game]
-    seats, to_move = table.players, NOBODY if table.over else table.seat
-    out[0], out[1], out[2] = table.hands[seat], table.boneyard, to_move
-    out[3], out[4], out[5] = table.left, table.right, table.opening_forced
-    for each in range(seats):
-        out[6 + each] = table.sizes[each]
-        out[6 + seats + each] = table.scores[each]
-        out[6 + 2 * seats + each] = table.exposed[each]
-    count = 6 + 3 * seats
-    return count + legal_actions(table, out[count:]) if seat == to_move else count
+    choices, actions = _choices(table, seat)
+    return (
+        table.hands[seat],
+        _first_four(table.sizes),
+        table.boneyard,
+        _first_four(table.scores),
+        (table.left, table.right),
+        choices,
+        actions,
+        table.opening_forced,
+        table.exposed[0] | table.exposed[1] | table.exposed[2] | table.exposed[3] != 0,
+        NOBODY if table.over else table.seat,
+    )
+
+
+@inline
+def _choices(table: Table, seat: int) -> tuple[int, tuple[int, ...]]:
+    """How many legal actions a seat has, and four numbers that start with them."""
+    actions = scratch_words(MAX_CHOICES)
+    actions[0] = actions[1] = actions[2] = actions[3] = 0
+    choices = legal_actions(table, actions) if seat == table.seat and not table.over else 0
+    return choices, _first_four(actions)
+
+
+@inline
+def _first_four(values: np.ndarray) -> tuple[int, int, int, int]:
+    return values[0], values[1], values[2], values[3]

@@ -1,11 +1,12 @@
 """The PettingZoo environment: every seat is an agent, and they move one at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
+from pettingzoo.utils.env import AECIterable
 
 from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl._support.compiler.jit import kernel
@@ -20,6 +21,18 @@ from dominoes_rl.engine.view import History, view_of
 from dominoes_rl.envs.episodes import EpisodeOptions, settle_forfeit, settle_hand, warn_of_forfeit
 from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
 from dominoes_rl.envs.random_errors import RandomErrors, checked_rates
+
+_INT8 = np.dtype(np.int8)  # NumPy makes a small array faster from this than from the type
+
+
+class _Turns(AECIterable):
+    """PettingZoo's iterable over the agents to move, as a generator, which is several times faster."""
+
+    def __iter__(self) -> Iterator[str]:
+        env, left = self.env, self.max_iter
+        while env.agents and left > 0:
+            left -= 1
+            yield env.agent_selection
 
 
 class DominoesAEC(AECEnv):
@@ -136,7 +149,7 @@ class DominoesAEC(AECEnv):
 
         A wrapper may end the episode early by setting `truncations` or `terminations`. Nobody is then paid.
         """
-        game, state, agent = self.game, self._state, self.agent_selection
+        game, state, agent = self._game or self.game, self._state, self.agent_selection
         if self._ended or self.truncations.get(agent) or self.terminations.get(agent):
             self._retire(action)
             return
@@ -166,7 +179,7 @@ class DominoesAEC(AECEnv):
         seat = self._seats.get(agent)
         if seat is None:
             seat = self._seats[one_of("agent", agent, self._names)]
-        observation, mask = np.empty(self._observation_size, np.int8), np.empty(self._mask_size, np.int8)
+        observation, mask = np.empty(self._observation_size, _INT8), np.empty(self._mask_size, _INT8)
         _show(self._tables(), seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
@@ -182,7 +195,7 @@ class DominoesAEC(AECEnv):
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """Yield the agent to move, until the episode is over or `max_iter` have been yielded."""
         self._tables()  # before a reset, say so instead of yielding nobody
-        return super().agent_iter(max_iter)
+        return _Turns(self, max_iter)
 
     def render(self) -> str | np.ndarray | None:
         """The table as the selected agent sees it."""

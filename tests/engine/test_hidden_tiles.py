@@ -4,6 +4,7 @@ import dataclasses
 import pickle
 import random
 
+import pytest
 from hypothesis import given
 
 from dominoes_rl import Game, Rules, View
@@ -90,3 +91,6 @@ def test_a_view_is_made_of_plain_immutable_values():
         assert plain(view) and not hasattr(view, "__dict__")
         assert pickle.loads(pickle.dumps(view)) == view and hash(view) == hash(game.view(1))
         assert bool(view.legal_actions) == (game.seat == 1)
+        assert view == View(*(getattr(view, field.name) for field in dataclasses.fields(View)))
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            view.seat = 0
