@@ -1,7 +1,7 @@
 """The common ground of the agents that run as compiled code: the rule bots and the networks."""
 
 from collections.abc import Sequence
-from typing import TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -17,20 +17,33 @@ from dominoes_rl.engine.rebuild import table_from_view
 NO_WEIGHTS = np.zeros(0, np.float32)
 
 
+class _Prepared(NamedTuple):
+    """What `compile` gave for the latest rules that an agent was asked about."""
+
+    rules: Rules
+    temperature: float
+    state: bytes
+    weights: np.ndarray
+
+
 class CompiledAgent:
     """An agent that kernels can play without Python, through `choose`."""
+
+    # `_prepared` is a slot so that it stays out of `vars(agent)`, by which agents are compared and hashed.
+    __slots__ = ("__dict__", "__weakref__", "_prepared")
+    _prepared: _Prepared
 
     def __init__(self, name: str, temperature: float = 0.0) -> None:
         self.name, self.temperature = name, checked_temperature(temperature)
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         """One of the legal actions in this `view`. Any randomness comes from `rng`."""
-        actions = choices(view)
-        states, weights = self.compile(view.rules)
+        actions, prepared = choices(view), self._prepare(view.rules)
         if len(actions) == 1:
             return actions[0]
+        states = np.frombuffer(bytearray(prepared.state), AgentState.dtype)  # a copy, as threads may share us
         states[0]["rng"] = rng.integers(2**63)
-        return choose_at(table_from_view(view), states, weights)
+        return choose_at(table_from_view(view), states, prepared.weights)
 
     def act_batch(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         """An action for each row of `positions`. Any randomness comes from `rng`."""
@@ -60,6 +73,17 @@ class CompiledAgent:
     def move_scores(self, view: View) -> np.ndarray:
         """Its score for each legal move in this `view`."""
         return self._scored(view)["scores"][: len(view.legal_actions)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def _prepare(self, rules: Rules) -> _Prepared:
+        """Compiling takes longer than most decisions do, so the latest result is kept."""
+        prepared = getattr(self, "_prepared", None)
+        if not prepared or (prepared.rules, prepared.temperature) != (rules, self.temperature):
+            states, weights = self.compile(rules)
+            self._prepared = prepared = _Prepared(rules, self.temperature, states.tobytes(), weights)
+        return prepared
 
     def _scored(self, view: View) -> np.void:
         """Its state after scoring the moves of a seat that can lay a tile."""
