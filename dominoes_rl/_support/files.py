@@ -27,7 +27,9 @@ def read_bytes(path: str | Path, limit: int) -> bytes:
     return data
 
 
-def as_text(data: bytes, encodings: Sequence[str], evidence: int, errors: str = "strict") -> io.TextIOWrapper:
+def as_text(
+    data: bytes | io.BufferedReader, encodings: Sequence[str], evidence: int, errors: str = "strict"
+) -> io.TextIOWrapper:
     """The one place where bytes become text, with plain line ends. The first `evidence` bytes decide how.
 
     chardet goes by a byte-order mark, then by UTF-16's zeros, then by whether the bytes are valid UTF-8, and
@@ -35,8 +37,9 @@ def as_text(data: bytes, encodings: Sequence[str], evidence: int, errors: str = 
     """
     import chardet
 
-    found = chardet.detect(data, max_bytes=evidence, include_encodings=encodings, no_match_encoding="utf-8")
-    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8", errors)
+    head, stream = (data, io.BytesIO(data)) if isinstance(data, bytes) else (data.peek(evidence), data)
+    found = chardet.detect(head, max_bytes=evidence, include_encodings=encodings, no_match_encoding="utf-8")
+    return io.TextIOWrapper(stream, found["encoding"] or "utf-8", errors)
 
 
 def read_text(path: str | Path, limit: int) -> str:

@@ -15,6 +15,8 @@ from dominoes_rl.cli.options import SEED, Count
 def review(file: str, top: int, player: str | None, coach: str | None, seed: int) -> None:
     """List the costliest moves in a file of game records."""
     import heapq
+    import itertools
+    import os
     from collections import defaultdict
 
     from rich.console import Console
@@ -23,35 +25,42 @@ def review(file: str, top: int, player: str | None, coach: str | None, seed: int
     from dominoes_rl.evaluate.review.coach import load_coach, review_record, verdict_in_words
     from dominoes_rl.evaluate.review.losses import Losses
     from dominoes_rl.evaluate.stats.formatting import table
-    from dominoes_rl.records.file import read_records
+    from dominoes_rl.records.file import iter_records
     from dominoes_rl.render.words import bracketed, counted, seat_names
 
-    records, damaged = read_records(file)
+    damaged: list[str] = []
+    # A file is read twice, so that it needn't fit in memory. A pipe can be read only once.
+    piped = None if os.path.isfile(file) else list(iter_records(file, damaged.append))
+    games, hands, rule_sets, tables = 0, 0, set(), set()
+    for record in iter_records(file, damaged.append) if piped is None else piped:
+        games, hands = games + 1, hands + len(record.results)
+        rule_sets.add(record.rules)
+        tables.add(record.agents)
     for problem in damaged:
         click.echo(printable(f"{file}, {problem}"), err=True)
-    if not records:
+    if not games:
         raise InputError(f"{file} has no whole record; play, serve and evaluate --record write them")
 
-    coaches = {rules: load_coach(rules, coach) for rules in {record.rules for record in records}}
-    chosen = [_seats_of(player, record.agents) for record in records]
-    if not any(chosen):
-        names = sorted({name for record in records for name in record.agents})
+    coaches = {rules: load_coach(rules, coach) for rules in rule_sets}
+    if not any(_seats_of(player, agents) for agents in tables):
+        names = sorted({name for agents in tables for name in agents})
         raise InputError(f"nobody in {file} is called {brief(player)}; {suggest(player, names)}")
     losses: dict[str, Losses] = defaultdict(lambda: Losses(coaches))
     worst, console = [], Console(stderr=True)
-    games = list(zip(records, chosen, strict=True))
-    bar = track(games, "Reviewing", console=console, transient=True, disable=not console.is_terminal)
-    for number, (record, seats) in enumerate(bar, 1):
-        names = seat_names(record.rules, record.agents)
+    records = piped or itertools.islice(iter_records(file, lambda _: None), games)
+    bar = track(
+        records, "Reviewing", total=games, console=console, transient=True, disable=not console.is_terminal
+    )
+    for number, record in enumerate(bar, 1):
+        names, seats = seat_names(record.rules, record.agents), _seats_of(player, record.agents)
         for verdict in review_record(record, coaches[record.rules], seats=seats, seed=seed):
             losses[names[verdict.view.seat]].add(verdict)
             if verdict.is_mistake:
                 worst.append((number, names[verdict.view.seat], verdict))
         worst = heapq.nlargest(top, worst, key=lambda entry: entry[2].cost)
 
-    hands = sum(len(record.results) for record in records)
     skipped = f", {counted(len(damaged), 'damaged line')} skipped" if damaged else ""
-    click.echo(f"{counted(len(records), 'game')}, {counted(hands, 'hand')}{skipped}.")
+    click.echo(f"{counted(games, 'game')}, {counted(hands, 'hand')}{skipped}.")
     click.echo("\nThe costliest moves, in expected points:" if worst else "\nThe coach found no mistake.")
     for rank, (number, name, verdict) in enumerate(worst, 1):
         view = verdict.view

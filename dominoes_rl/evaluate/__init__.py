@@ -13,7 +13,7 @@ from dominoes_rl.evaluate.suite import Scorecard, benchmark
 from dominoes_rl.evaluate.tournaments.round_robin import tournament
 from dominoes_rl.evaluate.tournaments.standings import Standings
 from dominoes_rl.records.arrays import record_arrays
-from dominoes_rl.records.file import read_records, write_records
+from dominoes_rl.records.file import iter_records, read_records, write_records
 from dominoes_rl.records.record import Record
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "benchmark",
     "evaluate",
     "grade",
+    "iter_records",
     "quiz",
     "read_records",
     "record_arrays",

@@ -1,38 +1,26 @@
-"""Reading and writing records files. A record is read by replaying it, so every one that loads is legal."""
+"""Reading and writing records files. A damaged line spoils only itself."""
 
 import codecs
+import functools
 import io
 import json
 import os
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
+from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl._support.files import MEGABYTE, UNICODE, as_text, ordinary_file, read_bytes, write_atomically
-from dominoes_rl.engine import Game, Rules
-from dominoes_rl.engine.deals import checked_tile, stock_of
-from dominoes_rl.engine.match import Incident
-from dominoes_rl.engine.rules import rules_from
-from dominoes_rl.engine.table_errors import KINDS
-from dominoes_rl.engine.tiles import TILES
+from dominoes_rl.records.document import record_from
 from dominoes_rl.records.record import (
     FORMAT,
-    VERSION,
     Record,
-    checked_names,
     checked_records,
-    game_dealing,
-    replay_hand,
 )
 
 MAX_FILE = 100 * MEGABYTE
 MAX_LINE = 8 * MEGABYTE
-MAX_HANDS = 20_000  # in a record
-MAX_ENTRIES = 1000  # in a hand's history, or among its incidents
 MAX_DAMAGED = 1000  # lines, after which the file is taken for something else
 HEAD = 32  # the bytes that settle a file's encoding, so that damage further on can't mislead us
 
@@ -58,11 +46,12 @@ def read_records(path: str | Path) -> Reading:
     """Read a file of saved games. Each is checked by replaying it, and a damaged line spoils only itself.
 
     Args:
-        path: A file of up to 100 MB, with one record a line.
+        path: A file of up to 100 MB, with one record a line. `iter_records` reads one of any size.
 
     Returns:
         A `Reading`: the pair of the whole `records`, and a message for each `damaged` line.
 
+    >>> from dominoes_rl import Game
     >>> game = Game(seed=7)
     >>> while not game.results:
     ...     game.play(game.legal_actions[0])
@@ -71,7 +60,35 @@ def read_records(path: str | Path) -> Reading:
     >>> records[0].agents, damaged
     (('Ana', 'Ben'), [])
     """
-    return parse_records(read_bytes(os.path.expanduser(path), MAX_FILE))
+    if os.path.isfile(path := os.path.expanduser(path)) and os.path.getsize(path) > MAX_FILE:
+        raise InputError(
+            f"{path} is larger than the limit of {MAX_FILE // MEGABYTE} MB for reading it whole; "
+            "iter_records reads it a record at a time"
+        )
+    return parse_records(read_bytes(path, MAX_FILE))
+
+
+def iter_records(path: str | Path, on_damage: Callable[[str], object] | None = None) -> Iterator[Record]:
+    """Yield the saved games of a file one at a time, so that its size doesn't matter. Each is checked.
+
+    Args:
+        path: A file with one record a line.
+        on_damage: Called with a message for each line that doesn't load, and reading then goes on. With None,
+            such a line raises `ValueError`.
+
+    >>> from dominoes_rl import Game
+    >>> write_records("games.jsonl", [Record.of(Game(seed=7), ["Ana", "Ben"])])
+    >>> damaged = []
+    >>> [record.agents for record in iter_records("games.jsonl", damaged.append)], damaged
+    ([('Ana', 'Ben')], [])
+    """
+
+    def refuse(problem: str) -> None:
+        raise InputError(f"{path}, {problem}; to skip damaged lines, pass on_damage=print")
+
+    if not (on_damage is None or callable(on_damage)):
+        raise InputError(f"on_damage must be a function, such as print, not {brief(on_damage)}")
+    yield from _records_in(_lines_of_file(path), on_damage or refuse)
 
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
@@ -103,26 +120,47 @@ class RecordSaver:
 
 def parse_records(content: str | bytes) -> Reading:
     """`read_records` for a file's content."""
-    reading = Reading([], [])
-    for number, line in enumerate(_lines(content), 1):
-        if not (line := line.strip().lstrip("\ufeff")):
+    damaged: list[str] = []
+    return Reading(list(_records_in(_lines(content), damaged.append)), damaged)
+
+
+def _records_in(lines: Iterable[str], on_damage: Callable[[str], object]) -> Iterator[Record]:
+    loaded = damaged = 0
+    for number, whole_line in enumerate(lines, 1):
+        if len(whole_line) > MAX_FILE:
+            on_damage(f"line {number}: reading stopped, since it is longer than {MAX_FILE // MEGABYTE} MB")
+            return
+        if not (line := whole_line.strip().lstrip("\ufeff")):
             continue
         try:
-            reading.records.append(_record(_json(line)))
+            record = record_from(_json(line))
         except InputError as error:
-            reading.damaged.append(f"line {number}: {error}")
-        if not reading.records and (line == "{" or (ARRAY.match(line) and not line.endswith("]"))):
-            break  # the lines after it are the rest of the same value
-        if len(reading.damaged) == MAX_DAMAGED:
-            reading.damaged.append(f"line {number}: reading stopped after {MAX_DAMAGED:,} damaged lines")
-            break
-    return reading
+            on_damage(f"line {number}: {error}")
+            damaged += 1
+        else:
+            yield record
+            loaded += 1
+        if not loaded and (line == "{" or (ARRAY.match(line) and not line.endswith("]"))):
+            return  # the lines after it are the rest of the same value
+        if damaged == MAX_DAMAGED:
+            on_damage(f"line {number}: reading stopped after {MAX_DAMAGED:,} damaged lines")
+            return
 
 
 def _lines(content: str | bytes) -> Iterator[str]:
     if isinstance(content, str):
         return io.StringIO(content, newline=None)
     return as_text(content, UNICODE, HEAD, MARK_BAD_BYTES)
+
+
+def _lines_of_file(path: str | Path) -> Iterator[str]:
+    """A line comes in pieces if it is longer than any file that may be read whole."""
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            text = as_text(file, UNICODE, HEAD, MARK_BAD_BYTES)
+            yield from iter(functools.partial(text.readline, MAX_FILE + 1), "")
+    except OSError as error:
+        raise InputError(f"can't read {path}: {error.strerror}") from error
 
 
 def _json(line: str) -> Any:
@@ -142,88 +180,3 @@ def _json(line: str) -> Any:
         raise InputError(cause) from None
     except (ValueError, RecursionError):
         raise InputError("a number is too long, or values are nested too deeply") from None
-
-
-def _record(document: Any) -> Record:
-    if isinstance(document, dict):  # first, since a newer version may have keys of its own
-        version = whole_number("version", document.get("version", VERSION), 1, 10**6)
-        if document.get("format") == FORMAT and version > VERSION:
-            raise InputError(
-                f"the record has version {version}, and this dominoes-rl reads version {VERSION}; upgrade it"
-            )
-    fields = _fields("a record", document, ("format", "version", "rules", "hands"), ("agents",))
-    one_of("format", fields["format"], [FORMAT])
-    whole_number("version", fields["version"], VERSION, VERSION)
-    if not isinstance(fields["rules"], dict):
-        raise InputError(f'rules must be an object such as {{"players": 2}}, not {brief(fields["rules"])}')
-    rules = rules_from(fields["rules"])
-    names = checked_names(fields.get("agents"), rules)
-    hands = []
-    for number, hand in enumerate(_list("hands", fields["hands"], MAX_HANDS), 1):
-        with _about_hand(number):
-            hands.append(_fields("a hand", hand, ("deal", "history"), ("winner", "points", "incidents")))
-            stock_of(hands[-1]["deal"], rules)
-    game = game_dealing(rules, [hand["deal"] for hand in hands])
-    for number, hand in enumerate(hands, 1):
-        with _about_hand(number):
-            _replay(game, hand)
-    return Record(rules, names, game.results)
-
-
-def _replay(game: Game, hand: dict[str, Any]) -> None:
-    if game.winner is not None:
-        raise InputError("the match was already over")
-    history = tuple(_move(move, game.rules) for move in _list("history", hand["history"], MAX_ENTRIES))
-    incidents = tuple(
-        _incident(each, game.rules) for each in _list("incidents", hand.get("incidents", []), MAX_ENTRIES)
-    )
-    deque(replay_hand(game, history, incidents), maxlen=0)
-    result = game.results[-1]
-    if (result.history, result.incidents) != (history, incidents):
-        raise InputError("its incidents don't agree with its history and deal")
-    for key, replayed in {"winner": result.winner, "points": result.points}.items():
-        if hand.get(key, replayed) != replayed:
-            raise InputError(f"{key} is {brief(hand[key])}, but the history gives {json.dumps(replayed)}")
-
-
-def _move(move: Any, rules: Rules) -> tuple[int, int]:
-    if not isinstance(move, list) or len(move) != 2:
-        raise InputError(f"each entry of a history is [seat, action], not {brief(move)}")
-    seat = whole_number("a seat", move[0], 0, rules.players - 1)
-    return seat, whole_number("an action", move[1], 0, rules.pass_action)
-
-
-def _incident(document: Any, rules: Rules) -> Incident:
-    fields = _fields("an incident", document, Incident._fields)
-    return Incident(
-        whole_number("an incident's turn", fields["turn"], 0, MAX_ENTRIES),
-        one_of("kind of incident", fields["kind"], (*KINDS, "call")),
-        whole_number("an incident's seat", fields["seat"], 0, rules.players - 1),
-        whole_number("an incident's value", fields["value"], 0, MAX_ENTRIES),
-        tuple(TILES[checked_tile(tile, rules)] for tile in _list("tiles", fields["tiles"], rules.num_tiles)),
-    )
-
-
-def _fields(what: str, document: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict:
-    if not isinstance(document, dict):
-        raise InputError(f"{what} is an object with the keys {', '.join(required)}, not {brief(document)}")
-    fields = {one_of("key", key, required + optional): value for key, value in document.items()}
-    if len(fields) < len(document):
-        raise InputError(f"{what} has the same key in two spellings; keep one")
-    if missing := [key for key in required if key not in fields]:
-        raise InputError(f"{what} needs the key {missing[0]!r}")
-    return fields
-
-
-def _list(name: str, value: Any, most: int) -> list:
-    if not isinstance(value, list) or len(value) > most:
-        raise InputError(f"{name} must be a list of up to {most:,} entries, not {brief(value)}")
-    return value
-
-
-@contextmanager
-def _about_hand(number: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"hand {number}: {error}") from None

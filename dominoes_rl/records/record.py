@@ -76,11 +76,11 @@ class Record:
     @property
     def scores(self) -> tuple[int, ...]:
         """Each seat's total after the last hand."""
-        won = [
-            (self.rules.side(hand.winner), hand.points) for hand in self.results if hand.winner is not None
-        ]
-        sides = map(self.rules.side, range(self.rules.players))
-        return tuple(sum(points for winner, points in won if winner == side) for side in sides)
+        by_side = [0] * self.rules.players
+        for hand in self.results:
+            if hand.winner is not None:
+                by_side[self.rules.side(hand.winner)] += hand.points
+        return tuple([by_side[self.rules.side(seat)] for seat in range(self.rules.players)])
 
     @property
     def winner(self) -> int | None:
@@ -172,7 +172,7 @@ def checked_record(record: object) -> Record:
     return of_kind(Record, record, "Record.of(game) or read_records(path).records[0]")
 
 
-def checked_records(records: object) -> list[Record]:
+def checked_records(records: object) -> Iterator[Record]:
     if isinstance(records, str) or not isinstance(records, Iterable):
         raise InputError(f"give a list of records, as in read_records(path).records, not {brief(records)}")
-    return list(map(checked_record, records))
+    return map(checked_record, records)

@@ -1,6 +1,8 @@
 import codecs
 import contextlib
+import dataclasses
 import json
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,11 @@ from hypothesis import strategies as st
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.envs import BatchEnv
+from dominoes_rl.records import arrays as records_arrays
+from dominoes_rl.records import document as records_document
 from dominoes_rl.records import file as records_file
 from dominoes_rl.records.arrays import record_arrays
-from dominoes_rl.records.file import RecordSaver, parse_records, read_records, write_records
+from dominoes_rl.records.file import RecordSaver, iter_records, parse_records, read_records, write_records
 from dominoes_rl.records.record import Record
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
@@ -119,6 +123,7 @@ def test_files_as_people_save_them(record, tmp_path, encoding, line_end):
     line = json.dumps(json.loads(record.to_line()), ensure_ascii=False, sort_keys=True)
     (tmp_path / "games").write_bytes((line_end + line + line_end + line).encode(encoding))
     assert read_records(tmp_path / "games") == ([record, record], [])
+    assert list(iter_records(tmp_path / "games")) == [record, record]
 
 
 def test_files_joined_with_their_byte_order_marks(record):
@@ -233,7 +238,7 @@ def test_junk_leaves_the_names_on_other_lines_alone(record, junk):
 def test_limits(tmp_path):
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(records_file.MAX_FILE + 1)
-    with pytest.raises(ValueError, match="limit of 100 MB"):
+    with pytest.raises(ValueError, match=r"limit of 100 MB.*iter_records"):
         read_records(tmp_path / "huge")
     assert "limit of 8 MB" in parse_records("x" * (records_file.MAX_LINE + 1)).damaged[0]
     assert "line 1000: reading stopped" in parse_records("x\n" * 10**6).damaged[-1]
@@ -271,6 +276,82 @@ def test_fuzzed_values(path, value):
 @given(st.integers(0, len(SLOPPY)), st.integers(0, 20), st.binary(max_size=6))
 def test_fuzzed_bytes(start, length, junk):
     loads_truly_or_is_reported(SLOPPY[:start].encode() + junk + SLOPPY[start + length :].encode())
+
+
+PLAIN = Record.of(play_out(Rules(max_pip=3, hand_size=3, target=9, lead="winner"), 2, hands=9)[0]).to_line()
+
+
+@settings(QUICK, max_examples=600)
+@given(
+    st.sampled_from(list(paths(json.loads(PLAIN)))),
+    st.integers(-1, 18) | st.sampled_from([..., True, False, 1.0, 255, 256]) | VALUES,
+)
+def test_compiled_code_accepts_and_refuses_what_the_slow_replay_does(path, value):
+    line = edited(PLAIN, path, value)
+    quick = parse_records(line)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(records_document, "results_of", lambda *_: None)
+        assert parse_records(line) == quick
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_a_plain_record_needs_no_slow_replay(rules, monkeypatch):
+    record = Record.of(play_out(rules, 3)[0])
+    monkeypatch.setattr(records_document, "replay_hand", None)
+    monkeypatch.setattr(Record, "positions", None)
+    assert len(record_arrays(parse_records(record.to_line()).records, forced=True)["action"]) > 0
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize(("agent", "forced"), [(None, False), ("Seat 1", True)])
+def test_compiled_code_gives_the_arrays_that_the_slow_replay_does(rules, agent, forced, monkeypatch):
+    records = [Record.of(play_out(rules, seed, 3, 0.2 * (seed == 1))[0]) for seed in range(3)]
+    records.insert(1, Record.of(Game(rules)))
+    quick = record_arrays(iter(records), agent, forced=forced)
+    monkeypatch.setattr(records_arrays, "packed_hands", lambda *_: None)
+    for name, slow in record_arrays(records, agent, forced=forced).items():
+        assert np.array_equal(quick[name], slow) and quick[name].flags.writeable, name
+
+
+def test_arrays_refuse_a_record_that_was_edited_into_an_illegal_one(record):
+    first = record.results[0]
+    for change, message in [
+        ({"history": first.history[:-1]}, "stops before the hand is over"),
+        ({"history": (first.history[0], (first.history[1][0], 50), *first.history[2:])}, "is illegal"),
+        ({"deal": first.deal | {"boneyard": [(0, 0)] * 14}}, "more than once"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            record_arrays([dataclasses.replace(record, results=(dataclasses.replace(first, **change),))])
+
+
+def test_a_stream_reports_damage_or_stops_at_it(record, tmp_path):
+    (tmp_path / "games").write_text("\n".join([record.to_line(), "{}", record.to_line()]))
+    damaged = []
+    assert (list(iter_records(tmp_path / "games", damaged.append)), damaged) == read_records(
+        tmp_path / "games"
+    )
+    stream = iter_records(tmp_path / "games")
+    assert next(stream) == record
+    with pytest.raises(ValueError, match=r"games, line 2: .*on_damage"):
+        next(stream)
+    with pytest.raises(ValueError, match="can't read"):
+        next(iter_records(tmp_path / "missing"))
+    with pytest.raises(ValueError, match="must be a function"):
+        next(iter_records(tmp_path / "games", damaged))
+
+
+def test_a_stream_holds_little_of_a_file_that_is_too_large_to_read_whole(record, tmp_path, monkeypatch):
+    monkeypatch.setattr(records_file, "MAX_FILE", 10_000)
+    (path := tmp_path / "games").write_text((record.to_line() + "\n") * 1000 + "x" * 50_000)
+    damaged = []
+    stream = iter_records(path, damaged.append)
+    next(stream)  # so that loading the kernels and telling the encoding aren't counted
+    tracemalloc.start()
+    count = 1 + sum(each == record for each in stream)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 1000 and peak < path.stat().st_size / 2
+    assert len(damaged) == 1 and damaged[0].startswith("line 1001: reading stopped")
 
 
 def test_writing_and_reading_back(record, tmp_path):
