@@ -34,14 +34,14 @@ class PendingDecision:
     def __init__(self, memory: Any = None) -> None:
         self._memory = bytearray(self.SIZE) if memory is None else memory
 
-    def ask(self, agent: int, number: int, tables: bytes = b"", history: bytes = b"") -> None:
+    def ask(self, agent: int, number: int, tables: bytes = b"", history: bytes | bytearray = b"") -> None:
         """Note a question about game `number`: the bytes of its table, and of its (seat, action) pairs."""
         body = tables + history
         self._memory[self._HEAD.size : self._HEAD.size + len(body)] = body
         self._HEAD.pack_into(self._memory, 0, time.monotonic(), agent, number, len(history))
 
     def answered(self) -> None:
-        self._memory[:8] = bytes(8)
+        self._memory[:8] = b"\0" * 8
 
     def question(self) -> tuple[float, int, int] | None:
         """The seconds that it has been open, the agent and the game."""

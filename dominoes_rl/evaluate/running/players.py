@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
+from dominoes_rl.agents.asking import OneAtATime
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import load_agent
 from dominoes_rl.agents.protocol import AgentError, acts_in_batches, fallbacks_of, is_ours, keeps_notes
@@ -27,6 +28,7 @@ class Player:
         self.compiled = self.agent.compile(job.rules) if is_compiled(self.agent) else None
         self.in_batches = not self.compiled and acts_in_batches(self.agent)
         self.has_fallback = not self.in_batches and fallbacks_of(self.agent) is not None
+        self.skips_forced_moves = self.is_ours or isinstance(self.agent, OneAtATime)
         self.warm = False  # whether it has decided yet; its first decision may include compiling
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_rl.agents.asking import OneAtATime
 from dominoes_rl.agents.compiled.agent import choose_at, compile_all
 from dominoes_rl.agents.compiled.state import CompiledAgents
 from dominoes_rl.engine import Game
@@ -82,6 +81,7 @@ class Referee:
 
     def _play_game(self, number: int, agents: Sequence[int], played: Played) -> Game:
         job, game = self.job, self._new_game(number)
+        state = state_of(game)
         players = [self._players.get(agent, agents[:seat].count(agent)) for seat, agent in enumerate(agents)]
         rngs: list[Any] = [seat_seed(job.seed, number, seat) for seat in range(len(players))]
         self._players.seed_globals(seat_seed(job.seed, number, len(players)))
@@ -91,44 +91,46 @@ class Referee:
             else:
                 rngs[seat] = np.random.default_rng(rngs[seat])
         for player in {id(each.agent): each for each in players if each.keeps_notes}.values():
-            self._note_question(player, state_of(game), number)
+            self.pending.ask(player.index, number, state.tables.tobytes(), _as_bytes(state.history))
             self._players.timed(player.agent.reset)
             self.pending.answered()
-        state = state_of(game)  # this loop is the slow part of most evaluations, so it skips `Game`'s checks
         while not self._is_over(game):
-            results = state.results
-            while state.results is results:
-                state.play(self._ask(players[state.seat], rngs[state.seat], state, number, played))
+            self._play_hand(state, players, rngs, number, played)
             note_hand(state.ended, played.outcomes, number - played.start)
         return game
 
-    def _ask(self, player: Player, rng: Any, state: MatchState, number: int, played: Played) -> int:
-        view = None if player.compiled else state.view(state.seat)
-        legal = view.legal_actions if view else actions_at(state.tables, 0)
-        if len(legal) == 1 and (player.is_ours or isinstance(player.agent, OneAtATime)):
-            return legal[0]
-        if not player.is_ours:
-            self._note_question(player, state, number)
-        fallbacks = player.agent.fallbacks if player.has_fallback else 0
-        if player.compiled:
-            answer, seconds = self._players.timed(choose_at, state.tables, *player.compiled)
-        else:
-            answer, seconds = self._players.timed(player.agent.act, view, rng)
-        if (action := as_action(answer)) not in legal:
-            raise self._players.broke_the_rules(why_illegal(answer, state.seat, legal, state.rules))
-        self.pending.answered()
-        if len(legal) > 1:
-            if player.warm:
-                played.clock[player.index, 0] += seconds
-                played.clock[player.index, 1] += 1
-            player.warm = True
-            if player.has_fallback:
-                played.fallbacks.append((number, player.index, player.agent.fallbacks > fallbacks))
-        return action
-
-    def _note_question(self, player: Player, state: MatchState, number: int) -> None:
-        history = bytes(itertools.chain.from_iterable(state.history))
-        self.pending.ask(player.index, number, state.tables.tobytes(), history)
+    def _play_hand(
+        self, state: MatchState, players: Sequence[Player], rngs: Sequence[Any], number: int, played: Played
+    ) -> None:
+        """This loop is the slow part of most evaluations, so it goes to the state behind the `Game`."""
+        results, history, timed = state.results, _as_bytes(state.history), self._players.timed
+        clock = played.clock.tolist()  # lists add faster than arrays
+        while state.results is results:
+            player = players[seat := state.seat]
+            view = None if player.compiled else state.view(seat)
+            legal = view.legal_actions if view else actions_at(state.tables, 0)
+            fallbacks = player.agent.fallbacks if player.has_fallback else 0
+            if len(legal) == 1 and player.skips_forced_moves:
+                action = legal[0]
+            elif player.compiled:
+                action, seconds = timed(choose_at, state.tables, *player.compiled)
+            else:
+                if not player.is_ours:
+                    self.pending.ask(player.index, number, state.tables.tobytes(), history)
+                answer, seconds = timed(player.agent.act, view, rngs[seat])
+                if (action := as_action(answer)) not in legal:
+                    raise self._players.broke_the_rules(why_illegal(answer, seat, legal, state.rules))
+                self.pending.answered()
+            if len(legal) > 1:
+                if player.warm:
+                    clock[player.index][0] += seconds
+                    clock[player.index][1] += 1
+                player.warm = True
+                if player.has_fallback:
+                    played.fallbacks.append((number, player.index, player.agent.fallbacks > fallbacks))
+            state.play(action)
+            history.extend((seat, action))
+        played.clock[:] = clock
 
     def _new_game(self, number: int) -> Game:
         return Game(self.job.rules, deal_seed(self.job.seed, number // self.job.rotations))
@@ -148,3 +150,7 @@ class Referee:
         if job.record:
             names = [job.entrants[agent].name for agent in agents]
             played.records.append(Record.of(game, agents=names).to_line())
+
+
+def _as_bytes(history: Sequence[tuple[int, int]]) -> bytearray:
+    return bytearray(itertools.chain.from_iterable(history))

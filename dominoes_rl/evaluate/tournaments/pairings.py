@@ -27,7 +27,9 @@ class Pairing:
     clock: list[list[float]]  # each agent's seconds and real decisions
 
     @classmethod
-    def play(cls, job: Job, matches: int, pool: WorkerPool, progress: Progress | None) -> Self:
+    def play(
+        cls, job: Job, matches: int, pool: WorkerPool, progress: Progress | None, timing: bool = True
+    ) -> Self:
         wins = np.zeros_like(games_by_block(job.rules, matches))
 
         def count_wins(played: Played) -> None:
@@ -36,7 +38,7 @@ class Pairing:
             won = played.outcomes["matches_won"][games - played.start, seat]
             np.add.at(wins, games // job.rotations % BLOCKS, won)
 
-        tally = play_job(job, matches, pool, timing=True, progress=progress, watch=count_wins)
+        tally = play_job(job, matches, pool, timing=timing, progress=progress, watch=count_wins)
         scores = [asdict(score) for score in tally.evaluation().agents]
         for score in scores:
             del score["name"], score["seconds_per_decision"]

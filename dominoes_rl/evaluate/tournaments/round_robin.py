@@ -116,7 +116,9 @@ def _saved_or_played(
     path = folder / "pairings" / file_name(job, matches, hashes) if folder and all(hashes) else None
     if path and (saved := Pairing.load(path)):
         return saved
-    pairing = Pairing.play(job, matches, pool, progress)
+    # Compiled agents are timed on extra hands. Once each is enough, and each of them meets the anchor.
+    timing = any(entrant.name == ANCHOR for entrant in job.entrants)
+    pairing = Pairing.play(job, matches, pool, progress, timing)
     # If a file was edited meanwhile, some of these games may be the new version's, so they aren't kept.
     files = [
         (each, old) for each, old in zip(job.entrants, hashes, strict=True) if isinstance(each.agent, str)

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from dominoes_rl import Rules
 from dominoes_rl._support.files import claim_folder
 from dominoes_rl.evaluate import evaluate, tournament
+from dominoes_rl.evaluate.running.referee import Referee
 from dominoes_rl.evaluate.tournaments.pairings import Pairing
 from tests.evaluate.bots import Chancer, named
 
@@ -189,3 +190,11 @@ def test_twenty_kills_lose_nothing(tmp_path):
             assert untimed(tournament(agents, matches=300, out=tmp_path)) == untimed(unbroken)
             shutil.rmtree(tmp_path / "pairings")
     assert untimed(tournament(agents, matches=300, out=tmp_path)) == untimed(unbroken)
+
+
+def test_compiled_agents_are_timed_once_each_and_not_in_every_pairing(monkeypatch):
+    samples, play = [], Referee.play
+    monkeypatch.setattr(Referee, "play", lambda self, *span: samples.append(span) or play(self, *span))
+    standings = tournament(["greedy", "greedy@1", "greedy@2", "heuristic"], matches=2, workers=1)
+    assert len(samples) == 4
+    assert all(agent.seconds_per_decision > 0 for agent in standings.agents)
