@@ -1,10 +1,12 @@
-"""Our environments against their peers, in one run of under two minutes. Needs the `peers` extra.
+"""Our environments against their peers, in one run of a few minutes. Needs the `peers` extra.
 
     python benchmarks/speed.py --docs docs
 
-prints the tables, and with --docs also writes them into speed.md there, and the chart beside it.
+prints the tables, and with --docs also writes them into speed.md there, and the chart beside it. With
+--old, it also measures another checkout of this package, in turns with this one.
 """
 
+import contextlib
 import os
 import platform
 import statistics
@@ -14,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+import own_code
 import speed_loops as loops
 
 from dominoes_rl._support.checks import InputError, need_extra
@@ -21,6 +24,21 @@ from dominoes_rl._support.files import write_atomically
 
 ROUNDS = 5
 SIZES = (4096, 40_960, 409_600)
+HERE = Path(__file__).parents[1]
+RATES = {
+    "view and play": "`view` and `play`, moves a second",
+    "expert": "`expert.act(view)` in both seats, moves a second",
+    "evaluate": "`evaluate` with a Python bot against `greedy`, matches a second",
+    "read_records": "`read_records`, matches a second",
+    "record_arrays": "`record_arrays`, rows a second",
+    "aec": "AEC loop, steps a second",
+    "batch": "`BatchEnv.step`, steps a second",
+}
+DURATIONS = {
+    "tournament by file": "A tournament of 10 Python bots named by file, seconds a pairing",
+    "tournament of objects": "The same bots as objects, seconds a pairing",
+    "compiled tournament": "A tournament of 50 compiled agents, seconds",
+}
 START, END = "<!-- measured: start -->", "<!-- measured: end -->"
 
 
@@ -50,11 +68,14 @@ def environment_races(seconds: float) -> list[Race]:
     )
     two, one = rounds(seconds, loops.batch(65_536, wall, threads=2), loops.batch(65_536, wall))
     native, dummy = rounds(seconds, loops.vec_env(256, True), loops.vec_env(256, False))
-    batch, pgx = rounds(seconds, loops.batch(4096), loops.pgx(4096))
+    batch, kept, pgx = rounds(seconds, loops.batch(4096), loops.batch_kept(4096), loops.pgx(4096))
+    views, eights = rounds(seconds, own_code.view_and_play(), own_code.crazy_eights())
     return [
+        Race("`view` and `play`", views, "OpenSpiel's Crazy Eights", eights),
         Race("AEC loop", aec, "PettingZoo's Connect Four", four),
         Race("AEC loop", aec, "OpenSpiel's block dominoes", block),
         Race("`BatchEnv.step`, 4,096 games", batch, "Pgx's tic-tac-toe", pgx),
+        Race("The same, keeping 64 steps", kept, "Pgx's tic-tac-toe", pgx),
         Race("`BatchEnv.step`, 65,536 games, two threads", two, "one thread", one),
         Race("`SB3VecEnv` against `greedy`, 256 games", native, "`DummyVecEnv`", dummy),
     ]
@@ -78,13 +99,44 @@ def rounded(rates: list[float]) -> str:
     return f"{float(f'{statistics.median(rates):.3g}'):,.0f}"
 
 
+def own_code_table(seconds: float, old: Path | None, patience: float) -> list[str]:
+    lines = ["| Path | This checkout | The old one | Times as fast (range of rounds) |", "|---|--:|--:|--:|"]
+    with contextlib.ExitStack() as stack:
+        checkouts = [stack.enter_context(own_code.Checkout(each)) for each in (HERE, old) if each]
+        for name, path in RATES.items():
+            ours, *theirs = rounds(seconds, *(each.loop(name) for each in checkouts))
+            cells = [path, rounded(ours)]
+            if theirs:
+                ratios = Race(path, ours, "", theirs[0]).ratios
+                spread = f"({min(ratios):.3g} to {max(ratios):.3g})"
+                cells += [rounded(theirs[0]), f"{statistics.median(ratios):.3g} {spread}"]
+            lines.append(f"| {' | '.join(cells)} |")
+        for name, path in DURATIONS.items():
+            taken = [each.loop(name)(patience) for each in checkouts]
+            cells = [path, *(f"{each:.3g}" if each < patience else f"over {patience:g}" for each in taken)]
+            if old:
+                cells.append(f"{'over ' * (taken[1] >= patience)}{taken[1] / taken[0]:.3g}")
+            lines.append(f"| {' | '.join(cells)} |")
+    return lines if old else ["| Path | Measured |", "|---|--:|", *lines[2:]]
+
+
+def streaming_table() -> list[str]:
+    lines = ["| Matches | Seconds | Peak memory of the process, MB |", "|--:|--:|--:|"]
+    for matches in (10_000, 100_000):
+        with own_code.Checkout(HERE) as fresh:
+            seconds, megabytes = fresh.loop("streaming")(matches), fresh.loop("peak memory")(0)
+        lines.append(f"| {matches:,} | {seconds:.3g} | {megabytes:.0f} |")
+    return lines
+
+
 def scaling_table(seconds: float) -> list[str]:
     lines = [
-        "| Games | ns a step | Of that, observation and mask | Bytes a game |",
-        "|--:|--:|--:|--:|",
+        "| Games | ns a step | Of that, observation and mask | Just filling their bytes | Bytes a game |",
+        "|--:|--:|--:|--:|--:|",
     ]
     for games in SIZES:
-        timings = rounds(seconds / 2, loops.batch(games), loops.batch_observations(games))
+        makers = loops.batch, loops.batch_observations, loops.batch_writing
+        timings = [rounds(seconds / 2, maker(games))[0] for maker in makers]
         cells = " | ".join(f"{1e9 / statistics.median(rates):.0f}" for rates in timings)
         lines.append(f"| {games:,} | {cells} | {loops.batch_bytes(games):,.0f} |")
     return lines
@@ -104,7 +156,7 @@ def machine() -> str:
 def draw_chart(races: list[Race], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 4.4), dpi=110, layout="constrained")
+    figure = Figure(figsize=(8, 5.6), dpi=110, layout="constrained")
     axes, bars, place = figure.subplots(), [], 0.0
     for index, race in enumerate(races):
         if index == 0 or race.ours is not races[index - 1].ours:
@@ -127,7 +179,13 @@ def draw_chart(races: list[Race], path: Path) -> None:
     "--docs", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The docs folder."
 )
 @click.option("--seconds", type=click.FloatRange(0.01, 60), default=0.3, help="Of each timed round.")
-def main(docs: Path | None, seconds: float) -> None:
+@click.option(
+    "--old", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Another checkout."
+)
+@click.option("--patience", type=click.FloatRange(1), default=300, help="Seconds to wait for a tournament.")
+def main(docs: Path | None, seconds: float, old: Path | None, patience: float) -> None:
+    if old and not (old / "dominoes_rl").is_dir():
+        raise click.ClickException(f"{old} has no folder dominoes_rl; give the top of a checkout")
     try:
         for module in ("pygame", "pyspiel", "pgx"):
             need_extra(module, "peers")
@@ -143,9 +201,13 @@ def main(docs: Path | None, seconds: float) -> None:
             [loops.stock_maskable_ppo()],
         )
     )
-    text = "\n".join(
-        [*race_table(races), "", "`BatchEnv.step` as the batch grows:", "", *scaling, "", machine()]
-    )
+    tables = {
+        "Against the peers:": race_table(races),
+        "`BatchEnv.step` as the batch grows:": scaling,
+        "The paths that your own code takes:": own_code_table(seconds, old, patience),
+        "`iter_records` as the file grows:": streaming_table(),
+    }
+    text = "".join("\n".join([title, "", *lines, "", ""]) for title, lines in tables.items()) + machine()
     print(text)
     if docs:
         before, _, rest = (docs / "speed.md").read_text("utf-8").partition(START)

@@ -3,6 +3,7 @@
 Every loop fetches the observation and the mask, and plays a legal action at random.
 """
 
+import collections
 import csv
 import os
 import random
@@ -99,6 +100,23 @@ def batch(games: int, clock: Clock = time.process_time, **options: Any) -> Loop:
     env, bot, rng = BatchEnv(games, **options), load_agent("random"), np.random.default_rng(SEED)
     env.reset(SEED)
     return timed(env.step, lambda: env.ask(bot, rng), games, clock)
+
+
+def batch_kept(games: int) -> Loop:
+    """The caller keeps the latest 64 steps, as a rollout would, so each is written to new memory."""
+    env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(SEED)
+    kept = collections.deque([env.reset(SEED)], maxlen=64)
+    return timed(
+        lambda actions: kept.append(env.step(actions)), lambda: env.ask(bot, rng), games, time.process_time
+    )
+
+
+def batch_writing(games: int) -> Loop:
+    """The machine's limit: filling as many bytes as the observations and the masks have, with one value."""
+    env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(SEED)
+    step = env.reset(SEED)
+    memory = np.empty(step.observation.size + step.action_mask.size, np.int8)
+    return timed(lambda _: memory.fill(1), lambda: env.step(env.ask(bot, rng)), games, time.process_time)
 
 
 def batch_observations(games: int) -> Loop:
