@@ -16,11 +16,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+import numpy as np
 import own_code
 import speed_loops as loops
 
 from dominoes_rl._support.checks import InputError, need_extra
+from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl._support.files import write_atomically
+from dominoes_rl.agents import load_agent
+from dominoes_rl.engine.observation import observe, write_mask
+from dominoes_rl.envs import BatchEnv
+from dominoes_rl.envs.batch.env import batch_of
 
 ROUNDS = 5
 SIZES = (4096, 40_960, 409_600)
@@ -129,13 +135,32 @@ def streaming_table() -> list[str]:
     return lines
 
 
+def batch_observations(games: int) -> loops.Loop:
+    """Only the part of `BatchEnv.step` that writes the observation and the mask."""
+    env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(loops.SEED)
+    step = env.reset(loops.SEED)
+    return loops.timed(
+        lambda _: _show_all(batch_of(env).tables, step.observation, step.action_mask),
+        lambda: env.step(env.ask(bot, rng)),
+        games,
+        time.process_time,
+    )
+
+
+@kernel
+def _show_all(tables: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
+    for game in range(len(tables)):
+        observe(tables[game], tables[game].seat, observation[game])
+        write_mask(tables[game], tables[game].seat, mask[game])
+
+
 def scaling_table(seconds: float) -> list[str]:
     lines = [
         "| Games | ns a step | Of that, observation and mask | Just filling their bytes | Bytes a game |",
         "|--:|--:|--:|--:|--:|",
     ]
     for games in SIZES:
-        makers = loops.batch, loops.batch_observations, loops.batch_writing
+        makers = loops.batch, batch_observations, loops.batch_writing
         timings = [rounds(seconds / 2, maker(games))[0] for maker in makers]
         cells = " | ".join(f"{1e9 / statistics.median(rates):.0f}" for rates in timings)
         lines.append(f"| {games:,} | {cells} | {loops.batch_bytes(games):,.0f} |")

@@ -1,6 +1,7 @@
 """The loops that `speed.py` times. Each maker returns a function from seconds to steps a second.
 
-Every loop fetches the observation and the mask, and plays a legal action at random.
+Every loop fetches the observation and the mask, and plays a legal action at random. They keep to the public
+API, so that an older checkout can run them.
 """
 
 import collections
@@ -19,11 +20,8 @@ import numpy as np
 import pettingzoo
 
 from dominoes_rl._support.checks import need_extra
-from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import load_agent
-from dominoes_rl.engine.observation import observe, write_mask
 from dominoes_rl.envs import BatchEnv
-from dominoes_rl.envs.batch.env import batch_of
 
 Loop = Callable[[float], float]
 Clock = Callable[[], float]
@@ -117,25 +115,6 @@ def batch_writing(games: int) -> Loop:
     step = env.reset(SEED)
     memory = np.empty(step.observation.size + step.action_mask.size, np.int8)
     return timed(lambda _: memory.fill(1), lambda: env.step(env.ask(bot, rng)), games, time.process_time)
-
-
-def batch_observations(games: int) -> Loop:
-    """Only the part of `BatchEnv.step` that writes the observation and the mask."""
-    env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(SEED)
-    step = env.reset(SEED)
-    return timed(
-        lambda _: _show_all(batch_of(env).tables, step.observation, step.action_mask),
-        lambda: env.step(env.ask(bot, rng)),
-        games,
-        time.process_time,
-    )
-
-
-@kernel
-def _show_all(tables: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
-    for game in range(len(tables)):
-        observe(tables[game], tables[game].seat, observation[game])
-        write_mask(tables[game], tables[game].seat, mask[game])
 
 
 def batch_bytes(games: int) -> float:
