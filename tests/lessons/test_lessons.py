@@ -1,97 +1,117 @@
-"""Runs each notebook on a small budget, then checks that it showed what it set out to show."""
+"""The editions match their source, the checks tell right from wrong, and each lesson reaches its outcome."""
 
 import ast
+import functools
 import importlib
+import io
+import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
 import pytest
-from nbclient import NotebookClient
+import torch
 
-LESSONS = Path(__file__).parents[2] / "lessons"
+from dominoes_rl.notebook.checks import NotYetError
+from lessons.build import NAMES, code_cells, edition, path_of, run
+from tests.lessons.outcomes import OUTCOMES, SLIPS
 
-# For each lesson: its budget, and code to run in its kernel afterwards.
-CHECKS = {
-    "1_first_bot": (
-        0.1,
-        """
-assert twin.view(me) == game.view(me) and twin.hands != game.hands
-assert result.agents[0].match_win_rate_ci[0] > 0.7, result
-assert scores["starve the opponent"].points_per_hand_ci[0] > scores["shed dots"].points_per_hand_ci[1], scores
-assert block.agents[0].points_per_hand < scores["all four"].points_per_hand_ci[0], block
-""",
-    ),
-    "2_tabular": (
-        0.15,
-        """
-from dominoes_rl.evaluate import SmallGame
-assert abs(exact["best response"] - SmallGame(rules).exploitability("greedy")) < 1e-9, exact
-assert abs(exact["greedy"]) < 1e-9, exact
-assert all(points <= exact["best response"] for curve in curves.values() for points in curve.values())
-assert min(curves["everything"][HANDS], curves["summary"][HANDS]) > exact["best response"] / 2, curves
-assert curves["ends only"][HANDS] < curves["summary"][HANDS], curves
-""",
-    ),
-    "3_policy_gradients": (
-        0.2,
-        """
-untrained = scores.pop("untrained")
-assert all(mean - error > sum(untrained) for mean, error in scores.values()), (untrained, scores)
-assert all(scores[name][0] - scores[name][1] > 1 for name in ("PPO", "Stable-Baselines3")), scores
-assert illegal > 0.5, illegal
-""",
-    ),
-    "4_beliefs_and_search": (
-        0.2,
-        """
-assert max(abs(sampled[tile] - counted[tile]) for tile in counted) < 0.08, sampled
-assert abs(counted[6, 6] - 0.1) < 1e-9 and counted[5, 4] == 0, counted
-assert errors["beliefs"] < errors["blind"], errors
-assert np.abs(said - happened).mean() < 0.04, (said, happened)
-assert np.mean([score.points_per_hand for name, score in scores.items() if "ours" in name]) > 1.5, scores
-assert np.mean(surprise[1] + surprise[2]) > 0 > np.mean(surprise[10] + surprise[11])
-""",
-    ),
-    "5_self_play": (
-        0.2,
-        """
-assert result.agents[0].points_per_hand_ci[0] > 4, result
-assert all(found[name] <= exact[name] for name in found) and found["random"] > exact["random"] / 2, found
-assert exact["equilibrium (CFR+)"] < 0.02 < exact["self-play"] < exact["random"], exact
-assert best > truth + 1, (best, truth)
-assert np.ptp(fresh.adjusted_points_per_hand_ci) < np.ptp(fresh.points_per_hand_ci), fresh
-assert abs(confused.weights[3]) < abs(agent.weights[3]) / 3, confused.weights
-""",
-    ),
-}
+each_lesson = pytest.mark.parametrize("name", NAMES)
+REBUILD = "run python lessons/build.py"
 
 
-def notebook(name):
-    return nbformat.read(LESSONS / f"{name}.ipynb", as_version=4)
+def committed(name, kind):
+    return nbformat.read(path_of(name, kind), as_version=4)
 
 
-def test_every_lesson_is_checked():
-    assert sorted(path.stem for path in LESSONS.glob("*.ipynb")) == list(CHECKS)
+def run_cell(source, names):
+    """As a notebook would, but in this process, which spares a kernel's start and its imports."""
+    first, _, rest = source.partition("\n")
+    if first.startswith("%%writefile"):
+        Path(first.split()[1]).write_text(rest + "\n", "utf-8")
+    else:
+        cell = Path(f"cell {len(list(Path().glob('cell *')))}").resolve()
+        cell.write_text(source, "utf-8")  # as a notebook keeps its cells, so that a model's code can be saved
+        exec(compile(source, cell, "exec"), names)
 
 
-@pytest.mark.parametrize("name", CHECKS)
+def complaint(step, check, names):
+    """What the check says about this version of a step."""
+    with pytest.raises(NotYetError) as raised:
+        run_cell(step, trial := dict(names))
+        run_cell(check, trial)
+    return str(raised.value)
+
+
+@each_lesson
+def test_the_editions_match_their_source(name):
+    worked = committed(name, "worked")
+    assert committed(name, "student").cells == edition(name, "student").cells, REBUILD
+    assert [cell.source for cell in worked.cells] == [c.source for c in edition(name, "worked").cells], (
+        REBUILD
+    )
+    for cell in code_cells(worked):
+        shown = [output.get("text", "") for output in cell.outputs]
+        pictures = [output for output in cell.outputs if "image/png" in output.get("data", {})]
+        assert cell.execution_count and ("with check(" in cell.source) == ("is right." in "".join(shown))
+        assert pictures or "\nplt.show()" not in cell.source
+    assert path_of(name, "worked").stat().st_size < 150_000
+
+
+@each_lesson
+def test_a_lesson_opens_with_its_terms_and_gives_a_hint_and_no_solution_for_each_step(name):
+    cells = edition(name, "student").cells
+    assert all(words in cells[0].source for words in ("It assumes", "It teaches", "It takes"))
+    text = "\n".join(cell.source for cell in cells)
+    assert text.count("### Step") == text.count("*Hint:*") == text.count('with check("Step') > 0
+    assert "SOLUTION" not in text and "## Solutions" not in text
+
+
+@each_lesson
 def test_a_lesson_imports_only_public_names(name):
-    code = "\n".join(cell.source for cell in notebook(name).cells if cell.cell_type == "code")
-    for node in ast.walk(ast.parse(code)):
+    cells = code_cells(edition(name, "worked"))
+    for node in ast.walk(ast.parse("\n".join(cell.source for cell in cells if cell.source[0] != "%"))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("dominoes_rl"):
             assert {each.name for each in node.names} <= set(importlib.import_module(node.module).__all__)
         assert not (isinstance(node, ast.Attribute) and node.attr[0] == "_" and node.attr[1] != "_")
 
 
-@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["small", "whole"])
-@pytest.mark.parametrize("name", CHECKS)
-def test_a_lesson_reaches_its_outcome(name, whole, tmp_path, monkeypatch):
-    budget, checks = CHECKS[name]
-    monkeypatch.setenv("LESSON_BUDGET", str(1 if whole else budget))
+@each_lesson
+def test_blanks_and_slips_fail_their_checks_and_the_worked_lesson_reaches_its_outcome(
+    name, tmp_path, monkeypatch, request
+):
+    budget, outcome = OUTCOMES[name]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LESSON_BUDGET", str(budget))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("quit\n"))
+    monkeypatch.setattr(plt, "show", lambda: plt.close("all"))
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    plt.switch_backend("agg")
+
+    worked = [cell.source for cell in code_cells(edition(name, "worked"))]
+    students = [cell.source for cell in code_cells(edition(name, "student"))][: len(worked)]
+    names, failed, slips = {"__name__": "lesson"}, 0, list(SLIPS[name])
+    for number, source in enumerate(worked):
+        following = worked[number + 1] if number + 1 < len(worked) else ""
+        if 'with check("Step' in following:
+            expected = "over 70%" if source.startswith("%%writefile") else "isn't written yet"
+            assert expected in complaint(students[number], following, names)
+            failed += 1
+            for right, wrong, words in [slip for slip in slips if slip[0] in source]:
+                assert words in complaint(source.replace(right, wrong), following, names)
+                slips.remove((right, wrong, words))
+        run_cell(source, names)
+    assert failed == "\n".join(students).count('with check("Step') and not slips
+    run_cell(outcome, names)
+
+
+@pytest.mark.slow
+@each_lesson
+def test_a_whole_lesson_runs_in_jupyter_and_reaches_its_outcome(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("LESSON_BUDGET", "1")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.delenv("MPLBACKEND", raising=False)
-    lesson = notebook(name)
-    lesson.cells.append(nbformat.v4.new_code_cell(checks))
-    NotebookClient(lesson, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = [output for cell in lesson.cells for output in cell.get("outputs", ())]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
+    lesson = edition(name, "worked")
+    lesson.cells.append(nbformat.v4.new_code_cell(OUTCOMES[name][1]))
+    run(lesson)
+    assert sum("image/png" in str(cell.outputs) for cell in code_cells(lesson)) >= 2
