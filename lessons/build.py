@@ -8,9 +8,10 @@ A source is a Jupytext script in lessons/source. Besides `# %%` between cells, i
     # %% tags=["worked"]                   a cell of the worked edition only, or with "student" of the other
     # INCLUDE name.py                      that file's text goes here
 
-A worked edition is run again only if its code has changed, or with --run.
+A worked edition is run again only with --run, or if its code has changed outside its checks.
 """
 
+import ast
 import base64
 import io
 import os
@@ -57,10 +58,20 @@ def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
+def what_runs(cell: NotebookNode) -> str:
+    """A cell's code, less its comments and its checks, which can't change what a worked edition shows."""
+    if cell.source.startswith("%%"):
+        return cell.source
+    statements = map(ast.unparse, ast.parse(cell.source).body)
+    return "\n".join(
+        each.partition("\n")[0] if each.startswith("with check(") else each for each in statements
+    )
+
+
 def keep_outputs(notebook: NotebookNode, path: Path) -> bool:
     """Take the outputs from the file, if its code is the same. The installing cell may differ."""
     new, old = code_cells(notebook), code_cells(nbformat.read(path, as_version=4)) if path.exists() else []
-    if [cell.source for cell in new[1:]] != [cell.source for cell in old[1:]]:
+    if list(map(what_runs, new[1:])) != list(map(what_runs, old[1:])):
         return False
     for cell, before in zip(new, old, strict=True):
         cell.update(outputs=before.outputs, execution_count=before.execution_count)

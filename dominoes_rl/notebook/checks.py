@@ -41,6 +41,11 @@ def check(name: str) -> Iterator[None]:
         ) from None
     except NotYetError as error:
         raise NotYetError(f"{name} isn't right yet.\n{error}") from None
+    except Exception as error:  # its traceback points into the student's code, so it stays
+        error.add_note(
+            f"{name} isn't right yet: it raised this error. Look at the line above, and at the hint."
+        )
+        raise
     print(f"{name} is right.")
 
 

@@ -37,18 +37,20 @@ rules, rng = Rules(), np.random.default_rng(0)
 # A **seat** is a place in the order of play. There are two, numbered 0 and 1, and a person or a program holds each.
 # Each seat is dealt seven tiles, and the other 14 lie face down in the **boneyard**.
 #
-# 1. The highest double that was dealt is laid first, or the tile with most dots if there is none. It starts the **line**,
-#    which always has two **ends**.
-# 2. In turn, each seat lays a tile that **fits**, which means that it shows the number at one of the ends.
-# 3. If no tile fits, the seat **draws** from the boneyard until one does. If the boneyard is empty, it **passes**.
+# 1. The seat with the highest double lays it, or the seat with the heaviest tile does if no double was dealt. A tile is
+#    **heavy** if it has many dots. This first tile is the **opening**. It starts the **line**, which always has two **ends**.
+# 2. In turn, each seat lays a tile that **fits**, which means that it shows the number at one of the ends. It covers that
+#    end, and its other number becomes the new end.
+# 3. A seat with no tile that fits is **stuck**, and **draws** from the boneyard until one does. That gives this game its
+#    name, Draw. If the boneyard is empty, the seat **passes**.
 # 4. A seat that lays its last tile **goes out**, and scores the dots that the other still holds. If both seats pass,
-#    play is **blocked**, and the seat with fewer dots scores the difference.
+#    play is **blocked**, and the seat with fewer dots scores the difference. In a tie, nobody scores.
 #
 # The word **hand** has two meanings. A seat's hand is the tiles that it holds. A hand of play runs from one deal until
 # somebody goes out or play is blocked. A **match** is one hand of play after another, until a seat has 100 points.
 #
 # A `Game` is the referee, and knows where every tile is. A seat gets only a `View`, which has its own tiles and what
-# everyone has seen. Here is the view of seat 0, which opened with 6-6. Seat 1 has answered with 6-4.
+# everyone has seen. Here is the view of seat 0, which laid 6-6 first. Seat 1 has answered with 6-4.
 
 # %%
 mine = ["6-3", "3-1", "1-0", "4-2", "5-5", "2-0"]
@@ -71,7 +73,7 @@ print("view.legal_actions:", view.legal_actions)
 for action in (*view.legal_actions, rules.draw_action):
     print(f"action {action} is {rules.describe(action)}, and rules.placement gives {rules.placement(action)}")
 
-print("view.history:", view.history)  # a (seat, action) pair for each move so far
+print("view.history:", view.history)  # a (seat, action) pair for each move so far; 48 is the 6-6
 
 # %% [markdown]
 # An **agent** is any object that chooses actions, through a method `act(view, rng)`. `rng` is a NumPy random generator,
@@ -106,6 +108,10 @@ with check("Step 1"):
     except TypeError:
         answer = "a TypeError"
     expect(answer, 49, "When no tile fits, the only legal action is to draw, and it has no placement.")
+    last = View.from_moves(rules, 0, ["6-2", "4-3", "3-1", "1-0", "5-5", "2-0"], [(0, "6-6"), (1, "6-4")])
+    expect(Heaviest().act(last, rng), 44, "6-2 is heavier than 4-3. Add up both numbers of the tile.")
+    one = View.from_moves(rules, 0, ["6-2", "3-3", "3-1", "1-0", "5-5", "2-0"], [(0, "6-6"), (1, "6-4")])
+    expect(Heaviest().act(one, rng), 44, "A forced move isn't always a draw. Here just the 6-2 fits.")
 
 # %% [markdown]
 # ## What a learning program sees
@@ -145,7 +151,7 @@ with check("Step 2"):
 # shuffle, so that a hand can be repeated.
 
 # %%
-env = pettingzoo.make("aec", "dominoes/draw-v0", episode="hand", reward="points")
+env = pettingzoo.make("aec", "dominoes/draw-v0", episode="hand", reward="points")  # "aec": seats act in turn
 
 
 def random_hand(seed):
@@ -157,7 +163,7 @@ def random_hand(seed):
         if player == "player_0":
             points += reward
         if over:
-            env.step(None)
+            env.step(None)  # at the end, each seat gets one more turn, to read its reward
         else:
             seen.append(observation)
             env.step(random_action(observation["action_mask"]))
@@ -257,13 +263,15 @@ with check("Step 4"):
     expect(
         fitting([(4, 3), (3, 3)], {3, 4}), 2, "4-3 and 3-3 count once each, although both their numbers fit."
     )
+    expect(fitting([(6, 3), (4, 1), (5, 5)], {3, 4}), 2, "6-3 fits one end, and 4-1 the other. Look at both.")
 
 # %% [markdown]
 # ### Step 5: the unseen tiles
 #
 # Return the set of tiles that are neither in `view.hand` nor on the line.
 #
-# *Hint:* start from `ALL_TILES - set(view.hand)`, and loop over `view.history`. Its draws and passes have no placement.
+# *Hint:* start from `ALL_TILES - set(view.hand)`, and loop with `for seat, action in view.history`. Draws and passes
+# have no placement.
 # The placement `(3, 6)` is the tile `(6, 3)`, since a tile has its higher number first.
 
 
@@ -284,20 +292,33 @@ moves = [(0, "6-6"), (1, "6-1"), (0, "1-3"), (1, "draw"), (1, "3-5")]
 later = View.from_moves(rules, 0, ["6-3", "1-0", "4-2", "5-5", "2-0"], moves)
 with check("Step 5"):
     expect(isinstance(unseen_tiles(view), set), True, "Return a set of tiles.")
-    expect(len(ALL_TILES), 28, "Your code changed ALL_TILES. Run its cell again, and work on a copy.")
+    expect(len(ALL_TILES) == 28, True, "Your code changed ALL_TILES. Run its cell again, and work on a copy.")
+    expect((6, 3) not in unseen_tiles(view), True, "We hold the 6-3, so it isn't unseen.")
+    expect((6, 4) not in unseen_tiles(view), True, "The 6-4 is on the line, so it isn't unseen.")
     expect(
-        ALL_TILES - unseen_tiles(view), {*view.hand, (6, 6), (6, 4)}, "These are the tiles that you left out."
+        len(unseen_tiles(view)), 20, "We hold 6 of the 28 tiles and 2 are laid. This is how many are left."
     )
     try:
-        left_out = ALL_TILES - unseen_tiles(later) - set(later.hand)
+        unseen = unseen_tiles(later)
     except TypeError:
-        left_out = "a TypeError"
-    line = {(6, 6), (6, 1), (3, 1), (5, 3)}
-    expect(left_out, line, "After 6-6, 6-1, 1-3, a draw and 3-5, these are the tiles that you take as laid.")
+        expect(False, True, "This history has a draw, whose placement is None. Skip such actions.")
+    except KeyError:
+        unseen = ALL_TILES
+    expect(
+        (3, 1) not in unseen, True, "1-3 was laid, and that is the tile (3, 1). Put the higher number first."
+    )
+    expect((5, 3) not in unseen, True, "3-5 was laid after a draw. Go on to the end of the history.")
 
 # %% [markdown]
 # Now the bot. It measures each legal move by four pieces of advice, multiplies each by a weight, and plays the move with
 # the highest total, which is its **score**.
+#
+# | Advice | In plain words |
+# |---|---|
+# | shed dots | Get rid of heavy tiles, which cost most if you lose. |
+# | shed doubles | Get rid of doubles, which fit only one number. |
+# | keep replies | Leave ends that many of your own tiles fit. |
+# | starve the opponent | Leave ends that few unseen tiles fit, so that the opponent has to draw. |
 
 
 # %%
@@ -333,7 +354,8 @@ WEIGHTS = {"shed dots": 1, "shed doubles": 2, "keep replies": 1, "starve the opp
 # %% [markdown]
 # ## Measuring it
 #
-# The package has a bot called `greedy`, which plays as your `Heaviest` does. `evaluate` plays many matches between two
+# The package has a bot called `greedy`, which plays as your `Heaviest` does, except that it picks at random among
+# equally heavy tiles. `evaluate` plays many matches between two
 # agents. The range in brackets is a **95% interval**: luck could have moved the figure, and the true value very probably
 # lies in that range.
 
@@ -385,7 +407,8 @@ play_hand(Bot(WEIGHTS), seed=5)
 # The template below is a whole bot, but a weak one. Make it win more than 70% of its matches against `greedy`.
 #
 # *Hint:* paste in `ALL_TILES`, `ends_after`, `fitting` and `unseen_tiles`, and use them in `score` as `advice` does. The file
-# has no variable called `rules`, so write `view.rules`. Run the cell again after each change, to save it.
+# has no variable called `rules`, so write `view.rules` everywhere, inside `unseen_tiles` too. Run the cell again after each
+# change, to save it.
 
 # %%
 Path("hand-in").mkdir(exist_ok=True)
@@ -420,14 +443,16 @@ class MyBot:
 
 # %% [markdown]
 # This check grades the file as your teacher will, though on other deals. The second opponent, `heuristic`, is a bot that
-# follows a club player's advice.
+# follows the advice of experienced players. Look at the column "Against greedy", since "Matches won" covers both opponents.
 
 # %%
 book = grade("hand-in", out="feedback", matches=int(600 * BUDGET))
 print(book)
 with check("Step 6"):
     best = book.grades[0]
-    expect(best.status == "ok", True, f"The file can't play. {best.reason} The table above gives the line.")
+    expect(
+        best.status == "ok", True, f"The file can't play. Any line at fault is named above.\n{best.reason}"
+    )
     expect(best.scores[0].match_win_rate > 0.7, True, "It plays, but doesn't win over 70% against greedy.")
 
 # %% [markdown]

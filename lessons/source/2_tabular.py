@@ -36,7 +36,7 @@ BUDGET = float(os.environ.get("LESSON_BUDGET", 1))  # scales every experiment
 # each seat, and two in the boneyard.
 
 # %%
-rules = Rules(max_pip=3, hand_size=4)
+rules = Rules(max_pip=3, hand_size=4)  # max_pip is the highest number on a tile
 Game(rules, seed=1)
 
 # %% [markdown]
@@ -44,7 +44,7 @@ Game(rules, seed=1)
 # the opponent's moves and our forced ones. So it stops only at a **decision**, where we have two or more legal actions.
 #
 # All that happens between two calls of `reset` is an **episode**, which here is one hand of play. Its only reward comes at
-# the end, and is our net points.
+# the end, and is our net points. With so few tiles, an episode often has just one decision, as this one does.
 
 # %%
 env = gymnasium.make(
@@ -90,7 +90,11 @@ with check("Step 1"):
     expect(best_action(table, "A", (1, 2, 3)), 3, "In state A, action 3 is worth most. Return the action.")
     expect(best_action(table, "A", (1, 2)), 2, "When action 3 isn't legal, it can't be chosen.")
     expect(best_action(table, "B", (2, 1)), 1, "In state B both actions lose, and action 1 loses less.")
-    expect(best_action(table, "B", (1, 2, 3)), 3, "In state B, action 3 has no entry, so it counts as 0.")
+    try:
+        untried = best_action(table, "B", (1, 2, 3))
+    except KeyError:
+        untried = "a KeyError"
+    expect(untried, 3, "In state B, action 3 has no entry, so it counts as 0. Read entries with `q.get`.")
 
 # %% [markdown]
 # A learner that always takes its best action never finds out about the others. So it has to **explore**: some of the time,
@@ -124,6 +128,7 @@ with check("Step 2"):
         0.45 < share_of_best(1) < 0.55, True, "With explore=1, every legal action should be equally likely."
     )
     expect(0.85 < share_of_best(0.2) < 0.95, True, "With explore=0.2, one choice in five should be random.")
+    expect(choose(table, "B", (1, 2), 0, np.random.default_rng(0)), 1, "In state B, the best action is 1.")
 
 # %% [markdown]
 # ## Learning from one move
@@ -158,10 +163,10 @@ with check("Step 3"):
     expect(target_of(table, 0, "B", (1, 2)), -4, "The best value may be below 0, as it is in state B.")
     expect(target_of(table, 0, "B", (1, 3)), 0, "An action with no entry counts as 0.")
     try:
-        last = target_of(table, 7, None, ())
+        last = target_of(table, 7, "A", ())
     except ValueError:
         last = "a ValueError"
-    expect(last, 7, "When the episode has ended, no action is legal, and the target is the reward alone.")
+    expect(last, 7, "When `next_legal` is empty, the episode has ended, and the target is the reward alone.")
 
 # %% [markdown]
 # One target is mostly luck, so the entry moves only part of the way toward it. That part is the **step size**, $\alpha$.
@@ -190,7 +195,10 @@ with check("Step 4"):
     small = {("A", 1): 2.0}
     learn(small, "A", 1, target=10, step_size=0.25)
     expect(small, {("A", 1): 4.0}, "The entry should move a quarter of the way from 2 to 10.")
-    learn(small, "B", 1, target=-6, step_size=0.5)
+    try:
+        learn(small, "B", 1, target=-6, step_size=0.5)
+    except KeyError:
+        expect(False, True, "The entry may be new, and then `q[state, action]` fails. Read it with `q.get`.")
     expect(small, {("A", 1): 4.0, ("B", 1): -3.0}, "A new entry starts from 0.")
 
 # %% [markdown]
@@ -229,7 +237,7 @@ def q_learning(state_of, explore=0.3):
 # %% [markdown]
 # What should a state be? Our tiles and the history of moves are everything that we know. A summary forgets something, but
 # makes a smaller table, in which each entry gets more practice. We try both, and then measure the final tables with no
-# exploring.
+# exploring. This takes about half a minute.
 
 
 # %%
@@ -294,6 +302,19 @@ print(len(games), "deals")
 # - `settled` is for the games that end before our next decision. It is the sum of their net points times their
 #   probabilities.
 # - `choices` is for the rest. For each view that we may face next, it has the `Tree` that follows each legal action.
+#
+# Here is a small tree. Nothing is settled before our first decision, at which we see either view A or view B.
+#
+# ```
+# settled 0
+# ├─ view A ─┬─ action 0: settled 2
+# │          └─ action 1: settled 5    (the better)
+# └─ view B ─┬─ action 0: settled -1   (the better)
+#            └─ action 1: settled -3
+# ```
+#
+# The deal decides which view we get, and we decide the action. Each number is already multiplied by how likely its games are. So
+# the best that we can expect is 0 + 5 + (-1) = 4.
 #
 # You needn't follow every line of `grow`.
 

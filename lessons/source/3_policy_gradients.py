@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 3. Learning with a network: from REINFORCE to PPO
 #
-# - **It assumes** lessons 1 and 2, and **it needs PyTorch**. You should have trained a small network in it before, and know
-#   what a tensor, a loss and a gradient step are. A CPU is enough.
+# - **It assumes** lessons 1 and 2, and knowing what a derivative is. **It needs PyTorch**, of which the next cell explains what
+#   we use. A CPU is enough.
 # - **It teaches** how a network learns a policy from rewards, what advantages and GAE are, and what PPO adds.
 # - **It takes** about two hours.
 #
@@ -11,6 +11,19 @@
 #
 # As before, we hold one **seat**, or place in the order of play. An episode is one **hand** of play, from the deal until
 # somebody goes out or play is blocked. (The tiles that a seat holds are also called its hand.)
+
+# %% [markdown]
+# ## PyTorch in brief
+#
+# - A **tensor** is PyTorch's array. It remembers how it was computed.
+# - A **network** is a function with adjustable numbers, its **weights**. Ours has two layers of weighted sums (`nn.Linear`), and
+#   between them `nn.ReLU`, which turns negative numbers into 0.
+# - A **loss** is one number that says how badly the network is doing.
+# - `loss.backward()` finds the **gradient**, which is the derivative of the loss with respect to each weight. Under
+#   `torch.no_grad()`, nothing is remembered for that, which is faster.
+# - In a **gradient step**, an optimizer such as Adam moves each weight a little in the direction that lowers the loss.
+#
+# If this is all new to you, allow another hour for "Learn the Basics" in PyTorch's own tutorials.
 
 # %%
 # INCLUDE source/first_cell.py
@@ -152,7 +165,8 @@ def train(learn):
 #
 # ### Step 2: the loss
 #
-# `log_p` and `returns` have one number for each decision. Return the loss, as a tensor with one number.
+# `log_p` and `returns` have one number for each decision, and `log_p` is already the logarithm. Return the loss,
+# as a tensor with one number.
 #
 # *Hint:* `*` multiplies two tensors number by number, and a tensor has a `.mean()`.
 
@@ -197,7 +211,7 @@ def reinforce(policy, critic, descend, batch):
 #
 # Return the sum of the policy's loss and the critic's loss.
 #
-# *Hint:* give `policy_loss` the advantages with `.detach()`, which cuts them off from the gradient. Otherwise the critic would
+# *Hint:* give `policy_loss` the tensor `advantages.detach()`, which is cut off from the gradient. Otherwise the critic would
 # learn to shrink the policy's loss in place of foreseeing the return.
 
 
@@ -211,16 +225,17 @@ def baseline_loss(log_p, values, returns):
 
 # %%
 with check("Step 3"):
-    values = tensor([15.0, -20.0], requires_grad=True)
-    loss = baseline_loss(tensor([-1.0, -2.0], requires_grad=True), values, tensor([5.0, -4.0]))
+    log_p, values = tensor([-1.0, -2.0], requires_grad=True), tensor([15.0, -20.0], requires_grad=True)
+    loss = baseline_loss(log_p, values, tensor([5.0, -4.0]))
     expect(loss, 189, "For the table's two rows, the policy's loss is 11 and the critic's is 178.")
     loss.backward()
-    gradient = [0, 0] if values.grad is None else values.grad
     expect(
-        gradient,
-        [10, -16],
-        "The gradient of the values is wrong. Detach in the policy's loss, and only there.",
+        log_p.grad is not None,
+        True,
+        "The policy gets no gradient. Detach the advantages, not the whole loss.",
     )
+    expect(values.grad is not None, True, "The critic gets no gradient. Don't detach in the critic's loss.")
+    expect(values.grad, [10, -16], "The critic's gradient is wrong. Detach the advantages for `policy_loss`.")
 
 
 # %%
@@ -240,8 +255,8 @@ def with_baseline(policy, critic, descend, batch):
 # the reward minus the value. So the changes are 6 − 2 = **+4**, then 4 − 6 = **−2**, and then 12 − 4 = **+8**.
 #
 # **Generalised advantage estimation**, or **GAE**, credits an action with its own change in full, and with later changes less
-# and less. A number $\lambda$ from 0 to 1, which the code calls `trace`, says how fast they fade. It is easiest to work
-# backward from the last decision:
+# and less. A number $\lambda$ from 0 to 1, which the code calls `trace`, says how fast they fade. Write $A_t$ for the advantage at
+# decision $t$. It is easiest to work backward from the last decision, so the table does too:
 #
 # $$A_t = \delta_t + \lambda A_{t+1}$$
 #
@@ -254,7 +269,7 @@ def with_baseline(policy, critic, descend, batch):
 # ### Step 4: GAE for one hand
 #
 # `values` is a plain list, with the critic's value at each decision in order. Return a list of the advantages, in the same
-# order.
+# order, so with decision 1 first.
 #
 # *Hint:* loop over `reversed(values)`. Carry two numbers along: the next value, which starts as the reward, and the next
 # advantage, which starts as 0. Turn your list round at the end.
@@ -276,7 +291,9 @@ def gae(values, reward, trace):
 with check("Step 4"):
     expect(gae([4], 12, 0.5), [8], "With one decision, the list has just the reward minus its value.")
     expect(
-        gae([2, 6, 4], 12, 0), [4, -2, 8], "With trace=0 they are the changes, the first decision's first."
+        gae([2, 6, 4], 12, 0),
+        [4, -2, 8],
+        "With trace=0, each is the next value minus this one. List decision 1 first.",
     )
     expect(gae([2, 6, 4], 12, 0.5), [5, 2, 8], "Add trace times the next advantage, not the next change.")
     expect(gae([2, 6, 4], 12, 1), [10, 6, 8], "With trace=1, each is the reward minus that decision's value.")
@@ -343,14 +360,19 @@ with check("Step 5"):
     good, bad = tensor([10.0, 10.0]), tensor([-10.0, -10.0])
     expect(clipped_gain(tensor([1.1, 1.5]), good, 0.2), [11, 12], "These are the table's first two rows.")
     expect(
-        clipped_gain(tensor([0.5, 1.5]), bad, 0.2), [-8, -15], "Multiply first, and then take the minimum."
+        clipped_gain(tensor([0.5, 1.5]), bad, 0.2),
+        [-8, -15],
+        "Take the smaller of ratio * A and clipped ratio * A.",
     )
     expect(
         clipped_gain(tensor([0.5, 1.5]), good, 0.1), [5, 11], "Use the argument `clip`, which here is 0.1."
     )
 
 # %% [markdown]
-# PPO goes through the batch twice, in six random parts called **minibatches**, and takes a step on each. Its loss also has a
+# PPO takes its advantages from your `gae`. Adding them to the values gives better estimates of the returns, which the critic
+# learns. Dividing them by their standard deviation keeps the policy's steps a steady size.
+#
+# It goes through the batch twice, in six random parts called **minibatches**, and takes a step on each. Its loss also has a
 # small bonus for **entropy**, which measures how spread out the probabilities are. That keeps the policy exploring.
 
 
@@ -461,8 +483,8 @@ plt.show()
 # The intervals cover the luck of the test, but not the luck of training. Another seed could change the order of close results.
 #
 # The baseline alone helps little, because the critic can foresee so little of a hand's luck. PPO ends about level with your
-# bot from lesson 1, without being given any advice. But it has to learn separately, for each of the seven numbers, that
-# counting tiles pays. Lesson 5 scores every move with one shared set of weights, and learns from far fewer hands.
+# bot from lesson 1, without being given any advice. But it needs many hands, because what it learns about sixes tells it
+# nothing about fives. Lesson 5 scores every move with one shared set of weights, and learns from far fewer hands.
 #
 # ## Exercises
 #

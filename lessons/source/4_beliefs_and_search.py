@@ -30,8 +30,8 @@ TILES = [(high, low) for high in range(7) for low in range(high + 1)]
 # %% [markdown]
 # ## One draw
 #
-# We hold seat 0, and open with 5-5, since the highest double that was dealt always opens. The opponent draws a tile and keeps
-# it. Then they draw the 5-3 and play it.
+# We hold seat 0, and open with 5-5, since the highest double that was dealt always opens. The opponent draws a tile that
+# doesn't fit, and keeps it. Then they draw the 5-3 and play it. Below, "a five" is any tile that shows a 5.
 
 # %%
 mine = [(5, 5), (5, 1), (5, 0), (4, 3), (6, 2), (2, 1), (4, 0)]
@@ -42,7 +42,8 @@ view
 # %% [markdown]
 # What do they hold? The probabilities of where the hidden tiles are, given all that we have seen, are called our **beliefs**.
 #
-# Before the deal, every shuffle was equally likely. So every shuffle that *could have led here* is still equally likely, and
+# Before the deal, every shuffle was equally likely. All the opponent's moves were forced, so their habits play no part. (Later
+# we simply ignore what a choice may reveal.) So every shuffle that *could have led here* is still equally likely, and
 # the others are ruled out. The plainest way to use that is **rejection sampling**: shuffle the 21 tiles that we weren't dealt
 # many times, and keep only the shuffles that agree with what happened.
 #
@@ -52,7 +53,8 @@ view
 # True or False.
 #
 # *Hint:* there are three clues. Which tile did they play? Why did they draw, and then draw again? And why was it our 5-5 that
-# opened? A tile is a pair with the higher number first, so `5 in tile` tells whether it shows a 5.
+# opened? A tile is a pair with the higher number first, so `5 in tile` tells whether it shows a 5. `dealt` is a list,
+# so test each of its tiles.
 
 
 # %%
@@ -71,7 +73,7 @@ with check("Step 1"):
     )
     expect(agrees([*six, (4, 4)], (4, 1), (5, 4)), False, "We saw that their second draw was the 5-3.")
     expect(
-        agrees([*six, (6, 5)], (4, 1), (5, 3)),
+        agrees([*six[:3], (6, 5), *six[3:]], (4, 1), (5, 3)),
         False,
         "If they had been dealt a five, they wouldn't have drawn.",
     )
@@ -81,7 +83,7 @@ with check("Step 1"):
         "If their first draw had been a five, they'd have laid it.",
     )
     expect(
-        agrees([*six, (6, 6)], (4, 1), (5, 3)), False, "If they had been dealt the 6-6, it would have opened."
+        agrees([(6, 6), *six], (4, 1), (5, 3)), False, "If they had been dealt the 6-6, it would have opened."
     )
     expect(agrees([*six, (4, 4)], (6, 6), (5, 3)), True, "They may have drawn the 6-6 after the opening.")
 
@@ -219,8 +221,8 @@ def heaviest(game):
 # Make `action`, and then `heaviest(game)` until the hand is over. Return the net points of `seat`: what it scored, or minus
 # what the other seat scored. Leave the game that you were given as it was.
 #
-# *Hint:* work on `game.copy()`, and make a move with `game.play(action)`. `game.results` is empty until the hand is over. Then
-# `game.results[0]` has its `winner`, which is a seat, and its `points`.
+# *Hint:* start with `game = game.copy()`, and make a move with `game.play(action)`. `game.results` is empty until the hand is over. Then
+# `game.results[0]` has its `winner`, which is a seat, and its `points`. In a tie, they are `None` and 0.
 
 
 # %%
@@ -283,6 +285,15 @@ with check("Step 4"):
     expect(
         best_move(mostly_one, legal, 0), SIX_TWO, "Add up over all the guesses. Most of these have the 4-1."
     )
+    expect(
+        best_move([has_two], legal, 1),
+        SIX_TWO,
+        "6-2 is the move that suits seat 1. Pass `seat` to `play_out`.",
+    )
+
+
+# %% [markdown]
+# Now put it all in an agent, and measure it with more and more guesses. This takes about a minute.
 
 
 # %%
@@ -318,7 +329,8 @@ axes.set(xlabel="Net points a hand against greedy, with 95% intervals")
 plt.show()
 
 # %% [markdown]
-# A few guesses are enough to beat `greedy`, with no advice and no training. The package's `search` also plays out guesses, but
+# A few guesses are enough to beat `greedy`, with no advice and no training. Hands are so noisy that 4 guesses and 16 are hard
+# to tell apart. The package's `search` also plays out guesses, but
 # in compiled code, with many more of them and with better play. It can say what it thinks each move is worth. This is for our
 # first position:
 

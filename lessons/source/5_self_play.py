@@ -149,6 +149,7 @@ with check("Step 3"):
     except TypeError:
         tie = "a TypeError"
     expect(tie, [0, 0], "In a tie, the winner is None and nothing changes.")
+    expect(change_from(np.ones((2, 4)), None, 0), [0, 0, 0, 0], "Return a zero for each feature, here four.")
 
 
 # %%
@@ -190,7 +191,8 @@ axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 plt.show()
 
 # %% [markdown]
-# Nobody told it any of this, and it reads like lesson 1's advice. Its own rewards say nothing about its progress, since what one
+# Nobody told it any of this, and it reads like lesson 1's advice: a negative weight on the unseen tiles that fit is
+# starving the opponent. Its own rewards say nothing about its progress, since what one
 # seat wins the other loses. So we measure it against a player that it has never met.
 
 
@@ -218,13 +220,16 @@ print(result)
 # %% [markdown]
 # ## Exploitability
 #
-# Beating one opponent isn't the same as being good. A stricter measure is **exploitability**. It is what the best response wins
-# from you: the best play of an opponent who knows your habits but not your tiles. A policy with an exploitability of 0 can't be
+# Beating one opponent isn't the same as being good. A stricter measure is **exploitability**. Imagine an opponent who knows
+# your habits but not your tiles, and plays the best response to them. Your exploitability is what they win from you.
+# A policy with an exploitability of 0 can't be
 # beaten in the long run, and is called an **equilibrium**.
 #
 # For a tiny game, `SmallGame` computes exploitability exactly, much as you did in lesson 2. With the real set, all that we can do
-# is train an attacker. The best response wins at least what that attacker wins, so this gives only a **lower bound**. The tiny
-# game lets us see how far off the bound may be. It has the numbers 0 to 3, and nobody draws.
+# is train an **attacker**, which is a policy that learns against that one fixed opponent.
+# The best response wins at least what that attacker wins, so this gives only a **lower bound**. The tiny
+# game lets us see how far off the bound may be. It has the numbers 0 to 3, and nobody draws. `heuristic` is the package's
+# bot that follows the advice of experienced players. The cell trains four times, which takes about half a minute.
 
 # %%
 tiny = Rules(max_pip=3, hand_size=4, draw=False)
@@ -276,7 +281,7 @@ def margin(results):
 with check("Step 4"):
     many = np.array([-20.0, 30.0] * 1250)
     expect(
-        margin(many), 0.98, "These 2,500 results have a standard deviation of 25, and the root of n is 50."
+        margin(many), 0.98, "These 2,500 results have a standard deviation of 25, so it is 1.96 * 25 / 50."
     )
     expect(margin(np.tile(many, 4)), 0.49, "Four times as many results should halve the margin.")
 print(f"With 200 hands like those, the margin is {margin(many[:200]):.1f} points.")
@@ -312,7 +317,8 @@ plt.show()
 # 2. Take the luck out. `luck=True` estimates what each deal and each draw was worth, and subtracts it. That leaves the true mean as
 #    it is, and narrows the interval.
 # 3. Don't watch an interval and stop when you like it. A **sequential test** is made for stopping early. It plays until it can say
-#    that the first agent is better, or that it isn't better by a given amount. It is wrong at most about one time in twenty.
+#    that the first agent is better, or that it isn't better by a given amount. (The code calls that amount `margin` too.
+#    Here it is 2 points.) It is wrong at most about one time in twenty.
 
 # %%
 fresh = trial(seed=21, hands=int(2000 * BUDGET), luck=True)
@@ -327,7 +333,8 @@ print(evaluate(rivals, hands=int(10_000 * BUDGET), sequential=SequentialTest(mar
 #
 # 1. Fall into the trap: give `train` a function `pay` that pays both seats with seat 0's net points. What is learned?
 # 2. About how many hands would give `fresh` a margin of 0.25 points, as played and with the luck out?
-# 3. `small.best_response("greedy")` wins the most from `greedy` that anyone can. Is it a safe way to play?
+# 3. `small.best_response("greedy")` wins the most from `greedy` that anyone can. Is it a safe way to play? Try
+#    `small.exploitability`.
 
 # %% tags=["student"]
 # Your answers go here.

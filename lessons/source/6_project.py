@@ -46,12 +46,12 @@ print("observation:", positions.observation.shape, "is what lesson 3's network r
 print("moves:", positions.moves.shape, "has each row's legal actions, with -1 as padding")
 print(positions.moves)
 print("move_features:", positions.move_features.shape, "describes each of those moves")
-for name in ("dots", "is_double", "unseen_fitting", "seat1.stuck"):
+for name in ("move.dots", "move.is_double", "move.unseen_fitting", "seat1.stuck"):
     print(f"  {name}: {positions.feature_names[name]}")
 
 # %% [markdown]
 # Lesson 5 scored each move by a weighted sum of four move features. Your first model does the same with all 143, and with a small
-# network in place of the sum.
+# network in place of the sum. In their names, `seat1` is the seat after the mover, and it is stuck if none of its tiles fits.
 #
 # The trainer wants a logit for each of the 51 actions, and masks the illegal ones itself. This function puts the logit of each move
 # in its action's column.
@@ -60,6 +60,7 @@ for name in ("dots", "is_double", "unseen_fitting", "seat1.stuck"):
 # %%
 def by_action(logits, positions):
     """From shape (decisions, moves) to shape (decisions, 51)."""
+    assert logits.shape == positions.moves.shape, "Give one logit for each move. Is `.squeeze(-1)` missing?"
     actions = positions.rules.num_actions
     columns = torch.where(positions.moves >= 0, positions.moves, actions)  # padding goes to a spare column
     return logits.new_zeros(len(logits), actions + 1).scatter(1, columns, logits)[:, :actions]
@@ -68,8 +69,8 @@ def by_action(logits, positions):
 # %% [markdown]
 # ### Step 1: the model
 #
-# In `__init__`, make a network that turns 143 features into one logit, with at least one hidden layer. In `forward`, apply it to
-# `positions.move_features`, and return the logits by action. There, each array of `positions` is a tensor.
+# In `__init__`, make a network that turns 143 features into one logit. In `forward`, apply it to
+# `positions.move_features`, and return the logits by action. Inside `forward`, these arrays are tensors.
 #
 # *Hint:* try `nn.Sequential` with `nn.Linear(143, 64)`, `nn.ReLU()` and `nn.Linear(64, 1)`. A linear layer works on the last
 # dimension, so you get the shape (decisions, moves, 1). Drop the 1 with `.squeeze(-1)`, and then call `by_action`.
@@ -110,7 +111,11 @@ with check("Step 1"):
     expect(
         getattr(logits, "shape", None), [8, 51], "The shape should be (decisions, actions). See `by_action`."
     )
-    expect(logits.requires_grad, True, "The logits have no gradient, so they must not come from your layers.")
+    expect(
+        logits.requires_grad,
+        True,
+        "The logits have no gradient, so they can't be trained. Compute them with your layers.",
+    )
 
 # %% [markdown]
 # ## Train it
@@ -142,19 +147,15 @@ plt.show()
 # ## Take the quiz
 #
 # Lesson 5 showed how many hands it takes to see a small gain. The **quiz** is quicker. It asks an agent about a few thousand
-# positions, in which a deep search has already valued every move. The agent's **loss** is how many points its move gives up against
-# the best one, on average. Lower is better.
+# positions, in which a deep search has already valued every move. The agent's **quiz loss** is how many points its move gives
+# up against the best one, on average. Lower is better. It has nothing to do with the loss that training lowers.
 
 # %%
-mine = quiz(agent)
+mine = quiz(agent, fraction=min(BUDGET, 1))
 print(mine)
 
-losses = {
-    "greedy": quiz("greedy"),
-    "heuristic": quiz("heuristic"),
-    "my model": mine,
-    "expert": quiz("expert"),
-}
+losses = {name: quiz(name, fraction=min(BUDGET, 1)) for name in ("greedy", "heuristic", "expert")}
+losses["my model"] = mine
 _, axes = plt.subplots(figsize=(7, 2.2), layout="constrained")
 for name, each in losses.items():
     low, high = each.loss_per_decision_ci
@@ -171,11 +172,13 @@ play_hand(agent, seed=5)
 # %% [markdown]
 # ## Improve it
 #
-# Change one thing at a time, and run the cells again from step 1. Write down each run's folder, what you changed, and its loss.
+# Change one thing at a time, and run the cells again from step 1. Write down each run's folder, what you changed, and its quiz loss.
 # Here are some things to try.
 #
 # - Train for more steps, or make the network wider or deeper.
-# - Read `positions.observation.float()`, as lesson 3 did, in place of the features or beside them. Which learns faster?
+# - Read `positions.observation.float()`, as lesson 3 did, in place of the features or beside them. Which learns faster? To put it
+#   beside them, repeat it for each move with `[:, None].expand(-1, positions.moves.shape[1], -1)`, and join the two with
+#   `torch.cat([a, b], dim=2)`.
 # - Change a setting of PPO, as in `ppo={"games": 512, "trace": 0.9, "entropy": 0.02}`.
 # - Train the same model with another `seed`. How large must a gain be before you believe it?
 #
@@ -208,6 +211,6 @@ with check("Your hand-in"):
 # %% [markdown]
 # Hand in the zip file that has your name, with a page that answers these questions.
 #
-# 1. What did you try, and what was each try's loss on the quiz, with its interval?
+# 1. What did you try, and what was each try's quiz loss, with its interval?
 # 2. Which of your changes made a real difference, and how do you know that it wasn't luck?
 # 3. Your page in `project-feedback/students` shows your model's costliest moves. Pick one. What did the model miss?

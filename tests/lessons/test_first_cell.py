@@ -35,7 +35,9 @@ def test_without_an_address_it_says_what_to_do(monkeypatch):
 def test_it_installs_from_a_wheel_or_from_git_and_leaves_torch_alone(tmp_path):
     def run(*command):
         clean = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-        return subprocess.run(list(map(str, command)), cwd=tmp_path, env=clean, capture_output=True, text=True)
+        return subprocess.run(
+            list(map(str, command)), cwd=tmp_path, env=clean, capture_output=True, text=True
+        )
 
     def pretend_torch(version):
         """pip goes by the metadata alone, and this spares a download of gigabytes."""

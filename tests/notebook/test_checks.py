@@ -34,7 +34,7 @@ def test_a_wrong_answer_is_shown_beside_the_right_one(found, wanted, shown):
     assert message(found, wanted) == ["Step 2 isn't right yet.", "Why.", f"Your code gave {shown}."]
 
 
-def test_a_failed_condition_gives_only_its_reason_and_a_students_own_error_is_left_alone():
+def test_a_failed_condition_gives_only_its_reason_and_a_students_own_error_keeps_its_kind():
     assert message(np.False_, True) == ["Step 2 isn't right yet.", "Why."]
-    with pytest.raises(ZeroDivisionError), check("Step 3"):
+    with pytest.raises(ZeroDivisionError, match="Step 3 isn't right"), check("Step 3"):
         expect(1 / 0, 1, "Why.")

@@ -44,7 +44,7 @@ class HandIn(NamedTuple):
 
 def holds_hand_ins(spec: str) -> bool:
     """Whether what might be an agent's name is a folder of hand-ins, and not a run's folder."""
-    folder = Path(spec).expanduser()
+    folder = Path(os.path.expanduser(spec))
     is_a_folder = AgentName.of(spec).kind == "policy" and folder.is_dir()
     return is_a_folder and not (folder / POLICY_FILE).exists() and any(map(_is_hand_in, folder.iterdir()))
 

@@ -27,7 +27,7 @@ from dominoes_rl.render import svg, text
 
 FORMAT_VERSION = 1
 NAME = "The agent"  # in messages, which go on its own page
-LOADING_LIMIT = 30.0  # seconds; enough to import torch
+LOADING_LIMIT = 30.0  # seconds for a file; a run folder needs torch, so it keeps the usual, longer limit
 REVIEWED_MATCHES, SHOWN_MOVES = 3, 4
 
 
@@ -45,10 +45,8 @@ class Terms:
 
     def jobs(self, hand_in: HandIn) -> list[Job]:
         agent = Entrant(NAME, hand_in.spec, hand_in.spec)
-        return [
-            Job((agent, each), self.rules, self.seed, False, self.time_limit, loading_limit=LOADING_LIMIT)
-            for each in self.opponents
-        ]
+        jobs = [Job((agent, each), self.rules, self.seed, False, self.time_limit) for each in self.opponents]
+        return jobs if hand_in.path.is_dir() else [replace(job, loading_limit=LOADING_LIMIT) for job in jobs]
 
 
 @dataclass(frozen=True)

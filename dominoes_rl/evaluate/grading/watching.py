@@ -4,6 +4,7 @@ The agent is always the job's first entrant.
 """
 
 import contextlib
+import functools
 import inspect
 import io
 import linecache
@@ -11,7 +12,7 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 from types import FrameType
@@ -57,6 +58,11 @@ class _WatchingWorker(worker.Worker):
         patient = replace(job, time_limit=job.time_limit + GRACE, loading_limit=job.loading_limit + GRACE)
         return super().play(patient, packed, start, stop)
 
+    def _cause_of_death(self, job: Job) -> InputError:
+        """A hand-in can end its process between its moves too, from a thread or by using up memory."""
+        cause = super()._cause_of_death(job)
+        return cause if isinstance(cause, AgentError) else HandInError(Fault("exited", "Its process ended."))
+
 
 class HandInPool(WorkerPool):
     """One new process, so that nothing which a hand-in does to it can touch another's games."""
@@ -65,6 +71,10 @@ class HandInPool(WorkerPool):
 
     def __init__(self) -> None:
         super().__init__(workers=1)
+
+    def play(self, job: Job, games: int) -> Generator[Played, None, None]:
+        """Always in the worker, even against an opponent that was given as an object."""
+        yield from self._spread(job, games, functools.partial(self.in_worker, job, worker.pack(job)))
 
     def stop(self) -> None:
         """End the games in play, from another thread."""

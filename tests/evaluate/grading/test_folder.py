@@ -177,6 +177,20 @@ def test_a_slow_agent_is_stopped_and_a_failing_opponent_is_not_held_against_a_st
         grade(slow, [f"{opponent}:Mine"])
 
 
+@pytest.mark.slow
+def test_a_hand_in_stays_out_of_this_process_and_may_end_its_own_between_moves(tmp_path):
+    class Fatal:
+        def act(self, view, rng):
+            return view.legal_actions[0]
+
+        def __reduce__(self):
+            return os._exit, (0,)  # the worker ends before anybody is asked
+
+    hand_in(tmp_path, {"a.py": bot(FIRST, top="import os; os.environ['HAND_IN_RAN'] = '1'")})
+    assert grade(tmp_path, [Fatal()], matches=2).grades[0].status == "exited"
+    assert "HAND_IN_RAN" not in os.environ
+
+
 def test_equal_agents_are_within_the_noise_19_times_in_20_and_unequal_ones_are_not():
     rng, games = np.random.default_rng(0), np.full(250, 4)
 
