@@ -121,11 +121,11 @@ with check("Step 1"):
 # ## Train it
 #
 # One training is a **run**, and it saves the model in a folder of its own. `steps` is how many decisions it learns from. This run
-# takes about a minute, and longer the first time. Each time that you run the cell, you get a new run.
+# is a short one, and takes under a minute, or longer the first time. Each time that you run the cell, you get a new run.
 
 # %%
 run = f"runs/try-{len(list(Path('runs').glob('try-*'))) + 1}"
-config = load_config(steps=int(500_000 * BUDGET), ppo={"games": 512}, seed=0)
+config = load_config(steps=int(150_000 * BUDGET), ppo={"games": 512}, seed=0, threads=1)
 rows = []
 train(config, run, model=MyNet, callbacks=[rows.append], progress=False)
 agent = load_agent(f"torch:{run}")

@@ -54,7 +54,7 @@ assert abs(confused[3]) < abs(agent.weights[3]) / 3, confused
 """,
     ),
     "6_project": (
-        0.06,
+        0.15,
         """
 import zipfile
 assert mine.loss_per_decision_ci[1] < losses["greedy"].loss_per_decision_ci[0], losses
