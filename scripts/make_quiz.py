@@ -1,6 +1,6 @@
 """Make a quiz: python scripts/make_quiz.py OUT.jsonl SEED POSITIONS SAMPLES
 
-The shipped one is `draw-v1.jsonl 1 3000 100000`. To tune an agent, make one of your own on another seed.
+The shipped one is `draw-v1.jsonl 1 3000 400000`. To tune an agent, make one of your own on another seed.
 """
 
 import sys
