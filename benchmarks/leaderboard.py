@@ -7,48 +7,34 @@ from pathlib import Path
 import click
 
 from dominoes_rl import Rules
-from dominoes_rl.agents.names import BUILT_IN, LEVELS
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.stats.formatting import duration, table
 from dominoes_rl.evaluate.suite import STANDARD, SUITES, Round, game_name, play_hash, play_rounds, rounds_of
 
 PAGE = Path(__file__).parent.parent / "docs" / "evaluation.md"
-STRONG_OPPONENTS = ("heuristic", "expert")
+AGENTS = ("random", "greedy", "heuristic", "expert")
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--search", default=0.04, help="The share of its two rounds that `search` plays.")
-@click.option("--master", default=0.02, help="The same for `master`.")
-@click.option("--fraction", default=1.0, help="The share of every round that the other agents play.")
+@click.option("--fraction", default=1.0, help="The share of every round that is played.")
 @click.option("--write", is_flag=True, help="Put the table in the docs.")
 @click.option(
     "--pin", is_flag=True, help="First record how the opponents play. Only for an unreleased suite."
 )
-def main(fraction: float, write: bool, pin: bool, **slow: float) -> None:
+def main(fraction: float, write: bool, pin: bool) -> None:
     if pin:
         pin_opponents()
     rounds = rounds_of(STANDARD)
     if changed := {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}:
         raise click.ClickException(f"{', '.join(sorted(changed))} no longer plays as {STANDARD} recorded")
-    few = [each for each in rounds if each.rules == Rules() and each.opponent in STRONG_OPPONENTS]
     rows = []
     with WorkerPool() as pool:
-        for name in (name for name in BUILT_IN if name not in LEVELS):
-            share = slow.get(name, fraction)
-            played = play_rounds(Entrant.of(name), few if name in slow else rounds, share, pool)
-            scores = {each.seed: each for each in played}
-            speed = scores[few[0].seed].score.seconds_per_decision
-            rows.append(
-                [
-                    name,
-                    *(cell(scores.get(each.seed)) for each in rounds),
-                    f"{100 * share:g}%",
-                    duration(speed),
-                ]
-            )
+        for name in AGENTS:
+            played = play_rounds(Entrant.of(name), rounds, fraction, pool)
+            rows.append([name, *map(cell, played), duration(played[0].score.seconds_per_decision)])
     titles = [each.opponent if each.rules == Rules() else game_name(each.rules) for each in rounds]
-    text = table(["Agent", *titles, "Share played", "A decision"], rows, markdown=True)
+    text = table(["Agent", *titles, "A decision"], rows, markdown=True)
     print(text)
     if write:
         place = r"(?<=<!-- leaderboard -->\n).*(?=<!-- end -->)"
@@ -56,9 +42,7 @@ def main(fraction: float, write: bool, pin: bool, **slow: float) -> None:
         PAGE.write_text(page, encoding="utf-8")
 
 
-def cell(each: Round | None) -> str:
-    if each is None or each.score is None:
-        return ""
+def cell(each: Round) -> str:
     low, high = each.score.match_win_rate_ci
     return f"{100 * each.score.match_win_rate:.1f} ({100 * low:.1f} to {100 * high:.1f})"
 

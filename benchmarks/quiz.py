@@ -14,7 +14,7 @@ from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, ask_coach, is_clear
 
 AGENTS = ["random", "greedy", "easy", "medium", "hard", "heuristic", "expert"]
 AGENTS += [f"expert@{temperature}" for temperature in (100, 30, 10, 5, 2)]
-CLOSE_PAIRS = [("greedy", "random"), ("heuristic", "hard"), ("expert@5", "expert@7"), ("expert", "expert@2")]
+CLOSE_PAIRS = [("greedy", "random"), ("hard", "heuristic"), ("expert@5", "expert@7"), ("expert", "expert@2")]
 COACHED = 1 / 3  # of the positions
 
 

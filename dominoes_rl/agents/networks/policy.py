@@ -14,7 +14,7 @@ from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.rules import training_flags
 
 UNNAMED = "this policy"
-VALUE_ERROR = 3.0  # points; about how far `expert`'s gaps between moves are from those in the quiz
+VALUE_ERROR = 3.0  # points; what is stated as the standard error of a network's gap between two moves
 
 
 class Policy(CompiledAgent):
