@@ -44,7 +44,8 @@ def valued(view: View, weight: float, samples: int, seed: list[int]) -> Question
     judge = Search(Expert(), replace(NETWORK_SEARCH, prior_error=0.5), guide=Guide())
     judge.samples = samples
     explanation = judge.explain(view, np.random.default_rng(seed))
-    return Question(view, explanation.values, max(explanation.errors.values()), weight)
+    error = 0.0 if explanation.exact else max(*explanation.errors.values(), 0.01)  # 0 would mean exact
+    return Question(view, explanation.values, error, weight)
 
 
 def chances_of(sizes: np.ndarray, total: int) -> np.ndarray:

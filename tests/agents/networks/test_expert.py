@@ -13,10 +13,11 @@ from dominoes_rl.evaluate import evaluate
 from dominoes_rl.evaluate.running.entrants import Entrant
 from dominoes_rl.evaluate.running.sources import fingerprint
 
+EXPERTS = [path for path in sorted(WEIGHTS.glob("*.safetensors")) if path.stem != "guide"]
 SEATINGS = [{"players": 2}, {"players": 3}, {"players": 4}, {"players": 4, "teams": True}]
 
 
-@pytest.mark.parametrize("path", sorted(WEIGHTS.glob("*.safetensors")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", EXPERTS, ids=lambda path: path.stem)
 def test_each_network_plays_the_rules_that_it_was_trained_on(path):
     assert {nearest_network(rules) for rules in Network.load(path).rules} == {path.stem}
 

@@ -41,7 +41,7 @@ class FirstInBatches:
 
 def test_the_shipped_quiz_never_changes():
     assert SHIPPED.stat().st_size < 2_000_000
-    assert hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:16] == "f4e28de56cfbcc92"
+    assert hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:16] == "98dedbff45822bab"
 
 
 def test_every_position_is_a_decision_and_solved_ones_are_exact(tmp_path):
