@@ -18,6 +18,7 @@ from dominoes_rl.web.frames import past_frames
 from dominoes_rl.web.hosted_games import HostedGame
 from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.store import Store, UnwritableError, default_path
+from dominoes_rl.web.stored_games import restored, stored
 
 # Between them these reach every kernel that a game needs.
 WARM_UP = (
@@ -94,8 +95,9 @@ def open_store(path: Path | None) -> Store:
 def warm_up(roster: Roster) -> None:
     """Compile now, so that no player waits for it."""
     for rules in WARM_UP:
-        record = HostedGame.started(Game(rules, seed=0), ["heuristic"] * rules.players, roster, 0).record
-        views = [frame.view for frame in past_frames(record, 0)]
+        hosted = HostedGame.started(Game(rules, seed=0), ["heuristic"] * rules.players, roster, 0)
+        restored(stored(hosted))
+        views = [frame.view for frame in past_frames(hosted.record, 0)]
         view = max(views, key=lambda view: len(view.legal_actions))
         hint_json(view)
         for name in roster.policies_for(rules):
