@@ -19,10 +19,7 @@ class GameBatch(NamedTuple):
 
     @classmethod
     def blank(cls, rules: Rules, games: int) -> Self:
-        # The longest history has each tile drawn and laid, and all seats but one passing in between.
-        turns = rules.num_tiles * (rules.players + 1) + rules.players
-        turns += rules.num_tiles if rules.draw_limit else 0  # and a pass after each draw
-        return cls(new_tables(rules, games), np.zeros((games, turns, 2), np.int8))
+        return cls(new_tables(rules, games), np.zeros((games, most_turns(rules), 2), np.int8))
 
     def view(self, rules: Rules, game: int, seat: int | None = None) -> View:
         """A seat's view of one game: by default, the mover's."""
@@ -41,6 +38,12 @@ class GameBatch(NamedTuple):
         known = GameBatch(Table.zeros(len(games)), np.full((len(games), longest, 2), NOTHING, np.int8))
         _copy_what_movers_know(self, games, known)
         return known
+
+
+def most_turns(rules: Rules) -> int:
+    """The longest history has each tile drawn and laid, and all seats but one passing in between."""
+    passes_after_draws = rules.num_tiles if rules.draw_limit else 0
+    return rules.num_tiles * (rules.players + 1) + rules.players + passes_after_draws
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Deals as people write them: {"hands": [[(6, 6), ...], ...], "boneyard": [(2, 1), ...]}."""
 
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -49,6 +50,6 @@ def stock_of(deal: Any, rules: Rules, sizes: Sequence[int] | None = None, line: 
 
 
 def deal_of(stock: Sequence[int], rules: Rules) -> Deal:
-    tiles, each = [TILES[tile] for tile in stock[: rules.num_tiles]], rules.tiles_each
+    tiles, each = list(operator.itemgetter(*stock[: rules.num_tiles])(TILES)), rules.tiles_each
     hands = [tiles[start : start + each] for start in range(0, rules.players * each, each)]
     return {"hands": hands, "boneyard": tiles[rules.players * each :]}

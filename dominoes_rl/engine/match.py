@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl._support.compiler.jit import direct_kernel, inline
 from dominoes_rl.engine.deals import Deal, deal_of
 from dominoes_rl.engine.play import deal, is_legal, play, shuffle_stock
 from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
@@ -197,7 +197,7 @@ def why_illegal(action: Any, seat: int, legal: Iterable[int], rules: Rules) -> s
     return f"action {shown} is illegal for seat {seat}; the legal actions are {choices}{kind}"
 
 
-@kernel
+@direct_kernel
 def _try_action(tables: np.ndarray, action: int) -> int:
     """Returns REFUSED, HAND_OVER, a draw or the next seat. One number costs Python less than a tuple."""
     table = tables[0]
@@ -218,17 +218,17 @@ def ending_of(table: Table) -> tuple[int, ...]:
     return table.hand_winner, table.points, table.blocked, hands[0], hands[1], hands[2], hands[3]
 
 
-@kernel
+@direct_kernel
 def _ending(tables: np.ndarray) -> tuple[tuple[int, ...], int]:
     return ending_of(tables[0]), tables[0].match_winner
 
 
-@kernel
+@direct_kernel
 def _shuffle(tables: np.ndarray) -> None:
     shuffle_stock(tables[0])
 
 
-@kernel
+@direct_kernel
 def _deal(tables: np.ndarray) -> tuple[int, int, int]:
     """Returns the seat to move, and the seat and action of a forced opening."""
     table = tables[0]

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from dominoes_rl._support.checks import brief, of_kind
-from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl._support.compiler.jit import direct_kernel, kernel
 from dominoes_rl.engine.contradictions import check_fields, contradiction, size_at
 from dominoes_rl.engine.observation import observation_size, observe
 from dominoes_rl.engine.public import note_action, note_changed_hand, note_deal
@@ -14,19 +14,20 @@ from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
 from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.engine.view import View, actions_at, is_from_a_game
 
-_NO_CHANGES = np.full((MAX_PLAYERS, 2), NOTHING)  # the turn at which each hand changed, and its size then
+# What table errors did to a seat: the turn at which its hand changed, its size then, and its exposed tiles.
+CHANGED_AT, SIZE_THEN, EXPOSED = range(3)
+_NO_TABLE_ERRORS = np.array([(NOTHING, NOTHING, 0)] * MAX_PLAYERS)
 
 
 def checked_view(view: object) -> View:
     """Raise `InputError`, naming the field, unless this is a view whose fields agree."""
+    if type(view) is View and is_from_a_game(view):
+        return view
     view = of_kind(View, view, "game.view(seat) or env.view()")
-    if not is_from_a_game(view):
-        check_fields(view)
-        legal = actions_at(_rebuilt(view), 0) if view.to_move == view.seat else ()
-        if tuple(view.legal_actions) != legal:
-            raise contradiction(
-                "legal_actions", f"are {brief(view.legal_actions)}, but its position has {legal}"
-            )
+    check_fields(view)
+    legal = actions_at(_rebuilt(view), 0) if view.to_move == view.seat else ()
+    if tuple(view.legal_actions) != legal:
+        raise contradiction("legal_actions", f"are {brief(view.legal_actions)}, but its position has {legal}")
     return view
 
 
@@ -36,16 +37,22 @@ def table_from_view(view: View) -> np.ndarray:
 
 
 def _rebuilt(view: View) -> np.ndarray:
-    tables, changes = new_tables(view.rules), _NO_CHANGES
-    if view.changed_hands:
-        changes = changes.copy()
-        for seat, turn in view.changed_hands:
-            changes[seat] = turn, size_at(view, seat, turn)
-    to_move = NOBODY if view.to_move is None else view.to_move
-    known = [view.opening_forced, to_move, view.seat, mask_of(view.hand), *view.scores]
-    known += map(mask_of, view.exposed)
-    _replay(tables, history_array(view), changes, np.array(known, np.int64))
+    rebuild(view, tables := new_tables(view.rules))
     return tables
+
+
+def rebuild(view: View, tables: np.ndarray) -> None:
+    """`table_from_view` for a view that has been checked, into a table that is set for its rules."""
+    errors = _NO_TABLE_ERRORS
+    if view.changed_hands or any(view.exposed):
+        errors = errors.copy()
+        errors[: len(view.exposed), EXPOSED] = list(map(mask_of, view.exposed))
+        for seat, turn in view.changed_hands:
+            errors[seat, CHANGED_AT], errors[seat, SIZE_THEN] = turn, size_at(view, seat, turn)
+    history = bytes(itertools.chain.from_iterable(view.history))
+    to_move = NOBODY if view.to_move is None else view.to_move
+    known = bool(view.opening_forced), to_move, view.seat, mask_of(view.hand)
+    _replay(tables, history, errors, known, (*view.scores, 0, 0)[:MAX_PLAYERS])
 
 
 def observation_of(view: View) -> np.ndarray:
@@ -65,21 +72,29 @@ def history_array(view: View) -> np.ndarray:
     return np.fromiter(itertools.chain.from_iterable(view.history), np.int64).reshape(-1, 2)
 
 
-@kernel
-def _replay(tables: np.ndarray, history: np.ndarray, changes: np.ndarray, known: np.ndarray) -> None:
-    """Note the history on a blank table, and then what is `known` now, in the order of `_rebuilt`."""
-    table = tables[0]
-    opening_forced, to_move, observer, hand = known[0] != 0, known[1], known[2], known[3]
-    note_deal(table, opening_forced)
-    for turn in range(len(history) + 1):
+@direct_kernel
+def _replay(
+    tables: np.ndarray,
+    history: bytes,
+    errors: np.ndarray,
+    known: tuple[int, ...],
+    scores: tuple[int, ...],
+) -> None:
+    """Note the history, whose seats and actions lie end to end, on a cleared table. Then add the rest."""
+    table, turns = tables[0], len(history) // 2
+    opening_forced, to_move, observer, hand = known
+    note_deal(table, opening_forced != 0)
+    for turn in range(turns + 1):
         for seat in range(table.players):
-            if changes[seat, 0] == turn:
-                note_changed_hand(table, seat, changes[seat, 1])
-        if turn < len(history):
-            note_action(table, history[turn, 0], history[turn, 1])
-    table.seat, table.over, table.hands[observer] = max(to_move, 0), to_move == NOBODY, hand
+            if errors[seat, CHANGED_AT] == turn:
+                note_changed_hand(table, seat, errors[seat, SIZE_THEN])
+        if turn < turns:
+            mover, action = np.int64(history[2 * turn]), np.int64(history[2 * turn + 1])
+            note_action(table, mover, action)  # type: ignore[arg-type]
+    table.seat, table.over = max(to_move, 0), to_move == NOBODY
     for seat in range(table.players):
-        table.scores[seat], table.exposed[seat] = known[4 + seat], known[4 + table.players + seat]
+        table.hands[seat] = hand if seat == observer else 0
+        table.scores[seat], table.exposed[seat] = scores[seat], errors[seat, EXPOSED]
 
 
 @kernel

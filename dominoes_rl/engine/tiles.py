@@ -54,13 +54,10 @@ def mask_of(tiles: Iterable[Tile]) -> int:
 
 
 def tiles_in(mask: int) -> tuple[Tile, ...]:
-    tiles: tuple[Tile, ...] = ()
-    mask = int(mask)
-    for choices in _SUBSETS_OF_EACH_TEN:
-        if not mask:
-            break
-        tiles += choices[mask & 1023]
-        mask >>= 10
+    first, second, third, fourth, fifth, sixth = _SUBSETS_OF_EACH_TEN
+    tiles = first[mask & 1023] + second[mask >> 10 & 1023] + third[mask >> 20 & 1023]
+    if mask >> 30:  # never in double-six
+        tiles += fourth[mask >> 30 & 1023] + fifth[mask >> 40 & 1023] + sixth[mask >> 50]
     return tiles
 
 

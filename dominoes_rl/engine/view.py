@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.compiler.bits import scratch_words
-from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl._support.compiler.jit import direct_kernel, inline, kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
 from dominoes_rl.engine.rules import Rules
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table
@@ -220,12 +220,12 @@ def _list_actions(tables: np.ndarray, game: int, out: np.ndarray) -> int:
     return legal_actions(tables[game], out)
 
 
-@kernel
+@direct_kernel
 def _first_actions(tables: np.ndarray, game: int) -> tuple[int, tuple[int, ...]]:
     return _choices(tables[game], tables[game].seat)
 
 
-@kernel
+@direct_kernel
 def _shown(tables: np.ndarray, game: int, seat: int) -> tuple[Any, ...]:
     """What a seat is shown, in the order that `view_of` reads it."""
     table = tables[game]

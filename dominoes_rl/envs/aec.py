@@ -9,7 +9,7 @@ from pettingzoo import AECEnv
 from pettingzoo.utils.env import AECIterable
 
 from dominoes_rl._support.checks import InputError, one_of
-from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl._support.compiler.jit import direct_kernel, kernel
 from dominoes_rl.engine import Game, IllegalActionError, Rules
 from dominoes_rl.engine.chance import EPISODES, checked_seed, stream
 from dominoes_rl.engine.game import state_of
@@ -260,13 +260,13 @@ def block_env(**keywords: Any) -> DominoesAEC:
     return from_keywords(DominoesAEC, False, keywords)
 
 
-@kernel
+@direct_kernel
 def _show(tables: np.ndarray, seat: int, observation: np.ndarray, mask: np.ndarray) -> None:
     observe(tables[0], seat, observation)
     write_mask(tables[0], seat, mask)
 
 
-@kernel
+@direct_kernel
 def _settle_hand(tables: np.ndarray, single_hand: bool, pays_points: bool, rewards: np.ndarray) -> bool:
     return settle_hand(tables[0], single_hand, pays_points, rewards)
 

@@ -4,14 +4,16 @@ It serves only plain records: those without table errors, whose numbers are all 
 whether such a record is legal, and not why. Any other is left to `replay_hand`, which is slow and explains.
 """
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import countOf, iadd
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dominoes_rl._support.compiler.bits import count
-from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl._support.compiler.jit import direct_kernel, inline, kernel
 from dominoes_rl.engine import HandResult, Rules
 from dominoes_rl.engine.match import ending_of, result_of
 from dominoes_rl.engine.play import deal, is_legal, play
@@ -20,7 +22,8 @@ from dominoes_rl.engine.table import NOBODY, Table, action_of, new_tables
 from dominoes_rl.engine.tiles import INDEX, MAX_NUMBERS, bit
 
 # Every record shares these pairs, which halves its memory.
-_MOVES = [[(seat, action) for action in range(MAX_NUMBERS**2 + 2)] for seat in range(MAX_PLAYERS)]
+_MOVES = np.fromiter(itertools.product(range(MAX_PLAYERS), range(MAX_NUMBERS**2 + 2)), object)
+_MOVES = _MOVES.reshape(MAX_PLAYERS, -1)
 
 
 class PackedHands(NamedTuple):
@@ -40,8 +43,8 @@ def packed_hands(rules: Rules, deals: Sequence[Any], histories: Sequence[Any]) -
         piles = [(*each["hands"], each["boneyard"]) for each in deals]
         if any(list(map(len, each)) != sizes for each in piles):
             return None
-        tiles = _pairs(list(itertools.chain.from_iterable(itertools.chain.from_iterable(piles))))
-        moves = _pairs(list(itertools.chain.from_iterable(histories)))
+        tiles = _pairs(_joined(_joined(piles)))
+        moves = _pairs(_joined(histories))
         starts = np.array([0, *itertools.accumulate(map(len, histories))], np.int64)
     except (KeyError, TypeError, ValueError):
         return None
@@ -50,10 +53,14 @@ def packed_hands(rules: Rules, deals: Sequence[Any], histories: Sequence[Any]) -
 
 def _pairs(pairs: list[Any]) -> np.ndarray:
     """Raises TypeError or ValueError unless each is two integers from 0 to 255. True isn't one."""
-    numbers = list(itertools.chain.from_iterable(pairs))
-    if not (set(map(len, pairs)) <= {2} and set(map(type, numbers)) <= {int}):
+    numbers = _joined(pairs)
+    if countOf(map(len, pairs), 2) < len(pairs) or countOf(map(type, numbers), int) < len(numbers):
         raise TypeError
-    return np.frombuffer(bytearray(numbers), np.uint8).astype(np.int64).reshape(-1, 2)
+    return np.frombuffer(bytes(numbers), np.uint8).astype(np.int64).reshape(-1, 2)
+
+
+def _joined(parts: Iterable[Iterable[Any]]) -> list[Any]:
+    return functools.reduce(iadd, parts, [])  # faster than itertools.chain
 
 
 def results_of(rules: Rules, deals: Sequence[Any], histories: Sequence[Any]) -> tuple[HandResult, ...] | None:
@@ -62,13 +69,14 @@ def results_of(rules: Rules, deals: Sequence[Any], histories: Sequence[Any]) -> 
     if packed is None or not _replay(new_tables(rules), packed, endings):
         return None
     stocks = INDEX[packed.tiles[..., 0], packed.tiles[..., 1]].tolist()
+    moves, spans = tuple(_MOVES[*packed.moves.T].tolist()), itertools.pairwise(packed.starts.tolist())
     return tuple(
-        result_of(rules, ending, stock, tuple([_MOVES[seat][action] for seat, action in history]))
-        for ending, stock, history in zip(endings.tolist(), stocks, histories, strict=True)
+        result_of(rules, ending, stock, moves[start:stop])
+        for ending, stock, (start, stop) in zip(endings.tolist(), stocks, spans, strict=True)
     )
 
 
-@kernel
+@direct_kernel
 def _replay(tables: np.ndarray, packed: PackedHands, endings: np.ndarray) -> bool:
     table = tables[0]
     for hand in range(len(packed.tiles)):

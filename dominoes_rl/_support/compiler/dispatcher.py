@@ -12,11 +12,11 @@ from dominoes_rl._support.compiler.cache import Cache
 from dominoes_rl._support.compiler.compatibility import numba_internals
 
 
-def compiled(function: Callable[..., Any], attributes: tuple[str, ...], fast_math: bool) -> Any:
+def compiled(function: Callable[..., Any], attributes: tuple[str, ...], fast_math: bool, nogil: bool) -> Any:
     """The function, to be compiled on its first call with these LLVM attributes."""
     dispatcher = numba.njit(
         function,
-        nogil=True,
+        nogil=nogil,
         _nrt=False,  # reference counting would cost more than the rules do
         no_cfunc_wrapper=True,
         error_model="numpy",

@@ -4,8 +4,9 @@ With NUMBA_DISABLE_JIT=1 in the environment they compile nothing. The same code 
 more slowly, and a debugger can step through it.
 """
 
+import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -25,6 +26,33 @@ def kernel(function: Function) -> Function:
 def vector_kernel(function: Function) -> Function:
     """A kernel whose loops are long enough to be worth vectorising."""
     return _compile(function, "noinline") if COMPILING else with_plain_values(function)
+
+
+def direct_kernel(function: Function) -> Function:
+    """A kernel that Python calls at every move, always with the same types, and that no kernel calls.
+
+    Finding the machine code that suits the arguments takes Numba longer than a move does. So after the first
+    call, the function's name in its own module stands for that code, and the types are no longer looked at.
+    It also keeps the GIL, so it must be brief.
+    """
+    if not COMPILING:
+        return with_plain_values(function)
+    dispatcher: Any = _compile(function, "noinline", "optsize", nogil=False)
+
+    @functools.wraps(function)
+    def first_call(*arguments: Any) -> Any:
+        result = dispatcher(*map(_as_annotated, function.__annotations__.values(), arguments))
+        function.__globals__[function.__name__] = dispatcher.get_overload(dispatcher.signatures[0])
+        return result
+
+    return cast(Function, first_call)
+
+
+def _as_annotated(kind: Any, value: Any) -> Any:
+    """So that a first call with, say, a NumPy byte doesn't narrow the numbers of all later calls."""
+    if kind == tuple[int, ...]:
+        return tuple(map(int, value))
+    return kind(value) if kind in (int, bool) else value
 
 
 def inline(function: Function) -> Function:
@@ -49,8 +77,8 @@ def instruction(function: Function) -> Function:
     return getattr(intrinsics, function.__name__)
 
 
-def _compile(function: Function, *attributes: str, fast_math: bool = True) -> Function:
+def _compile(function: Function, *attributes: str, fast_math: bool = True, nogil: bool = True) -> Function:
     with numba_internals():
         from dominoes_rl._support.compiler.dispatcher import compiled
 
-        return compiled(function, attributes, fast_math)
+        return compiled(function, attributes, fast_math, nogil)

@@ -6,24 +6,24 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 
 from dominoes_rl._support.checks import of_kind
-from dominoes_rl._support.compiler.jit import kernel
+from dominoes_rl._support.compiler.jit import direct_kernel, kernel
 from dominoes_rl.agents.compiled.choose import choose, score_moves
 from dominoes_rl.agents.compiled.positions import Positions, known_of
 from dominoes_rl.agents.compiled.state import GREEDY, AgentState, CompiledAgents
 from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.rebuild import table_from_view
+from dominoes_rl.engine.rebuild import rebuild, table_from_view
+from dominoes_rl.engine.table import new_tables
 
 NO_WEIGHTS = np.zeros(0, np.float32)
 
 
 class _Prepared(NamedTuple):
-    """What `compile` gave for the latest rules that an agent was asked about."""
+    """What an agent keeps ready for the latest rules that it was asked about."""
 
     rules: Rules
     temperature: float
-    state: bytes
-    weights: np.ndarray
+    spare: list[tuple[np.ndarray, CompiledAgents]]  # a table and a state for each thread that acts at once
 
 
 class CompiledAgent:
@@ -38,12 +38,17 @@ class CompiledAgent:
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         """One of the legal actions in this `view`. Any randomness comes from `rng`."""
-        actions, prepared = choices(view), self._prepare(view.rules)
+        actions, spare = choices(view), self._prepare(view.rules).spare
         if len(actions) == 1:
             return actions[0]
-        states = np.frombuffer(bytearray(prepared.state), AgentState.dtype)  # a copy, as threads may share us
-        states[0]["rng"] = rng.integers(2**63)
-        return choose_at(table_from_view(view), states, prepared.weights)
+        try:
+            tables, compiled = spare.pop()
+        except IndexError:
+            tables, compiled = new_tables(view.rules), self.compile(view.rules)
+        rebuild(view, tables)
+        action = _choose_with_seed(tables, *compiled, _seed_from(rng))
+        spare.append((tables, compiled))
+        return action
 
     def act_batch(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         """An action for each row of `positions`. Any randomness comes from `rng`."""
@@ -81,8 +86,8 @@ class CompiledAgent:
         """Compiling takes longer than most decisions do, so the latest result is kept."""
         prepared = getattr(self, "_prepared", None)
         if not prepared or (prepared.rules, prepared.temperature) != (rules, self.temperature):
-            states, weights = self.compile(rules)
-            self._prepared = prepared = _Prepared(rules, self.temperature, states.tobytes(), weights)
+            spare = [(new_tables(rules), self.compile(rules))]
+            self._prepared = prepared = _Prepared(rules, self.temperature, spare)
         return prepared
 
     def _scored(self, view: View) -> np.void:
@@ -90,6 +95,12 @@ class CompiledAgent:
         states, weights = self.compile(view.rules)
         _score_at(table_from_view(view), states, weights)
         return states[0]
+
+
+def _seed_from(rng: np.random.Generator) -> int:
+    """`rng.integers(2**63)`, which for NumPy's default generator can be had several times faster."""
+    source = getattr(rng, "bit_generator", None)
+    return source.random_raw() >> 1 if type(source) is np.random.PCG64 else int(rng.integers(2**63))
 
 
 def is_compiled(agent: object) -> TypeGuard[CompiledAgent]:
@@ -119,9 +130,9 @@ def compile_all(agents: Sequence[CompiledAgent], rules: Rules) -> CompiledAgents
     return CompiledAgents(states, np.concatenate([NO_WEIGHTS, *(each.weights for each in compiled)]))
 
 
-@kernel
-def choose_at(tables: np.ndarray, states: np.ndarray, weights: np.ndarray) -> int:
-    """`choose`, for Python: the first agent's action at the first table."""
+@direct_kernel
+def _choose_with_seed(tables: np.ndarray, states: np.ndarray, weights: np.ndarray, seed: int) -> int:
+    states[0].rng = seed
     return choose(tables[0], states[0], weights)
 
 

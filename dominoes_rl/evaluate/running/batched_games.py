@@ -98,11 +98,10 @@ class BatchedGames:
         return self._rngs[key]
 
     def _note_question(self, player: Player, game: int) -> None:
-        tables, histories = self._batch
-        history = histories[game, : tables["turns"][game]].tobytes()
-        self._players.pending.ask(
-            player.index, self._numbers[game], tables[game : game + 1].tobytes(), history
-        )
+        pending = self._players.pending
+        for shown, real in zip(pending.game(self._job.rules), self._batch, strict=True):
+            shown[0] = real[game]
+        pending.ask(player.index, self._numbers[game])
 
 
 @kernel

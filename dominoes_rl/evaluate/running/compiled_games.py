@@ -67,12 +67,6 @@ def play_games(
             next_hand(table)
 
 
-@kernel
-def note_hand(tables: np.ndarray, outcomes: np.ndarray, i: int) -> None:
-    """Add the hand that has just ended to game i."""
-    add_hand(tables[0], outcomes[i])
-
-
 @inline
 def add_hand(table: Table, outcome: Outcome) -> None:
     outcome.hands += 1

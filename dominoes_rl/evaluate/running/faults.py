@@ -9,7 +9,7 @@ import numpy as np
 
 from dominoes_rl.agents.program import ProgramError
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.batch import GameBatch
+from dominoes_rl.engine.batch import GameBatch, most_turns
 from dominoes_rl.engine.table import Table
 
 TIME_LIMIT = 60.0  # seconds an action
@@ -27,30 +27,31 @@ def what_it_raised(error: BaseException) -> str:
 class PendingDecision:
     """The decision that an agent was asked for, in memory that the parent of a worker can read too."""
 
-    _HEAD = struct.Struct("dqqq")  # since when (0 between questions), agent, game, bytes of history
+    _HEAD = struct.Struct("dqq")  # since when (0 between questions), agent, game
     SIZE = 4096
     LOADING = -1  # in place of a game
 
     def __init__(self, memory: Any = None) -> None:
         self._memory = bytearray(self.SIZE) if memory is None else memory
 
-    def ask(self, agent: int, number: int, tables: bytes = b"", history: bytes | bytearray = b"") -> None:
-        """Note a question about game `number`: the bytes of its table, and of its (seat, action) pairs."""
-        body = tables + history
-        self._memory[self._HEAD.size : self._HEAD.size + len(body)] = body
-        self._HEAD.pack_into(self._memory, 0, time.monotonic(), agent, number, len(history))
+    def game(self, rules: Rules) -> GameBatch:
+        """The part of the memory that holds the game in question, as a batch of one."""
+        tables = np.frombuffer(self._memory, Table.dtype, 1, self._HEAD.size)
+        history = np.frombuffer(self._memory, np.int8, 2 * most_turns(rules), self._HEAD.size + tables.nbytes)
+        return GameBatch(tables, history.reshape(1, -1, 2))
+
+    def ask(self, agent: int, number: int) -> None:
+        """Note a question about game `number`, which stands as `game` has it."""
+        self._HEAD.pack_into(self._memory, 0, time.monotonic(), agent, number)
 
     def answered(self) -> None:
         self._memory[:8] = b"\0" * 8
 
     def question(self) -> tuple[float, int, int] | None:
         """The seconds that it has been open, the agent and the game."""
-        since, agent, number, _ = self._HEAD.unpack_from(self._memory)
+        since, agent, number = self._HEAD.unpack_from(self._memory)
         return (time.monotonic() - since, agent, number) if since else None
 
     def table_and_view(self, rules: Rules) -> tuple[np.void, View]:
-        length = self._HEAD.unpack_from(self._memory)[-1]
-        body = bytearray(self._memory[self._HEAD.size :])
-        tables = np.frombuffer(body, Table.dtype, 1)
-        history = np.frombuffer(body, np.int8, length, Table.dtype.itemsize).reshape(1, -1, 2)
-        return tables[0], GameBatch(tables, history).view(rules, 0)
+        copy = PendingDecision(bytearray(self._memory)).game(rules)
+        return copy.tables[0], copy.view(rules, 0)

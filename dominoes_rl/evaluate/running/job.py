@@ -39,10 +39,14 @@ class Job:
         return 1 if self.questions else self.seating.shape[1]
 
     @property
+    def needs_history(self) -> bool:
+        return bool(self.record or self.luck_estimator)
+
+    @property
     def is_compiled(self) -> bool:
         """Whether whole games can run in a kernel, which keeps no history of them."""
-        needs_history = self.record or self.luck_estimator or self.questions
-        return not needs_history and all(is_compiled(entrant.agent) for entrant in self.entrants)
+        all_compiled = all(is_compiled(entrant.agent) for entrant in self.entrants)
+        return all_compiled and not (self.needs_history or self.questions)
 
     def overdue(self, pending: PendingDecision) -> AgentError | None:
         if question := pending.question():
