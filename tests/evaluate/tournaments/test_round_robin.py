@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 from dominoes_rl import Rules
 from dominoes_rl._support.files import claim_folder
 from dominoes_rl.evaluate import evaluate, tournament
+from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Referee
+from dominoes_rl.evaluate.running.worker import Worker
 from dominoes_rl.evaluate.tournaments.pairings import Pairing
 from tests.evaluate.bots import Chancer, named
 
@@ -73,6 +75,16 @@ def test_nothing_stale_is_reused(tmp_path, played):
     for change in changes:
         tournament(**{"agents": {"a": "greedy"}, "matches": 4, "out": tmp_path} | change)
     assert len(played) == len(changes)
+
+
+def test_one_worker_serves_every_pairing(tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(WorkerPool, "new_worker", lambda _, folders: started.append(1) or Worker(folders))
+    for number in range(3):
+        source = "class Bot:\n    def act(self, view, rng):\n        return view.legal_actions[0]\n"
+        (tmp_path / f"bot{number}.py").write_text(source)
+    tournament({file.stem: f"{file}:Bot" for file in tmp_path.iterdir()}, matches=2, workers=1)
+    assert len(started) == 1
 
 
 def test_games_of_a_file_edited_meanwhile_are_not_kept(tmp_path):
