@@ -151,6 +151,7 @@ MAKERS: dict[str, Callable[[], Loop]] = {
     "record_arrays": arrays,
     "aec": lambda: loops.aec("dominoes/draw-v0"),
     "batch": lambda: loops.batch(4096),
+    "training": lambda: lambda seconds: loops.self_play(20 * seconds),
     "compiled tournament": compiled_tournament,
     "tournament by file": lambda: python_tournament(by_file=True),
     "tournament of objects": lambda: python_tournament(by_file=False),

@@ -39,6 +39,7 @@ RATES = {
     "record_arrays": "`record_arrays`, rows a second",
     "aec": "AEC loop, steps a second",
     "batch": "`BatchEnv.step`, steps a second",
+    "training": "Default training, decisions a second",
 }
 DURATIONS = {
     "tournament by file": "A tournament of 10 Python bots named by file, seconds a pairing",
