@@ -190,6 +190,7 @@ class Rules:
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Rules)}
+_STANDARD = Rules()  # shared, so that an agent can tell at once that the rules haven't changed
 
 
 def preset(name: str) -> dict[str, Any]:
@@ -203,6 +204,8 @@ def rules_from(keywords: Mapping[str, Any] | str) -> Rules:
 
 
 def _known(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    if keywords.keys() <= OPTIONS.keys():  # nearly always, and far quicker to tell
+        return dict(keywords)
     return {known_key("rule", name, OPTIONS): value for name, value in keywords.items()}
 
 
@@ -224,7 +227,7 @@ def checked_rules(rules: Any) -> Rules:
     if rules is not None and not isinstance(rules, Rules):
         example = 'Rules.named("latin")' if isinstance(rules, str) else "Rules(players=3)"
         raise InputError(f"rules must be a Rules object, such as {example}, not {brief(rules)}")
-    return rules or Rules()
+    return rules or _STANDARD
 
 
 def flags_of(name: str) -> tuple[str, ...]:

@@ -28,6 +28,7 @@ class PendingDecision:
     """The decision that an agent was asked for, in memory that the parent of a worker can read too."""
 
     _HEAD = struct.Struct("dqq")  # since when (0 between questions), agent, game
+    _SINCE = struct.Struct("d")
     SIZE = 4096
     LOADING = -1  # in place of a game
 
@@ -45,7 +46,7 @@ class PendingDecision:
         self._HEAD.pack_into(self._memory, 0, time.monotonic(), agent, number)
 
     def answered(self) -> None:
-        self._memory[:8] = b"\0" * 8
+        self._SINCE.pack_into(self._memory, 0, 0.0)
 
     def question(self) -> tuple[float, int, int] | None:
         """The seconds that it has been open, the agent and the game."""

@@ -66,21 +66,24 @@ class SingleGame:
             if player.compiled:
                 action, seconds = timed(_choose, tables, *player.compiled)
             else:
-                history += _MOVE.iter_unpack(moves[2 * len(history) : 2 * turns])
+                if len(history) < turns:  # the opening tile, or the moves of compiled seats
+                    history += _MOVE.iter_unpack(moves[2 * len(history) : 2 * turns])
                 view = view_of(rules, tables, 0, seat, history, (), drawn[seat])
                 legal, fell_back = view.legal_actions, player.has_fallback and player.agent.fallbacks
-                if len(legal) == 1 and player.skips_forced_moves:
+                if (forced := len(legal) == 1) and player.skips_forced_moves:
                     action = legal[0]
                 else:
                     if not player.is_ours:
                         pending.ask(player.index, self._number)
                     answer, seconds = timed(player.agent.act, view, self._rngs[seat])
-                    if (action := as_action(answer)) not in legal:
+                    action = answer if type(answer) is int else as_action(answer)
+                    if action not in legal:
                         raise self._players.broke_the_rules(why_illegal(answer, seat, legal, rules))
                     pending.answered()
+                history.append((seat, action))
                 if action == draw:
                     drawn[seat] += (TILES[next_tile],)
-                if len(legal) == 1:
+                if forced:
                     continue
                 if player.has_fallback:
                     fallbacks.append((self._number, player.index, player.agent.fallbacks > fell_back))
