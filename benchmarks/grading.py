@@ -16,7 +16,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from dominoes_rl.evaluate.stats.formatting import table
+from dominoes_rl.evaluate.formatting import table
 
 BOT = """
 class Bot:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from players import heading, points, row, won
 
 from dominoes_rl import Rules
-from dominoes_rl.agents.networks.expert import WEIGHTS
+from dominoes_rl.agents.networks.policy import WEIGHTS
 from dominoes_rl.evaluate import evaluate
 
 SEED = 20_263  # used for nothing else

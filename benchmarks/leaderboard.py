@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from dominoes_rl import Rules
-from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.formatting import duration, table
+from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.stats.formatting import duration, table
 from dominoes_rl.evaluate.suite import STANDARD, SUITES, Round, game_name, play_hash, play_rounds, rounds_of
 
 PAGE = Path(__file__).parent.parent / "docs" / "evaluation.md"

@@ -10,7 +10,7 @@ from players import heading, points, row, won
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.names import LEVELS
 from dominoes_rl.evaluate import evaluate, quiz
-from dominoes_rl.evaluate.review.coach import Verdict
+from dominoes_rl.evaluate.coach import Verdict
 
 SEED = 20_264  # used for nothing else
 WARM = "expert@19"  # as strong as easy, which `ladder` shows; the temperature was found on other seeds

@@ -5,7 +5,7 @@ import click
 from dominoes_rl import Rules, View
 from dominoes_rl.agents import load_agent
 from dominoes_rl.evaluate import evaluate
-from dominoes_rl.evaluate.stats.formatting import percent, signed, table
+from dominoes_rl.evaluate.formatting import percent, signed, table
 from dominoes_rl.render.line import line_of
 
 TABLES = {"Standard": Rules(), "Block": Rules(draw=False), "Teams": Rules(players=4, teams=True)}

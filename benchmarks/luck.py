@@ -9,13 +9,11 @@ import numpy as np
 from scipy.stats import bootstrap
 
 from dominoes_rl import Rules
-from dominoes_rl.evaluate.matches import play_job
-from dominoes_rl.evaluate.running.entrants import entrants_of
-from dominoes_rl.evaluate.running.job import Job, Played
+from dominoes_rl.evaluate.formatting import signed, table
+from dominoes_rl.evaluate.matches import fit_luck_estimator, play_job
+from dominoes_rl.evaluate.running.job import Job, Played, entrants_of
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.warm_up import fit_luck_estimator
-from dominoes_rl.evaluate.stats.formatting import signed, table
-from dominoes_rl.evaluate.stats.scores import Tally
+from dominoes_rl.evaluate.scores import Tally
 
 SEED = 5060
 ROWS = {

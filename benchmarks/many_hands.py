@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 
-from dominoes_rl.evaluate.stats.formatting import table
+from dominoes_rl.evaluate.formatting import table
 
 RUNS = [
     ("greedy", "random", 2_000),

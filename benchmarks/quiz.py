@@ -9,8 +9,8 @@ from scipy.stats import spearmanr
 from dominoes_rl import Game
 from dominoes_rl.agents import load_agent
 from dominoes_rl.evaluate import evaluate, quiz
-from dominoes_rl.evaluate.quizzes.questions import FOLDER, STANDARD, read_questions
-from dominoes_rl.evaluate.review.coach import NEGLIGIBLE, ask_coach, is_clear
+from dominoes_rl.evaluate.coach import NEGLIGIBLE, ask_coach, is_clear
+from dominoes_rl.evaluate.quizzes import FOLDER, STANDARD, read_questions
 
 AGENTS = ["random", "greedy", "easy", "medium", "hard", "heuristic", "expert"]
 AGENTS += [f"expert@{temperature}" for temperature in (100, 30, 10, 5, 2)]

@@ -26,7 +26,7 @@ from dominoes_rl._support.files import write_atomically
 from dominoes_rl.agents import load_agent
 from dominoes_rl.engine.observation import observe, write_mask
 from dominoes_rl.envs import BatchEnv
-from dominoes_rl.envs.batch.env import batch_of
+from dominoes_rl.envs.batch import batch_of
 
 ROUNDS = 5
 SIZES = (4096, 40_960, 409_600)

@@ -12,10 +12,9 @@ import numpy as np
 
 from dominoes_rl import Game, View
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.networks.expert import Expert, Guide
-from dominoes_rl.agents.search.rounds import NETWORK_SEARCH
-from dominoes_rl.agents.search.searcher import Search
-from dominoes_rl.evaluate.quizzes.questions import Question, write_questions
+from dominoes_rl.agents.networks.policy import Expert, Guide
+from dominoes_rl.agents.search.searcher import NETWORK_SEARCH, Search
+from dominoes_rl.evaluate.quizzes import Question, write_questions
 
 PLAYERS = ("greedy", "medium", "hard", "heuristic", "expert@10", "expert@3", "expert@1", "expert")
 CANDIDATES_A_POSITION = 4

@@ -17,10 +17,11 @@ from dominoes_rl._support import shell
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.cli import main
-from dominoes_rl.evaluate.running import cluster, worker
+from dominoes_rl.evaluate.running import cluster
+from dominoes_rl.evaluate.running import pool as worker
 from tests.evaluate.bots import named
 
-train_command = importlib.import_module("dominoes_rl.cli.train")
+train_command = importlib.import_module("dominoes_rl.cli.training")
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Players: rule bots, search and trained policies. An agent is anything with `act` or `act_batch`."""
 
-from dominoes_rl.agents.beliefs.posterior import Beliefs
+from dominoes_rl.agents.beliefs import Beliefs
 from dominoes_rl.agents.compiled.positions import Positions
 from dominoes_rl.agents.load import load_agent
 from dominoes_rl.agents.networks.weights_file import save_policy

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dominoes_rl.agents.beliefs.guesses import Guesses
-from dominoes_rl.agents.beliefs.posterior import Whereabouts
-from dominoes_rl.agents.beliefs.slots import unseen_tiles
+from dominoes_rl.agents.beliefs import Whereabouts, unseen_tiles
 from dominoes_rl.agents.compiled.agent import CompiledAgent
+from dominoes_rl.agents.guesses import Guesses
 from dominoes_rl.engine import View
 from dominoes_rl.engine.tiles import SUIT, mask_of
 

@@ -6,17 +6,15 @@ from typing import Any
 from dominoes_rl._support.checks import InputError, brief, one_of, suggest, whole_number
 from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.asking import OneAtATime
-from dominoes_rl.agents.beliefs.posterior import MAX_SAMPLES
+from dominoes_rl.agents.beliefs import MAX_SAMPLES
 from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
-from dominoes_rl.agents.networks.expert import Expert, Guide
-from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.policy import Expert, Guide, Policy
 from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
 from dominoes_rl.agents.program import Program
 from dominoes_rl.agents.protocol import Agent, takes
 from dominoes_rl.agents.rule_bots import RULE_BOTS, Easy, RuleBot
-from dominoes_rl.agents.search.rounds import HEURISTIC_SEARCH, NETWORK_SEARCH
-from dominoes_rl.agents.search.searcher import Search
+from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
 from dominoes_rl.agents.user_code import construct, find_class
 
 METHODS = "an act(view, rng) method, or act_batch(positions, rng)"

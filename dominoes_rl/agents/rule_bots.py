@@ -2,8 +2,8 @@
 
     random               scores them all alike, and so picks any
     greedy               scores a move by the dots on its tile, and picks any of the heaviest
-    heuristic            follows a club player's advice, which is in heuristic.py
-    easy, medium, hard   follow the habits in habits.py, which are weak in the ways that people are
+    heuristic            follows a club player's advice, which is in heuristics.py
+    easy, medium, hard   follow the habits in heuristics.py, which are weak in the ways that people are
 
 `score_moves` in compiled/choose.py does the scoring.
 """

@@ -1,4 +1,4 @@
-"""The `dominoes-rl` command. Each subcommand is the function of that name in the module of that name.
+"""The `dominoes-rl` command. Each subcommand is the function of that name in one of the modules here.
 
 Those modules import the rest of the package inside their functions, so that `--help` is instant.
 """
@@ -13,20 +13,20 @@ from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl._support.shell import notice
 
-COMMANDS = (
-    "train",
-    "evaluate",
-    "tournament",
-    "grade",
-    "benchmark",
-    "quiz",
-    "exploit",
-    "play",
-    "serve",
-    "review",
-    "move",
-    "export",
-)
+COMMANDS = {
+    "train": "training",
+    "evaluate": "measuring",
+    "tournament": "measuring",
+    "grade": "grade",
+    "benchmark": "measuring",
+    "quiz": "measuring",
+    "exploit": "training",
+    "play": "playing",
+    "serve": "playing",
+    "review": "playing",
+    "move": "embedding",
+    "export": "embedding",
+}
 
 
 class _Commands(click.Group):
@@ -36,7 +36,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(importlib.import_module(f"dominoes_rl.cli.{cmd_name}"), cmd_name)
+        return getattr(importlib.import_module(f"dominoes_rl.cli.{COMMANDS[cmd_name]}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

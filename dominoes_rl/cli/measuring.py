@@ -1,13 +1,19 @@
-"""What the commands that measure agents share: their options and their progress bar."""
+"""The commands that measure agents: `evaluate`, `tournament`, `benchmark` and `quiz`."""
 
 import contextlib
+import json
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from dominoes_rl.cli.options import Count
+from dominoes_rl._support.checks import printable
+from dominoes_rl._support.shell import notice
+from dominoes_rl.cli.options import SEED, Count, rule_options
+from dominoes_rl.engine.rules import Rules, rules_from
 
 Command = Callable[..., Any]
 RAY = click.option("--ray", metavar="ADDRESS", help="Spread the work over the Ray cluster at HOST:PORT.")
@@ -38,3 +44,146 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], object] | None]:
         with Progress(console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@click.command()
+@click.argument("agents", nargs=-1, required=True)
+@click.option("--matches", type=Count(), help="Matches to play (1,000).")
+@click.option("--hands", type=Count(), help="Play this many single hands instead.")
+@click.option("--seed", type=SEED, default=0, help="Fixes the deals and the agents' random numbers.")
+@click.option(
+    "--luck", is_flag=True, help="Add net points with the luck taken out: fewer hands, more time each."
+)
+@click.option("--timing", is_flag=True, help="Add each agent's mean time for a real decision.")
+@click.option(
+    "--record", type=click.Path(dir_okay=False, path_type=Path), help="Write the games to a new file."
+)
+@click.option(
+    "--sequential",
+    is_flag=True,
+    help='Stop once "the first agent is better" is settled. The next three imply it.',
+)
+@click.option(
+    "--margin", type=float, help="The least lead that matters (0.02 of matches; 0.5 points a hand)."
+)
+@click.option("--alpha", type=float, help="The chance of calling an equal agent better (0.05).")
+@click.option("--beta", type=float, help="The chance of missing a lead of the margin (0.05).")
+@measuring_options
+@rule_options
+def evaluate(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **options: Any) -> None:
+    """Play agents against each other, and report with 95% intervals.
+
+    An agent is a built-in name, a weights file, a run folder or my_bot.py:MyBot. Name one for each seat,
+    or two: the first then plays a table of the second, or one team the other.
+    """
+    from dominoes_rl import Rules
+    from dominoes_rl.evaluate import SequentialTest, evaluate
+
+    test = {name: value for name in ("margin", "alpha", "beta") if (value := options.pop(name)) is not None}
+    options["sequential"] = SequentialTest(**test) if test or options["sequential"] else None
+    if len(agents) in (3, 4):
+        rules.setdefault("players", len(agents))
+    with progress_bar("Playing") as progress:
+        result = evaluate(agents, Rules(**rules), progress=progress, **options)
+    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+
+
+@click.command()
+@click.argument("agents", nargs=-1, required=True)
+@click.option("--matches", type=Count(), default=1000, help="Matches in each pairing.")
+@click.option("--seed", type=SEED, default=0, help="Fixes the deals and the agents' random numbers.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="runs/tournament",
+    help="For reports and saved pairings.",
+)
+@measuring_options
+@rule_options
+def tournament(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **options: Any) -> None:
+    """Play every agent against every other, and rate them.
+
+    AGENTS may start with a TOML config; more agents join its own, and options override it.
+    A folder of hand-ins stands for the agent in each, and they run with your own rights, as under `grade`.
+    Pairings already in the folder aren't played again, so the same command resumes a stopped tournament.
+    """
+    from dominoes_rl.evaluate import tournament
+
+    entrants: Any = agents
+    if agents[0].lower().endswith(".toml"):
+        from dominoes_rl._support.config import validate
+        from dominoes_rl._support.files import read_toml
+        from dominoes_rl.evaluate.tournaments.config import TournamentConfig
+
+        config = validate(TournamentConfig, read_toml(agents[0]), agents[0])
+        if isinstance(config.agents, dict):
+            entrants = config.agents | {name: name for name in agents[1:]}
+        else:
+            entrants = [*config.agents, *agents[1:]]
+        rules = config.rules | rules
+        for name in ("matches", "seed", "time_limit"):
+            if click.get_current_context().get_parameter_source(name) is ParameterSource.DEFAULT:
+                options[name] = getattr(config, name)
+    try:
+        entrants = _with_hand_ins(entrants, rules_from(rules), options)
+        with progress_bar("Playing") as progress:
+            standings = tournament(entrants, rules_from(rules), progress=progress, **options)
+    except KeyboardInterrupt as error:
+        error.add_note(f"To go on, repeat the command. Finished pairings are kept in {options['out']}.")
+        raise
+    click.echo(json.dumps(standings.to_dict(), indent=2) if as_json else standings)
+    click.echo(f"\nReport: {options['out'] / 'report.html'}", err=True)
+
+
+def _with_hand_ins(entrants: Any, rules: Rules, options: dict[str, Any]) -> Any:
+    """The agents, with each folder of hand-ins replaced by those of them that can play."""
+    from dominoes_rl.evaluate.grading.folder import try_out
+    from dominoes_rl.evaluate.grading.hand_ins import holds_hand_ins
+
+    named = list(entrants.items()) if isinstance(entrants, dict) else [(each, each) for each in entrants]
+    folders = [spec for _, spec in named if holds_hand_ins(spec)]
+    if not folders:
+        return entrants
+    agents = {name: spec for name, spec in named if spec not in folders}
+    for folder in folders:
+        limits = options["out"], options["workers"], options["time_limit"]
+        specs, faults = try_out(Path(folder).expanduser(), rules, *limits)
+        for name, fault in faults.items():
+            notice(printable(f"{name} is left out ({fault.status}). {fault}"))
+        agents |= {str(Path(folder, name)) if name in agents else name: spec for name, spec in specs.items()}
+    return agents
+
+
+@click.command()
+@click.argument("agent")
+@click.option("--suite", default="standard-v1", help="The set of opponents, rules and seeds.")
+@click.option("--fraction", default=1.0, help="For a slow agent: play only this share of each round.")
+@measuring_options
+def benchmark(agent: str, as_json: bool, **options: Any) -> None:
+    """Score an agent on a fixed suite, comparable between papers."""
+    from dominoes_rl.evaluate import benchmark
+
+    with progress_bar("Playing") as progress:
+        scorecard = benchmark(agent, progress=progress, **options)
+    click.echo(json.dumps(scorecard.to_dict(), indent=2) if as_json else scorecard)
+
+
+@click.command()
+@click.argument("agent")
+@click.argument("other", required=False, metavar="[AGENT]")
+@click.option("--versus", metavar="AGENT", help="Another way to name the second agent.")
+@click.option("--fraction", default=1.0, help="For a slow agent: ask only this share of the positions.")
+@click.option("--seed", type=SEED, default=0, help="Fixes the agents' random numbers.")
+@measuring_options
+def quiz(agent: str, other: str | None, versus: str | None, as_json: bool, **options: Any) -> None:
+    """Measure the points that an agent's moves lose in standard positions.
+
+    Name a second agent to compare the two on the same positions.
+    """
+    from dominoes_rl.evaluate import quiz
+
+    if other and versus:
+        raise click.UsageError("a quiz compares two agents, not three; leave one out")
+    with progress_bar("Asking") as progress:
+        result = quiz(agent, other or versus, progress=progress, **options)
+    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)

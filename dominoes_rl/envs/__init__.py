@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from dominoes_rl.engine.observation import decode_observation, observation_slices
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.envs.batch.env import BatchEnv
+from dominoes_rl.envs.batch import BatchEnv
 
 if TYPE_CHECKING:
     from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv

@@ -15,8 +15,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, need_extra
 from dominoes_rl._support.compiler.jit import kernel
-from dominoes_rl.agents.beliefs.posterior import Posterior
-from dominoes_rl.agents.beliefs.slots import DEALT
+from dominoes_rl.agents.beliefs import DEALT, Posterior
 from dominoes_rl.engine import Game, Rules, View
 from dominoes_rl.engine.deals import deal_of
 from dominoes_rl.engine.game import state_of

@@ -1,14 +1,13 @@
 """Measuring agents: matches, statistics and tournaments."""
 
 from dominoes_rl.agents.protocol import AgentError
-from dominoes_rl.evaluate.exact.small_game import SmallGame
+from dominoes_rl.evaluate.coach import review_record
+from dominoes_rl.evaluate.exact import SmallGame
 from dominoes_rl.evaluate.grading.folder import grade
 from dominoes_rl.evaluate.matches import evaluate
-from dominoes_rl.evaluate.quizzes.asking import quiz
-from dominoes_rl.evaluate.quizzes.results import QuizResult
-from dominoes_rl.evaluate.review.coach import review_record
-from dominoes_rl.evaluate.stats.scores import Evaluation, Score
-from dominoes_rl.evaluate.stats.sequential import SequentialTest
+from dominoes_rl.evaluate.quizzes import QuizResult, quiz
+from dominoes_rl.evaluate.scores import Evaluation, Score
+from dominoes_rl.evaluate.statistics import SequentialTest
 from dominoes_rl.evaluate.suite import Scorecard, benchmark
 from dominoes_rl.evaluate.tournaments.round_robin import tournament
 from dominoes_rl.evaluate.tournaments.standings import Standings

@@ -10,18 +10,26 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.engine import Rules
-from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.engine.chance import checked_seed, stream
 from dominoes_rl.engine.rules import MAX_PLAYERS, checked_rules
-from dominoes_rl.evaluate.running.entrants import Agents, entrants_of
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT, PendingDecision
-from dominoes_rl.evaluate.running.job import Job, Played
+from dominoes_rl.evaluate.luck import LUCK, LuckEstimator
+from dominoes_rl.evaluate.running.job import (
+    TIME_LIMIT,
+    Agents,
+    Job,
+    PendingDecision,
+    Played,
+    entrants_of,
+    seated,
+    seatings,
+)
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import Referee
-from dominoes_rl.evaluate.running.seating import seatings
-from dominoes_rl.evaluate.running.warm_up import fit_luck_estimator
-from dominoes_rl.evaluate.stats.scores import Evaluation, Tally
-from dominoes_rl.evaluate.stats.sequential import DEFAULT_MARGINS, SequentialTest
+from dominoes_rl.evaluate.scores import Evaluation, Tally
+from dominoes_rl.evaluate.statistics import DEFAULT_MARGINS, SequentialTest
+from dominoes_rl.records.file import parse_records
 from dominoes_rl.render.words import counted
 
 DEFAULT_MATCHES = 1000
@@ -30,6 +38,8 @@ MAX_GAMES = 10**10
 TIMED_HANDS = 200  # kernels have no clock, so compiled agents are timed on these, played move by move
 
 Progress = Callable[[int, int], object]  # games played, games in all
+
+HANDS, COMPILED_HANDS = 96, 480  # more fit a little better, which is worth it only where hands cost nothing
 
 
 def evaluate(
@@ -192,3 +202,17 @@ def checked_time_limit(limit: Any, unit: str = "seconds") -> float:
     if isinstance(limit, bool) or not isinstance(limit, Real) or not 0 < float(limit) <= math.inf:
         raise InputError(f"the time limit must be a number of {unit} above 0, not {brief(limit)}")
     return float(limit)
+
+
+# The few uncounted hands that show a `LuckEstimator` how each agent plays.
+
+
+def fit_luck_estimator(job: Job, pool: WorkerPool) -> LuckEstimator:
+    """The warm-up has deals of its own, so the estimator knows nothing of the games that count."""
+    hands = COMPILED_HANDS if all(is_compiled(entrant.agent) for entrant in job.entrants) else HANDS
+    warm_up = replace(job, seed=stream(job.seed, LUCK + 1, 0), single_hand=True, record=True)
+    with contextlib.closing(pool.play(warm_up, hands)) as chunks:
+        lines = [line for played in chunks for line in played.records]
+    results = [record.results for record in parse_records("\n".join(lines)).records]
+    seats = seated(job.seating, 0, hands).tolist()
+    return LuckEstimator.after_watching(job.rules, len(job.entrants), zip(results, seats, strict=True))

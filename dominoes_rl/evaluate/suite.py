@@ -13,15 +13,13 @@ from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored
+from dominoes_rl.evaluate.formatting import duration, percent, signed, table
 from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool, play_job
-from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT
-from dominoes_rl.evaluate.running.job import Job
+from dominoes_rl.evaluate.running.job import TIME_LIMIT, Entrant, Job
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import play_compiled
 from dominoes_rl.evaluate.running.sources import fingerprint, versions
-from dominoes_rl.evaluate.stats.formatting import duration, percent, signed, table
-from dominoes_rl.evaluate.stats.scores import Score, fallback_notes
+from dominoes_rl.evaluate.scores import Score, fallback_notes
 
 FORMAT_VERSION = 1
 SUITES = Path(__file__).parent / "suites"  # a released suite never changes; a new one gets a new file

@@ -4,14 +4,200 @@ Each method writes the group of that name in agents/compiled/feature_names.py, w
 mean. tests/export/test_onnx.py holds the two versions equal.
 """
 
+from typing import NamedTuple
+
+import numpy as np
+
 from dominoes_rl.agents.compiled.feature_names import SCARCE
 from dominoes_rl.agents.compiled.features import FAR
-from dominoes_rl.agents.compiled.outlook import NEXT
+from dominoes_rl.agents.compiled.outlook import MOST_DRAWN, NEXT
 from dominoes_rl.engine import Rules
-from dominoes_rl.export.hand_estimates import HandEstimate, estimate_hand
-from dominoes_rl.export.observation import ObservationParts
-from dominoes_rl.export.outlook import ImaginedLine, follow_up, replies
+from dominoes_rl.engine.observation import PLACES, observation_slices, parts
+from dominoes_rl.engine.tiles import HIGH, INDEX, LOW, OUTRANKING
 from dominoes_rl.export.tensor import Loop, Tensor, interleave, join, look_up, where
+
+# A set of tiles as look-up tables, and the parts of an observation as tensors.
+
+
+class TileSet:
+    """The tiles in play. Tables about two numbers are in the order of the actions: see `pair`."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.numbers, self.size = rules.max_pip + 1, rules.num_tiles
+        self.high, self.low = HIGH[: self.size], LOW[: self.size]
+        numbers, tiles = np.arange(self.numbers), np.arange(self.size)
+        self.each_number = numbers.astype(np.float32)
+        self.matched, self.opened = np.divmod(np.arange(self.numbers**2), self.numbers)
+        self.tile = INDEX[self.matched, self.opened]
+        self.doubles = INDEX[numbers, numbers]
+        self.suits = (self.high == numbers[:, None]) | (self.low == numbers[:, None])
+        self.fits = self.suits[self.matched] | self.suits[self.opened]
+        self.outranking = OUTRANKING[: self.size, None] >> tiles & 1 == 1
+
+    def pair(self, a: Tensor, b: Tensor | np.ndarray) -> Tensor:
+        return a * self.numbers + b
+
+    def entry(self, tiles: Tensor, a: Tensor, b: Tensor | np.ndarray) -> Tensor:
+        """The entry for the tile a-b: whether a set has it, or its chance."""
+        return tiles.at(look_up(self.tile, self.pair(a, b)))
+
+    def without(self, tiles: Tensor, action: Tensor) -> Tensor:
+        return tiles * look_up(self.tile[:, None] != np.arange(self.size), action)
+
+    def suit_sizes(self, tiles: Tensor) -> Tensor:
+        return tiles @ self.suits.T
+
+    def fitting(self, tiles: Tensor, a: Tensor, b: Tensor | np.ndarray) -> Tensor:
+        """How many of these tiles show a or b."""
+        return (tiles @ self.fits.T).at(self.pair(a, b))
+
+    def dots(self, tiles: Tensor) -> Tensor:
+        return tiles @ (self.high + self.low)[:, None].astype(np.float32)
+
+
+class ObservationParts:
+    """The parts of an observation. `observed["opened", 1]` is that row for the seat one step on."""
+
+    def __init__(self, observation: Tensor, rules: Rules) -> None:
+        self.observation, self.rules, self.tiles = observation, rules, TileSet(rules)
+        self._slices, self._shapes = observation_slices(rules), {p.name: p.shape for p in parts(rules)}
+
+    def __getitem__(self, key: str | tuple[str, int]) -> Tensor:
+        if isinstance(key, str):
+            return self.observation[self._slices[key]]
+        name, row = key
+        width = int(np.prod(self._shapes[name][1:]))
+        start = self._slices[name].start + row * width
+        return self.observation[start : start + width]
+
+    def anyone(self, name: str) -> Tensor:
+        """The tiles that any seat has laid, or exposed."""
+        return self[name] @ np.tile(np.eye(self.tiles.size), (self.rules.players, 1))
+
+    def unseen(self) -> Tensor:
+        return ~(self["hand"] + self.anyone("laid"))
+
+    def to_go(self, step: int) -> Tensor:
+        return self["to_go", step] @ PLACES[:, None].astype(np.float32)
+
+
+# The estimates of agents/compiled/hand_estimates.py, as tensors.
+
+
+class HandEstimate(NamedTuple):
+    """What another seat probably holds."""
+
+    holds: Tensor  # the chance of each tile
+    stuck: Tensor  # the chance of no tile for each pair of ends
+    lacks: Tensor  # the chance of no tile with each number
+
+
+def estimate_hand(observed: ObservationParts, step: int) -> HandEstimate:
+    tiles, known, could_hold = observed.tiles, observed["exposed", step], observed["could_hold", step]
+    hidden = observed.unseen() * ~observed.anyone("exposed")
+    could_be = could_hold.columns(tiles.high).at_most(could_hold.columns(tiles.low))
+    outranking = observed["opening"] @ tiles.outranking
+    could_be = hidden * where(outranking, could_be.at_most(observed["could_outrank", step]), could_be)
+
+    # From here, a case is a table with a row for each slot that a hand can have, newest first.
+    age = np.arange(1.0, tiles.size)[:, None]
+    older = (observed["hand_sizes", step] - known.sum()).with_axis(1) - age
+    allowed = could_be.with_axis(1) > age - 1
+    per_tile = (older > -1) / (allowed @ np.ones((tiles.size, 1)) - older).at_least(1)
+    missed = (1 - allowed * per_tile).prod(keep=False)
+    no_slot_fits = (1 - allowed @ tiles.fits.T * per_tile).at_least(0).prod(keep=False)
+    stuck = no_slot_fits * (known @ tiles.fits.T == 0)
+    equal_ends = np.flatnonzero(tiles.matched == tiles.opened)
+    return HandEstimate(holds=known + 1 - missed, stuck=stuck, lacks=stuck.columns(equal_ends))
+
+
+# The part of agents/compiled/outlook.py that tries further tiles on the line, as tensors.
+
+
+class ImaginedLine(NamedTuple):
+    """A line with ends a and b, as the mover imagines it, and one other seat."""
+
+    tiles: TileSet
+    a: Tensor
+    b: Tensor
+    kept: Tensor
+    unseen: Tensor
+    drawable: Tensor
+    rival: HandEstimate
+
+    def fitting(self, tiles: Tensor) -> Tensor:
+        return self.tiles.fitting(tiles, self.a, self.b)
+
+    def stuck(self) -> Tensor:
+        return self.rival.stuck.at(self.tiles.pair(self.a, self.b))
+
+    def each_move(self, *, mine: bool) -> tuple[Loop, "ImaginedLine"]:
+        """A loop over the ways to lay a kept tile, or an unseen one, and the line after each."""
+        tiles, matched = self.tiles, self.tiles.matched.astype(np.float32)
+        on_an_end = (self.a == matched).at_least(self.b == matched)
+        loop = Loop((self.kept if mine else self.unseen).columns(tiles.tile) * on_an_end, len(matched))
+        a, b, kept, unseen = map(loop.bring, (self.a, self.b, self.kept, self.unseen))
+        return loop, ImaginedLine(
+            tiles,
+            a=look_up(tiles.opened, loop.column),
+            b=where(a == look_up(tiles.matched, loop.column), b, a),
+            kept=tiles.without(kept, loop.column) if mine else kept,
+            unseen=unseen if mine else tiles.without(unseen, loop.column),
+            drawable=loop.bring(self.drawable),
+            rival=HandEstimate(*map(loop.bring, self.rival)),
+        )
+
+
+def replies(line: ImaginedLine) -> list[Tensor]:
+    drawing = line.stuck() * (line.drawable > 0) / line.fitting(line.unseen).at_least(1)
+    loop, after = line.each_move(mine=False)
+    chance = after.rival.holds.at(look_up(line.tiles.tile, loop.column)) + loop.bring(drawing)
+    mine, theirs = after.fitting(after.kept), after.fitting(after.unseen)
+    stuck_next, tiles_drawn = follow_up(after)
+    threat = _least_threat(after)
+
+    def weighted(value: Tensor | float) -> Tensor:
+        return loop.results(chance * value).sum()
+
+    total, stopped, doubt = weighted(1), weighted(mine == 0), (1 - 2 * chance).at_least(0)
+    least_drawn = loop.results(tiles_drawn + MOST_DRAWN * doubt * doubt, MOST_DRAWN).min().at_most(MOST_DRAWN)
+    mean = 1 / total.at_least(0.01)
+    return [
+        total / 3,
+        stopped,
+        stopped * mean,
+        weighted((mine == 0) * after.drawable / (1 + theirs)) / 4,
+        weighted(mine + theirs == 0),
+        weighted((mine > 0) / (1 + theirs)) * mean,
+        weighted(mine.at_most(3)) * mean / 2,
+        weighted(stuck_next) * mean,
+        weighted(tiles_drawn) * mean / 3,
+        least_drawn / 4 * (total > 0),
+        weighted(threat) * mean / 2,
+        loop.results(chance * threat).max() / 2,
+    ]
+
+
+def follow_up(line: ImaginedLine) -> tuple[Tensor, Tensor]:
+    loop, after = line.each_move(mine=True)
+    fit, lacks = after.fitting(after.unseen), after.rival.lacks
+    stuck = lacks.at(after.b) * where(after.a == after.b, 1, lacks.at(after.a))
+    tiles_drawn = where(fit, stuck, 1) * (1 + after.drawable) / (1 + fit)
+    return loop.results(stuck).max(), loop.results(tiles_drawn).max()
+
+
+def _least_threat(line: ImaginedLine) -> Tensor:
+    loop, after = line.each_move(mine=True)
+    threat = _threat(after, after.a, after.b) + _threat(after, after.b, after.a)
+    return where(loop.mask.max(), loop.results(threat, np.inf).min(), 0)
+
+
+def _threat(line: ImaginedLine, end: Tensor, stays: Tensor) -> Tensor:
+    tiles, shown = line.tiles, line.tiles.each_number
+    chance = tiles.entry(line.unseen * line.rival.holds, end, shown)
+    stopped = tiles.fitting(line.kept, stays, shown) == 0
+    all_drawn = chance * stopped / tiles.fitting(line.unseen, stays, shown).at_least(1)
+    return all_drawn.sum() * (1 + line.drawable) * line.kept.max()
 
 
 def describe_moves(observation: Tensor, moves: Loop, rules: Rules) -> Tensor:

@@ -1,18 +1,126 @@
-"""A scene as SVG, or as an RGB array."""
+"""A position as a list of simple shapes, so that the SVG and the pixels show the same picture.
+
+Points are complex numbers, x + yj, with y running down.
+"""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dominoes_rl.engine import View
 from dominoes_rl.engine.rebuild import checked_view
-from dominoes_rl.render.scene import HEIGHT, WIDTH, Label, Shape, scene
-from dominoes_rl.render.words import seat_names, text
+from dominoes_rl.engine.tiles import Tile
+from dominoes_rl.render.line import Laid, line_of, snake
+from dominoes_rl.render.words import counted, last_turn, seat_names, status, text
+
+WIDTH, HEIGHT, MARGIN = 800, 528, 16
+LINE_TOP, LINE_BOTTOM = 132, 400
+FELT, SHADE, IVORY, BACK = "#1d5c45", "#174a38", "#fbf6e9", "#c9bfa5"
+INK, GROOVE, GOLD, PALE = "#22252b", "#b5ab92", "#ffc94d", "#bcd9cb"
+
+# Pips on a three-by-three grid, for a tile that lies from left to right.
+_CORNERS, _SLANT, _ROWS, _SIDES = (1 + 1j, -1 - 1j), (1 - 1j, -1 + 1j), (1j, -1j), (1, -1)
+_EVEN = ((), _SLANT, _SLANT + _CORNERS, _SLANT + _CORNERS + _ROWS, _SLANT + _CORNERS + _ROWS + _SIDES)
+PIPS = [_EVEN[number // 2] + (0,) * (number % 2) for number in range(10)]
 
 OVERSAMPLE = 2  # Pillow draws hard edges, so draw large and shrink
+
+
+class Box(NamedTuple):
+    """A rectangle with round corners. A pip is one that is all corners."""
+
+    centre: complex
+    size: complex
+    radius: float
+    colour: str
+
+
+class Label(NamedTuple):
+    at: complex  # on the baseline
+    words: str
+    size: int
+    colour: str
+    anchor: str = "start"  # or "middle" or "end"
+
+
+Shape = Box | Label
+
+
+def scene(view: View, names: Sequence[str]) -> Iterator[Shape]:
+    yield Box(complex(WIDTH, HEIGHT) / 2, complex(WIDTH, HEIGHT), 0, FELT)
+    yield Label(MARGIN + 25j, str(view.rules), 14, PALE)
+    yield Label(WIDTH - MARGIN + 25j, f"Boneyard: {view.boneyard_size}", 14, PALE, "end")
+    players = view.rules.players
+    room = (WIDTH - MARGIN) / (players - 1)
+    for step in range(1, players):
+        seat = (view.seat + step) % players
+        yield from _seat(view, seat, names[seat], complex(MARGIN + room * (step - 1), 36), room - MARGIN, 20)
+    yield from _line(line_of(view.history, view.rules))
+    yield from _seat(view, view.seat, names[view.seat], complex(MARGIN, 408), WIDTH - 2 * MARGIN, 32)
+    ends = "Ends {} and {}. ".format(*view.ends) if view.ends else ""
+    yield Label(complex(WIDTH - MARGIN - 10, 428), ends + status(view, names), 14, IVORY, "end")
+
+
+def _seat(view: View, seat: int, name: str, corner: complex, width: float, tallest: int) -> Iterator[Shape]:
+    """A panel with a seat's name, score and tiles, of which only the known ones are face up."""
+    own = seat == view.seat
+    size = complex(width, 2 * tallest + (44 if own else 50))
+    yield Box(corner + size / 2, size, 10, SHADE)
+    heading = f"{name}: {counted(view.scores[seat], 'point')}"
+    yield Label(corner + 10 + 20j, heading, 15, GOLD if seat == view.to_move else IVORY)
+    if not own:
+        held = "; ".join(filter(None, [counted(view.hand_sizes[seat], "tile"), last_turn(view, seat)]))
+        yield Label(corner + 10 + 37j, held, 12, PALE)
+    known = view.hand if own else view.exposed[seat]
+    tiles = [*known, *[None] * (view.hand_sizes[seat] - len(known))]
+    playable = {tuple(sorted(view.rules.placement(a) or (), reverse=True)) for a in view.legal_actions}
+    half = min(tallest, (width - 20) / (1.2 * max(len(tiles), 1)))
+    for place, tile in enumerate(tiles):
+        x = width / 2 + 1.2 * half * (place - (len(tiles) - 1) / 2)
+        centre = corner + complex(x, size.imag - tallest - 8)
+        yield from _tile(tile, centre - 0.5j * half, centre + 0.5j * half, glow=tile in playable)
+
+
+def _line(line: Sequence[Laid]) -> Iterator[Shape]:
+    """The line with the largest tiles that fit. The latest one glows."""
+    if not line:
+        return
+    room = complex(WIDTH - 2 * MARGIN, LINE_BOTTOM - LINE_TOP)
+    for half in range(36, 8, -1):
+        places = snake(line, room.real / half - 3)
+        xs, ys = zip(*((point.real, point.imag) for pair in places for point in pair), strict=True)
+        if (max(xs) - min(xs) + 1) * half <= room.real and (max(ys) - min(ys) + 1) * half <= room.imag:
+            break
+    middle_of_room = complex(WIDTH, LINE_TOP + LINE_BOTTOM) / 2
+    middle_of_line = half * complex(min(xs) + max(xs), min(ys) + max(ys)) / 2
+    shift = middle_of_room - middle_of_line
+    latest = max(tile.turn for tile in line)
+    for tile, (left, right) in sorted(zip(line, places, strict=True), key=lambda pair: pair[0].turn):
+        yield from _tile(tile[:2], shift + half * left, shift + half * right, glow=tile.turn == latest)
+
+
+def _tile(tile: Tile | None, first: complex, second: complex, glow: bool) -> Iterator[Shape]:
+    """A tile whose halves are centred on two points, or the back of one."""
+    along, centre = second - first, (first + second) / 2
+    half = abs(along)
+
+    def sized(length: float, breadth: float) -> complex:
+        return half * (complex(length, breadth) if abs(along.real) > half / 2 else complex(breadth, length))
+
+    if glow:
+        yield Box(centre, sized(2.12, 1.12), 0.2 * half, GOLD)
+    yield Box(centre, sized(1.94, 0.94), 0.13 * half, IVORY if tile else BACK)
+    if tile:
+        yield Box(centre, sized(0.05, 0.74), 0, GROOVE)
+        for number, middle in zip(tile, (first + 0.01 * along, second - 0.01 * along), strict=True):
+            for pip in PIPS[number]:
+                yield Box(middle + 0.26 * along * pip, sized(0.18, 0.18), 0.09 * half, INK)
+
+
+# A scene as SVG, or as an RGB array.
 
 
 def svg(view: View, names: Sequence[str] | None = None) -> str:

@@ -12,8 +12,7 @@ from dominoes_rl.engine.chance import AGENTS, stream
 from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate import Evaluation, evaluate
 from dominoes_rl.evaluate.matches import checked_games
-from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.running.seating import sides
+from dominoes_rl.evaluate.running.job import Entrant, sides
 from dominoes_rl.train.config import TrainConfig, load_config, read_config, settings_of
 from dominoes_rl.train.models.starting import hidden_widths, starting_network
 from dominoes_rl.train.runs.folder import RunFolder

@@ -16,10 +16,10 @@ import numpy as np
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
 from dominoes_rl._support.files import MEGABYTE, claim_folder, read_text, write_atomically
+from dominoes_rl.evaluate.formatting import csv_text, signed, table
 from dominoes_rl.evaluate.running.cluster import AgentFiles, Cluster, anchored, laid_out
-from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.stats.formatting import csv_text, signed, table
-from dominoes_rl.evaluate.stats.intervals import Ratio, mean_interval, moments
+from dominoes_rl.evaluate.running.job import Entrant
+from dominoes_rl.evaluate.statistics import Ratio, mean_interval, moments
 from dominoes_rl.train.config import SELF, TrainConfig, as_toml, read_config
 from dominoes_rl.train.runs.folder import RunFolder
 from dominoes_rl.train.runs.reports import MEASURED_AGAINST, measured_in

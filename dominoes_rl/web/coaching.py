@@ -9,11 +9,10 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import View
 from dominoes_rl.engine.observation import decode_observation, observation_slices, parts
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.review.coach import is_clear, review_record
-from dominoes_rl.evaluate.review.holdings import Holding, holdings
-from dominoes_rl.evaluate.review.losses import Losses
+from dominoes_rl.evaluate.coach import Losses, is_clear, review_record
+from dominoes_rl.evaluate.holdings import Holding, holdings
 from dominoes_rl.records.record import Record
-from dominoes_rl.web.frames import past_frames
+from dominoes_rl.web.games import past_frames
 from dominoes_rl.web.responses import Json, move_json
 from dominoes_rl.web.roster import Roster, coach_for
 

@@ -7,10 +7,8 @@ from typing import Any
 from dominoes_rl.engine import HandResult, View
 from dominoes_rl.engine.scoring import Term
 from dominoes_rl.render.line import line_of
-from dominoes_rl.render.sums import sum_in_words
-from dominoes_rl.render.words import seat_names
-from dominoes_rl.web.frames import Frame
-from dominoes_rl.web.hosted_games import HostedGame
+from dominoes_rl.render.words import seat_names, sum_in_words
+from dominoes_rl.web.games import Frame, HostedGame
 
 Json = dict[str, Any]
 

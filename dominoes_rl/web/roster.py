@@ -14,12 +14,11 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.names import BUILT_IN
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.engine import Rules, View
+from dominoes_rl.evaluate.coach import load_coach
 from dominoes_rl.evaluate.matches import checked_time_limit
-from dominoes_rl.evaluate.review.coach import load_coach
-from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT
+from dominoes_rl.evaluate.running.job import TIME_LIMIT, Entrant
 from dominoes_rl.web.agent_process import AgentProcess, FailedMoveError, LateMoveError
-from dominoes_rl.web.refusals import UnavailableError
+from dominoes_rl.web.store import UnavailableError
 
 PATIENCE = 10  # seconds to wait for a user's agent that is busy with another game
 

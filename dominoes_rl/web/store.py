@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import platformdirs
 
+from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE
-from dominoes_rl.web.refusals import StaleError, UnavailableError
 
 APPLICATION_ID, VERSION = int.from_bytes(b"Domi"), 1
 MAX_GAMES = 2000
@@ -37,6 +37,23 @@ DELETE FROM games WHERE id = (
     SELECT id FROM games WHERE changed <= :idle OR NOT in_play
     ORDER BY changed > :idle, in_play, changed LIMIT 1
 )"""
+
+
+# The ways in which the server says no. Any other `InputError` is a 400.
+#
+# The page shows a message as it is, since it may start with a path. So the table's own are whole sentences.
+
+
+class MissingError(InputError):
+    status = 404
+
+
+class StaleError(InputError):
+    status = 409
+
+
+class UnavailableError(InputError):
+    status = 503
 
 
 class StoredGame(NamedTuple):

@@ -7,8 +7,7 @@ import pytest
 from dominoes_rl import Rules, View
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.names import LEVELS
-from dominoes_rl.agents.networks.expert import WEIGHTS
-from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.policy import WEIGHTS, Policy
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.render.line import line_of
 from tests.agents.playing import decisions

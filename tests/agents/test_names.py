@@ -11,7 +11,7 @@ from dominoes_rl import Rules
 from dominoes_rl.agents import load_agent, save_policy
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.envs import BatchEnv
-from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.sources import fingerprint
 
 BOT = """

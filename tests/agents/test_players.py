@@ -9,7 +9,7 @@ import pytest
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents import Beliefs, load_agent
 from dominoes_rl.agents.names import BUILT_IN
-from dominoes_rl.agents.networks.expert import WEIGHTS
+from dominoes_rl.agents.networks.policy import WEIGHTS
 from dominoes_rl.envs import BatchEnv
 from dominoes_rl.evaluate import evaluate
 from tests.agents.playing import OTHER_SETS, TABLES, deal_for, decisions, positions

@@ -17,7 +17,7 @@ from dominoes_rl.agents import load_agent, names
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import AgentError, Record, evaluate, tournament, write_records
 from dominoes_rl.evaluate.running.cluster import AgentFiles, anchored, under
-from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.sources import fingerprint
 from dominoes_rl.train import load_config, train
 from tests.engine.helpers import finished_match

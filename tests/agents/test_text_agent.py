@@ -14,7 +14,7 @@ from dominoes_rl.evaluate import (
     read_records,
     tournament,
 )
-from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.sources import fingerprint
 from dominoes_rl.render import prompt
 

@@ -59,7 +59,7 @@ def test_an_interrupted_recording_says_what_it_kept(tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    command = importlib.import_module("dominoes_rl.cli.evaluate")
+    command = importlib.import_module("dominoes_rl.cli.measuring")
     monkeypatch.setattr(command, "progress_bar", lambda _: contextlib.nullcontext(interrupt))
     path = tmp_path / "games.jsonl"
     result = run("evaluate", "greedy", "random", "--hands", "1e6", "--workers", "1", "--record", str(path))

@@ -12,7 +12,7 @@ from dominoes_rl import Rules
 from dominoes_rl.agents import load_agent
 from dominoes_rl.evaluate import evaluate, read_records
 from dominoes_rl.evaluate.running import pool
-from dominoes_rl.evaluate.running.seating import seatings
+from dominoes_rl.evaluate.running.job import seatings
 from tests.evaluate.bots import Chancer, named
 
 TABLES = [

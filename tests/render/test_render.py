@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dominoes_rl import Game, Rules, render
 from dominoes_rl.render.line import line_of, snake
-from dominoes_rl.render.scene import HEIGHT, INK, PIPS, WIDTH, Box, scene
+from dominoes_rl.render.pictures import HEIGHT, INK, PIPS, WIDTH, Box, scene
 
 TABLES = [
     Rules(),

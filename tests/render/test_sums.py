@@ -9,7 +9,7 @@ from dominoes_rl import Game, Rules
 from dominoes_rl.engine import HandResult
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.scoring import terms_of
-from dominoes_rl.render.sums import MINUS, sum_in_words
+from dominoes_rl.render.words import MINUS, sum_in_words
 
 # Seat 0 opens with the top double, and nobody holds another tile of that suit, so Block ends at once.
 DOTS_4_10_15 = [[(6, 6), (0, 0), (2, 2)], [(1, 0), (3, 1), (4, 1)], [(2, 0), (5, 1), (4, 3)]]

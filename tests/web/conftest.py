@@ -11,10 +11,9 @@ import uvicorn
 
 from dominoes_rl import Game
 from dominoes_rl.engine.tiles import TILES
-from dominoes_rl.web.app import create_app
-from dominoes_rl.web.hosted_games import HostedGame
+from dominoes_rl.web.games import HostedGame
 from dominoes_rl.web.roster import Roster
-from dominoes_rl.web.server import listen, warm_up
+from dominoes_rl.web.server import create_app, listen, warm_up
 from dominoes_rl.web.store import Store
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

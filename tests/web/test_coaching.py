@@ -3,7 +3,7 @@ import itertools
 from dominoes_rl import Rules
 from dominoes_rl.evaluate import Record
 from dominoes_rl.web.coaching import hint_json, review_json
-from dominoes_rl.web.frames import past_frame
+from dominoes_rl.web.games import past_frame
 from tests.web.playing import random_hand
 
 

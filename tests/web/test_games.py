@@ -8,10 +8,10 @@ import pytest
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents.names import BUILT_IN
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.review.coach import review_record
+from dominoes_rl.evaluate.coach import review_record
 from dominoes_rl.records.file import parse_records
 from dominoes_rl.records.record import Record
-from dominoes_rl.web.frames import final_frame
+from dominoes_rl.web.games import final_frame
 from dominoes_rl.web.responses import frame_json
 from tests.web.playing import DRAW, advance, finish_hand, look, send, start
 

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from dominoes_rl import Rules
-from dominoes_rl.web.refusals import UnavailableError
 from dominoes_rl.web.roster import Roster
+from dominoes_rl.web.store import UnavailableError
 from tests.javascript import A_DECISION, HEAVIEST, assert_has_ended, faulty, needs_node
 from tests.web.playing import CHOICES, advance, hand_of, look, send, settle, start
 

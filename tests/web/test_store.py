@@ -13,9 +13,8 @@ import pytest
 
 from dominoes_rl.records.file import parse_records
 from dominoes_rl.web import store
-from dominoes_rl.web.refusals import StaleError, UnavailableError
 from dominoes_rl.web.server import open_store
-from dominoes_rl.web.store import Store, StoredGame
+from dominoes_rl.web.store import StaleError, Store, StoredGame, UnavailableError
 from tests.web.playing import advance, finish_hand, look, send, start
 
 SAMPLES = Path(__file__).parents[1] / "samples"

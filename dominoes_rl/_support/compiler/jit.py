@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from dominoes_rl._support.compiler.compatibility import numba_internals
-from dominoes_rl._support.compiler.plain import with_plain_values
+from dominoes_rl._support.compiler.structs import with_plain_values
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from dominoes_rl._support.compiler.jit import exact_inline, kernel
+from dominoes_rl._support.compiler.jit import exact_inline, kernel, vector_kernel
 from dominoes_rl.agents.compiled.features import describe_move
-from dominoes_rl.agents.compiled.forward import forward
 from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
 from dominoes_rl.agents.compiled.state import (
     EASY,
@@ -18,8 +17,7 @@ from dominoes_rl.agents.compiled.state import (
     RANDOM,
     AgentState,
 )
-from dominoes_rl.agents.habits import easy_overlooks, easy_worth, hard_worth, medium_worth
-from dominoes_rl.agents.heuristic import worth
+from dominoes_rl.agents.heuristics import easy_overlooks, easy_worth, hard_worth, medium_worth, worth
 from dominoes_rl.engine.chance import below, uniform
 from dominoes_rl.engine.observation import observe
 from dominoes_rl.engine.play import forced_action, legal_actions
@@ -114,3 +112,51 @@ def _score_by_observation(table: Table, state: AgentState, weights: np.ndarray) 
     logits = state.layers[forward(state, weights)]
     for i in range(state.choices):
         state.scores[i] = logits[state.actions[i]]
+
+
+# Running a stored network without torch.
+
+
+@vector_kernel
+def forward(state: AgentState, weights: np.ndarray) -> int:
+    """Run the inputs in `state.layers[0]`, and return the row of `layers` that has the outputs.
+
+    Each layer is stored as a row of weights for each input, then its bias.
+    """
+    start = state.offset
+    for layer in range(state.depth):
+        inputs = state.layers[layer & 1, : state.widths[layer]]
+        outputs = state.layers[1 - (layer & 1), : state.widths[layer + 1]]
+        _dense(inputs, weights[start:], outputs, state.active)
+        start += (len(inputs) + 1) * len(outputs)
+        if layer == state.depth - 1:
+            break
+        if state.tanh:
+            for unit in range(len(outputs)):
+                outputs[unit] = 1 - 2 / (1 + math.exp(min(2 * outputs[unit], 40.0)))
+        else:
+            for unit in range(len(outputs)):
+                outputs[unit] = max(outputs[unit], np.float32(0))
+    return state.depth & 1
+
+
+@vector_kernel
+def _dense(inputs: np.ndarray, weights: np.ndarray, outputs: np.ndarray, active: np.ndarray) -> None:
+    # Over half the inputs are zero, so list the others and add their rows, four to a pass.
+    width, found = len(outputs), 0
+    for i in range(len(inputs)):
+        active[found] = i
+        found += inputs[i] != 0
+    bias = weights[len(inputs) * width :]
+    for unit in range(width):
+        outputs[unit] = bias[unit]
+    for at in range(0, found - 3, 4):
+        i, j, k, m = active[at], active[at + 1], active[at + 2], active[at + 3]
+        a, b, c, d = weights[i * width :], weights[j * width :], weights[k * width :], weights[m * width :]
+        w, x, y, z = inputs[i], inputs[j], inputs[k], inputs[m]
+        for unit in range(width):
+            outputs[unit] += w * a[unit] + x * b[unit] + y * c[unit] + z * d[unit]
+    for at in range(found - found % 4, found):
+        w, a = inputs[active[at]], weights[active[at] * width :]
+        for unit in range(width):
+            outputs[unit] += w * a[unit]

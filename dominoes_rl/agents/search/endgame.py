@@ -5,7 +5,7 @@ import numpy as np
 from dominoes_rl._support.compiler.bits import count
 from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl._support.compiler.structs import Struct, field
-from dominoes_rl.agents.beliefs.slots import unseen_tiles
+from dominoes_rl.agents.beliefs import unseen_tiles
 from dominoes_rl.engine import View
 from dominoes_rl.engine.chance import stream
 from dominoes_rl.engine.play import legal_actions, play

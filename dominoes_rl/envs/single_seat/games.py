@@ -1,12 +1,19 @@
 """Games in which a learner holds one seat and agents hold the rest: the core of the Gymnasium-style envs."""
 
 import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from dominoes_rl._support.checks import InputError, one_of, whole_number
+from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
+from dominoes_rl.agents.compiled.agent import compile_all, is_compiled
+from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.agents.opponent import Opponent
+from dominoes_rl.agents.rule_bots import RuleBot
 from dominoes_rl.engine import IllegalActionError, Rules, View
 from dominoes_rl.engine.batch import GameBatch
 from dominoes_rl.engine.chance import checked_seed
@@ -15,19 +22,22 @@ from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.observation import upper_bounds
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table, new_tables
-from dominoes_rl.envs.batch.env import MAX_GAMES
+from dominoes_rl.envs.batch import MAX_GAMES
 from dominoes_rl.envs.episodes import EpisodeOptions, warn_of_forfeit
 from dominoes_rl.envs.single_seat.kernels import (
     FOREGONE,
     PYTHON_AGENT,
     Episode,
     Games,
+    OpponentArrays,
     deal_games,
     find_movers,
     play_games,
     reseat_games,
 )
-from dominoes_rl.envs.single_seat.opponents import Opponents, OpponentSpec
+
+OpponentPool = AgentSpec | Mapping[Any, float]
+OpponentSpec = OpponentPool | Sequence[OpponentPool]
 
 NO_STOCK = NO_GAMES = np.zeros(0, np.int64)
 MASK_ADVICE = (
@@ -44,6 +54,48 @@ FIRST_TABLE = np.dtype(
     [(each.name, each.kind, each.shape) for each in Table.fields if each.name not in _HOUSE_FIELDS],
     align=True,
 )
+
+
+# The `opponent` option: who holds the seats that the learner doesn't.
+
+
+class Opponents:
+    """One agent, a pool {agent: weight}, or a list with one of those for each seat after the learner's."""
+
+    def __init__(self, spec: OpponentSpec, rules: Rules) -> None:
+        seats = rules.players - 1
+        pools = spec if isinstance(spec, list | tuple) else [spec]
+        if isinstance(spec, list | tuple) and len(spec) != seats:
+            raise InputError(
+                f"a list of opponents needs one for each of the {seats} other seats, not {len(spec)}; "
+                'for a pool to draw from, give weights, as in {"greedy": 3, "random": 1}'
+            )
+        self.agents: list[Opponent] = []
+        entries = [[self._enter(*entry) for entry in _weighted(pool)] for pool in pools]
+        shares = np.zeros((len(pools), len(self.agents)))
+        for row, pool in zip(shares, entries, strict=True):
+            for index, weight in pool:
+                row[index] = weight
+        totals = np.cumsum(shares / shares.max(axis=1, keepdims=True), axis=1)
+        odds = np.repeat(totals / totals[:, -1:], seats // len(pools), axis=0)
+        agents = [each.agent for each in self.agents]
+        compiled = compile_all([each if is_compiled(each) else RuleBot("random") for each in agents], rules)
+        self.arrays = OpponentArrays(*compiled, np.array(list(map(is_compiled, agents))), odds)
+
+    def _enter(self, spec: AgentSpec, weight: float) -> tuple[int, float]:
+        self.agents.append(Opponent(spec))
+        return len(self.agents) - 1, weight
+
+
+def _weighted(pool: Any) -> list[tuple[AgentSpec, float]]:
+    if not isinstance(pool, Mapping):
+        return [(pool, 1.0)]
+    for spec, weight in pool.items():
+        if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+            raise InputError(f"the weight of {brief(spec)} must be a number from 0 up, not {brief(weight)}")
+    if not any(pool.values()):
+        raise InputError("a pool of opponents needs an agent with a weight above 0")
+    return [(spec, float(weight)) for spec, weight in pool.items()]
 
 
 def _layout_hash(table: np.dtype) -> np.ndarray:

@@ -11,10 +11,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.envs.batch.env import checked_actions
+from dominoes_rl.envs.batch import checked_actions
 from dominoes_rl.envs.options import RENDER_FPS, checked_render_mode, draw_view, known_keywords
-from dominoes_rl.envs.single_seat.games import SeatedGames
-from dominoes_rl.envs.single_seat.opponents import OpponentSpec
+from dominoes_rl.envs.single_seat.games import OpponentSpec, SeatedGames
 
 
 class SB3VecEnv(VecEnv):

@@ -10,10 +10,9 @@ from gymnasium.vector.utils import batch_space
 from dominoes_rl._support.checks import InputError, one_of
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.envs.batch.env import checked_actions
+from dominoes_rl.envs.batch import checked_actions
 from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
-from dominoes_rl.envs.single_seat.games import SeatedGames
-from dominoes_rl.envs.single_seat.opponents import OpponentSpec
+from dominoes_rl.envs.single_seat.games import OpponentSpec, SeatedGames
 
 Info = dict[str, Any]
 MODES = {mode.value.lower(): mode for mode in AutoresetMode}

@@ -17,9 +17,9 @@ from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.evaluate.grading.gradebook import Gradebook, grades_of
 from dominoes_rl.evaluate.grading.hand_ins import Fault, HandIn, hand_ins_of
 from dominoes_rl.evaluate.grading.marking import Result, Terms, compile_ahead, file_name, mark
-from dominoes_rl.evaluate.grading.watching import HandInPool
+from dominoes_rl.evaluate.grading.worker import HandInPool
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit
-from dominoes_rl.evaluate.running.entrants import Agents, entrants_of
+from dominoes_rl.evaluate.running.job import Agents, entrants_of
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES, checked_folder
 
@@ -78,7 +78,7 @@ def grade(
         results = _Marker(terms, home, progress).mark_all(hand_ins, workers)
         book = Gradebook(grades_of(results, terms), names, rules, terms.seed, each * len(names), (*skipped,))
         if home:
-            from dominoes_rl.evaluate.grading.pages import write_reports
+            from dominoes_rl.evaluate.grading.gradebook import write_reports
 
             write_reports(book, results, home)
     return book

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import read_bytes
 from dominoes_rl.agents.names import POLICY_FILE, AgentName
-from dominoes_rl.evaluate.running.faults import MAX_QUOTE
+from dominoes_rl.evaluate.running.job import MAX_QUOTE
 from dominoes_rl.evaluate.running.sources import MAX_SOURCE
 
 MAX_HAND_INS = 1000

@@ -14,14 +14,12 @@ from dominoes_rl.agents import Beliefs, Positions, load_agent
 from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Game, Rules
 from dominoes_rl.engine.rules import as_stored
+from dominoes_rl.evaluate.coach import Verdict, load_coach, move_in_words, review_record
 from dominoes_rl.evaluate.grading.hand_ins import Fault, HandIn
-from dominoes_rl.evaluate.grading.watching import HandInError, HandInPool, fault_from
-from dominoes_rl.evaluate.review.coach import Verdict, load_coach, move_in_words, review_record
-from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.running.job import Job
+from dominoes_rl.evaluate.grading.worker import HandInError, HandInPool, fault_from
+from dominoes_rl.evaluate.running.job import Entrant, Job
 from dominoes_rl.evaluate.running.sources import fingerprint
-from dominoes_rl.evaluate.tournaments.pairings import Pairing
-from dominoes_rl.evaluate.tournaments.saving import digest, load_checked, save_checked
+from dominoes_rl.evaluate.tournaments.pairings import Pairing, digest, load_checked, save_checked
 from dominoes_rl.records.file import parse_records
 from dominoes_rl.render import svg, text
 

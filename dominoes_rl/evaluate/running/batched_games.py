@@ -13,8 +13,8 @@ from dominoes_rl.engine.batch import GameBatch, play_and_record, record_opening
 from dominoes_rl.engine.play import forced_action, next_hand, start_match
 from dominoes_rl.engine.table import NOBODY, NOTHING
 from dominoes_rl.evaluate.running.compiled_games import Outcome, add_hand, deal_seed, seat_seed
+from dominoes_rl.evaluate.running.job import seated
 from dominoes_rl.evaluate.running.players import Player, Players
-from dominoes_rl.evaluate.running.seating import seated
 
 DEALS = 512  # in a batch. It is fixed, so that results don't depend on how the work is shared out.
 

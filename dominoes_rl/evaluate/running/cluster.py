@@ -18,10 +18,9 @@ from dominoes_rl._support.checks import InputError, brief, need_extra
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.names import PROGRAM, AgentName, weights_path
 from dominoes_rl.evaluate.running.job import Job, Played
-from dominoes_rl.evaluate.running.pool import MAX_WORKERS, WorkerPool
+from dominoes_rl.evaluate.running.pool import MAX_WORKERS, WorkerPool, pack, unpack
 from dominoes_rl.evaluate.running.referee import play_compiled
 from dominoes_rl.evaluate.running.sources import built_in_hash, files_behind, home_of
-from dominoes_rl.evaluate.running.worker import pack, unpack
 
 MAX_AGENT_FILES = 1024 * MEGABYTE
 RETRIES = 5  # of a task whose worker or node was lost

@@ -1,19 +1,164 @@
-"""A `Job` is all that decides an evaluation's games, and `Played` is what came of some of them."""
+"""A `Job` is all that decides an evaluation's games: who plays, where they sit, and under what limits."""
 
+import itertools
+import os
+import struct
+import time
+import traceback
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
+from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.agents.asking import class_name
 from dominoes_rl.agents.compiled.agent import is_compiled
-from dominoes_rl.agents.protocol import AgentError, position_in_words
-from dominoes_rl.engine import Rules, View
-from dominoes_rl.evaluate.luck.estimator import LuckEstimator
-from dominoes_rl.evaluate.running.entrants import Entrant
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT, PendingDecision
-from dominoes_rl.evaluate.running.seating import seatings
+from dominoes_rl.agents.load import AgentSpec, load_agent
+from dominoes_rl.agents.names import AgentName
+from dominoes_rl.agents.networks.policy import UNNAMED
+from dominoes_rl.agents.program import ProgramError
+from dominoes_rl.agents.protocol import Agent, AgentError, is_ours, position_in_words
+from dominoes_rl.engine import Game, Rules, View
+from dominoes_rl.engine.batch import GameBatch, most_turns
+from dominoes_rl.engine.table import Table
+from dominoes_rl.evaluate.luck import LuckEstimator
+
+Agents = Iterable[AgentSpec] | Mapping[str, AgentSpec]
+
+TIME_LIMIT = 60.0  # seconds an action
+MAX_QUOTE = 300
 
 LOADING_LIMIT = 120.0  # seconds, unless the limit for an action is longer
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    # A user's code stays text: only a worker runs it, in case it hangs or kills its process.
+    agent: Agent | str
+    spec: str | None = None  # what the user typed, unless they gave an object
+
+    @classmethod
+    def of(cls, spec: AgentSpec, name: str | None = None) -> Self:
+        if not isinstance(spec, str | os.PathLike):
+            agent = load_agent(spec)
+            return cls(name or _name_of(agent), agent)
+        text = os.fspath(spec).strip()
+        parts = AgentName.of(text)
+        text = text.lower() if parts.kind == "built-in" else text
+        parts.literals()  # a mistake in the arguments is caught here, and not in a worker
+        return cls(name or text, text if parts.is_users_code else load_agent(spec), text)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is this package's code, which needs no watching."""
+        return is_ours(self.agent)
+
+    @property
+    def is_users_object(self) -> bool:
+        return not self.is_ours and not isinstance(self.agent, str)
+
+    def check(self, rules: Rules) -> None:
+        """Raise `InputError` if one of our agents can't play these rules."""
+        if is_compiled(self.agent):
+            self.agent.check_rules(rules)
+        elif self.is_ours:  # asking it also compiles it once, rather than in every worker
+            game = Game(rules, seed=0)
+            while game.winner is None and len(game.legal_actions) == 1:
+                game.play(game.legal_actions[0])
+            if game.winner is None:
+                load_agent(self.agent).act(game.view(game.seat), np.random.default_rng(0))
+
+
+def entrants_of(agents: Agents, most: int) -> tuple[Entrant, ...]:
+    if isinstance(agents, str | bytes) or not isinstance(agents, Iterable):
+        raise InputError(f'agents must be a list, such as ["heuristic", "greedy"], not {brief(agents)}')
+    named: list[tuple[Any, AgentSpec]] = (
+        list(agents.items()) if isinstance(agents, Mapping) else [("", spec) for spec in agents]
+    )
+    if len(named) > most:
+        raise InputError(f"{len(named):,} agents are more than the limit of {most}")
+    return tuple(Entrant.of(spec, str(name)) for name, spec in named)
+
+
+def _name_of(agent: Agent) -> str:
+    name = getattr(agent, "name", None)
+    return name if isinstance(name, str) and name != UNNAMED else class_name(agent)
+
+
+def seatings(agents: int, rules: Rules) -> np.ndarray:
+    """The agent in each seat, indexed by (order, rotation, seat). Deals take the orders in turn.
+
+    Rotating keeps everyone's neighbours, and it pays to sit after a weak player: hence the orders.
+    """
+    seats = rules.players
+    orders: list[tuple[int, ...]]
+    if agents == 2 and rules.teams:
+        return np.array([[(0, 1, 0, 1), (1, 0, 1, 0)]])
+    if agents == 2:
+        orders = [(0, *[1] * (seats - 1))]
+    elif agents != seats:
+        fix = "name 2 agents" if seats == 2 else f"name {seats} agents, or 2 for one against the other"
+        raise InputError(f"can't seat {agents} at a table for {seats}; {fix}, or change the players")
+    elif rules.teams:
+        orders = [(0, 1, 2, 3), (0, 3, 2, 1)]
+    else:
+        orders = [(0, *others) for others in itertools.permutations(range(1, seats))]
+    return np.array([[np.roll(order, steps) for steps in range(seats)] for order in orders])
+
+
+def seated(seating: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """The agent in each seat of games `start` to `stop`."""
+    rows = seating.reshape(-1, seating.shape[-1])
+    return rows[np.arange(start, stop) % len(rows)]
+
+
+def sides(rules: Rules) -> int:
+    return 2 if rules.teams else rules.players
+
+
+def what_it_raised(error: BaseException) -> str:
+    if isinstance(error, ProgramError):
+        return error.fault
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    text = "".join(traceback.format_exception_only(error)).strip()[:MAX_QUOTE]
+    return f"raised {text} (at {frame.filename}, line {frame.lineno})"
+
+
+class PendingDecision:
+    """The decision that an agent was asked for, in memory that the parent of a worker can read too."""
+
+    _HEAD = struct.Struct("dqq")  # since when (0 between questions), agent, game
+    _SINCE = struct.Struct("d")
+    SIZE = 4096
+    LOADING = -1  # in place of a game
+
+    def __init__(self, memory: Any = None) -> None:
+        self._memory = bytearray(self.SIZE) if memory is None else memory
+
+    def game(self, rules: Rules) -> GameBatch:
+        """The part of the memory that holds the game in question, as a batch of one."""
+        tables = np.frombuffer(self._memory, Table.dtype, 1, self._HEAD.size)
+        history = np.frombuffer(self._memory, np.int8, 2 * most_turns(rules), self._HEAD.size + tables.nbytes)
+        return GameBatch(tables, history.reshape(1, -1, 2))
+
+    def ask(self, agent: int, number: int) -> None:
+        """Note a question about game `number`, which stands as `game` has it."""
+        self._HEAD.pack_into(self._memory, 0, time.monotonic(), agent, number)
+
+    def answered(self) -> None:
+        self._SINCE.pack_into(self._memory, 0, 0.0)
+
+    def question(self) -> tuple[float, int, int] | None:
+        """The seconds that it has been open, the agent and the game."""
+        since, agent, number = self._HEAD.unpack_from(self._memory)
+        return (time.monotonic() - since, agent, number) if since else None
+
+    def table_and_view(self, rules: Rules) -> tuple[np.void, View]:
+        copy = PendingDecision(bytearray(self._memory)).game(rules)
+        return copy.tables[0], copy.view(rules, 0)
 
 
 @dataclass(frozen=True)

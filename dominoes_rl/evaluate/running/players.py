@@ -13,8 +13,7 @@ from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import load_agent
 from dominoes_rl.agents.protocol import AgentError, acts_in_batches, fallbacks_of, is_ours, keeps_notes
 from dominoes_rl.engine import IllegalActionError
-from dominoes_rl.evaluate.running.faults import PendingDecision, what_it_raised
-from dominoes_rl.evaluate.running.job import Job
+from dominoes_rl.evaluate.running.job import Job, PendingDecision, what_it_raised
 
 
 class Player:

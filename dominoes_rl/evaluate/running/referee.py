@@ -16,11 +16,9 @@ from dominoes_rl.evaluate.running.compiled_games import (
     deal_seed,
     play_games,
 )
-from dominoes_rl.evaluate.running.faults import PendingDecision
-from dominoes_rl.evaluate.running.job import Job, Played
+from dominoes_rl.evaluate.running.job import Job, PendingDecision, Played, seated
 from dominoes_rl.evaluate.running.players import Players
 from dominoes_rl.evaluate.running.questions import answer_questions
-from dominoes_rl.evaluate.running.seating import seated
 from dominoes_rl.evaluate.running.single_game import SingleGame
 from dominoes_rl.records.record import Record
 

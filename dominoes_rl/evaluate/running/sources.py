@@ -18,12 +18,11 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.asking import unwrapped
 from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, command_words, weights_path
-from dominoes_rl.agents.networks.expert import Expert
-from dominoes_rl.agents.networks.policy import Policy
+from dominoes_rl.agents.networks.policy import Expert, Policy
 from dominoes_rl.agents.program import find_program
 from dominoes_rl.agents.text_agent import TextAgent
 from dominoes_rl.engine import Rules
-from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.job import Entrant
 
 PACKAGE = Path(__file__).parents[2]
 MAX_SOURCE = 16 * MEGABYTE

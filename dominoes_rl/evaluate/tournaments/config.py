@@ -8,7 +8,7 @@ from dominoes_rl._support.checks import InputError, UnknownKeyError, brief
 from dominoes_rl._support.config import Section, Seed
 from dominoes_rl.engine.rules import preset, rules_from
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT
+from dominoes_rl.evaluate.running.job import TIME_LIMIT
 from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES
 
 FORMAT_VERSION = 1

@@ -1,5 +1,6 @@
 """One pairing of a tournament: playing it, and keeping it so that it is played only once."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -8,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl import __version__
+from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl.engine.rules import Rules, as_stored
 from dominoes_rl.evaluate.matches import Progress, play_job
-from dominoes_rl.evaluate.running.job import Job, Played
+from dominoes_rl.evaluate.running.job import Job, Played, seated, seatings
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.seating import seated, seatings
-from dominoes_rl.evaluate.stats.scores import Score
-from dominoes_rl.evaluate.tournaments.saving import digest, load_checked, save_checked
+from dominoes_rl.evaluate.scores import Score
 
 FORMAT_VERSION = 1
 BLOCKS = 500  # deal d goes in block d % BLOCKS, so a pairing takes the same room however long it is
@@ -66,3 +67,31 @@ def games_by_block(rules: Rules, matches: int) -> np.ndarray:
 def file_name(job: Job, matches: int, hashes: list[str | None]) -> str:
     """Named after all that decides the games, so a changed agent or rule can't meet an old result."""
     return digest([__version__, as_stored(job.rules), job.seed, matches, hashes])[:32] + ".json"
+
+
+# Finished work in a JSON file with a checksum, so that a damaged file is noticed and its work done again.
+
+
+def save_checked(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    document = {"format_version": version, "checksum": digest(content), kind: content}
+    write_atomically(path, json.dumps(document) + "\n")
+
+
+def load_checked(path: Path, kind: str, newest: int) -> dict[str, Any] | None:
+    """None if the file is missing or damaged."""
+    try:
+        document = json.loads(read_bytes(path, MEGABYTE))
+        version = document["format_version"]
+        if not version > newest:
+            return document[kind] if document["checksum"] == digest(document[kind]) else None
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return None
+    raise InputError(
+        f"{path} is in {kind} format {version}, newer than the {newest} that this release "
+        "reads; upgrade dominoes-rl"
+    )
+
+
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

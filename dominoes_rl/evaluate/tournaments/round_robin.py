@@ -2,29 +2,25 @@
 
 import contextlib
 import itertools
-import json
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
-from dominoes_rl._support.files import claim_folder, write_atomically
+from dominoes_rl._support.files import claim_folder
 from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit, open_pool
-from dominoes_rl.evaluate.running.entrants import Agents, Entrant, entrants_of
-from dominoes_rl.evaluate.running.faults import TIME_LIMIT
-from dominoes_rl.evaluate.running.job import Job
+from dominoes_rl.evaluate.running.job import TIME_LIMIT, Agents, Entrant, Job, entrants_of, sides
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.seating import sides
 from dominoes_rl.evaluate.running.sources import fingerprint, versions
-from dominoes_rl.evaluate.stats.ratings import ratings
-from dominoes_rl.evaluate.stats.scores import Score
+from dominoes_rl.evaluate.scores import Score
+from dominoes_rl.evaluate.statistics import ratings
 from dominoes_rl.evaluate.tournaments.pairings import Pairing, file_name, games_by_block
-from dominoes_rl.evaluate.tournaments.standings import Forfeit, Rating, Standings
+from dominoes_rl.evaluate.tournaments.standings import Forfeit, Rating, Standings, write_reports
 
 ANCHOR = "random"
 MAX_AGENTS = 50
@@ -94,7 +90,7 @@ def tournament(
         rated = _rate(hashes, finished, {name for name, _ in forfeits}, games_by_block(rules, matches), rules)
         standings = Standings(rated, table, tuple(forfeits.values()), rules, seed, matches, versions())
         if folder:
-            _write_reports(standings, folder)
+            write_reports(standings, folder)
     return standings
 
 
@@ -181,12 +177,3 @@ def _rate(
         rating, interval = (found[0], (found[1], found[2])) if found else (None, None)
         rated.append(Rating(name, rating, interval, seconds / decisions if decisions else None, sha256))
     return tuple(sorted(rated, key=lambda each: np.inf if each.rating is None else -each.rating))
-
-
-def _write_reports(standings: Standings, folder: Path) -> None:
-    from dominoes_rl.evaluate.tournaments import reports
-
-    write_atomically(folder / "tournament.json", json.dumps(standings.to_dict(), indent=2) + "\n")
-    write_atomically(folder / "ratings.csv", reports.ratings_csv(standings))
-    write_atomically(folder / "pairings.csv", reports.pairings_csv(standings))
-    write_atomically(folder / "report.html", reports.html(standings))

@@ -19,7 +19,7 @@ from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine.observation import observation_size, observation_slices, parts
 from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv, games_of
 from dominoes_rl.train.config import SELF, TrainConfig
-from dominoes_rl.train.runs.device import seed_torch
+from dominoes_rl.train.runs.devices import seed_torch
 from dominoes_rl.train.runs.run import Run
 
 POINTS_SCALE, COUNT_SCALE = 1 / 20, 1 / 2  # to bring rewards and inputs near 1

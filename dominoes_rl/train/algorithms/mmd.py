@@ -13,8 +13,7 @@ It learns from the same experience as PPO, with the same critic. Shapes are as i
 from functools import partial
 
 from dominoes_rl.train.algorithms.ppo import Turn, advantages_of, collect, critic_and_auxiliary_losses
-from dominoes_rl.train.models.networks import Networks
-from dominoes_rl.train.runs.learner import Learner, Loss
+from dominoes_rl.train.runs.learner import Learner, Loss, Networks
 from dominoes_rl.train.runs.run import Run
 from dominoes_rl.train.settings import MMD
 

@@ -18,8 +18,7 @@ from torch import Tensor
 from dominoes_rl.train.algorithms.dqn import q_loss
 from dominoes_rl.train.experience.decisions import Decisions
 from dominoes_rl.train.experience.replay import ReplayBuffer, Reservoir, Transitions
-from dominoes_rl.train.models.networks import Networks
-from dominoes_rl.train.runs.learner import Learner, Loss
+from dominoes_rl.train.runs.learner import Learner, Loss, Networks
 from dominoes_rl.train.runs.run import Run
 from dominoes_rl.train.settings import NFSP
 

@@ -13,10 +13,9 @@ from dominoes_rl.agents.search.match_odds import match_gain, typical_points
 from dominoes_rl.engine.batch import GameBatch, restore_batch, snapshot_of
 from dominoes_rl.engine.play import forced_action
 from dominoes_rl.engine.table import NOBODY, NOTHING
-from dominoes_rl.envs.batch.env import BatchEnv, batch_of
+from dominoes_rl.envs.batch import BatchEnv, batch_of
 from dominoes_rl.train.config import SELF, TrainConfig
-from dominoes_rl.train.experience.decisions import Decisions
-from dominoes_rl.train.experience.describer import Describer
+from dominoes_rl.train.experience.decisions import Decisions, Describer
 
 
 class Feedback(NamedTuple):

@@ -9,7 +9,7 @@ from dominoes_rl import Game, Rules
 from dominoes_rl.agents import Positions, load_agent
 from dominoes_rl.engine.tiles import index_of, mask_of, tiles_in
 from dominoes_rl.envs import BatchEnv, observation_of
-from dominoes_rl.envs.batch.env import batch_of
+from dominoes_rl.envs.batch import batch_of
 from tests.agents.compiled.test_features import features_of
 from tests.engine.helpers import SEEDS, any_rules, deal_of, examples, play, sloppy
 

@@ -7,10 +7,10 @@ import pytest
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.networks.expert import STANDARD, WEIGHTS, nearest_network
+from dominoes_rl.agents.networks.policy import STANDARD, WEIGHTS, nearest_network
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.evaluate import evaluate
-from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.sources import fingerprint
 
 EXPERTS = [path for path in sorted(WEIGHTS.glob("*.safetensors")) if path.stem != "guide"]

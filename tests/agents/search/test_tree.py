@@ -6,7 +6,7 @@ import pytest
 from dominoes_rl import Game, Rules
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import Beliefs, load_agent
-from dominoes_rl.agents.search.rounds import NETWORK_SEARCH, Rounds
+from dominoes_rl.agents.search.searcher import NETWORK_SEARCH, Rounds
 from dominoes_rl.agents.search.tree import node_key
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.evaluate import quiz

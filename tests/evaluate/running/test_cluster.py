@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 from dominoes_rl import Rules
-from dominoes_rl.agents.networks.expert import WEIGHTS
+from dominoes_rl.agents.networks.policy import WEIGHTS
 from dominoes_rl.evaluate import AgentError, evaluate, tournament
 from dominoes_rl.evaluate.running import cluster
 from dominoes_rl.train import load_config, train_sweep

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from dominoes_rl.agents.networks.expert import WEIGHTS
+from dominoes_rl.agents.networks.policy import WEIGHTS
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.evaluate.running import sources
-from dominoes_rl.evaluate.running.entrants import Entrant
+from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.sources import files_behind, fingerprint
 from tests.evaluate.bots import Chancer
 

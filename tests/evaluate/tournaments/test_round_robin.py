@@ -15,9 +15,8 @@ from hypothesis import strategies as st
 from dominoes_rl import Rules
 from dominoes_rl._support.files import claim_folder
 from dominoes_rl.evaluate import evaluate, tournament
-from dominoes_rl.evaluate.running.pool import WorkerPool
+from dominoes_rl.evaluate.running.pool import Worker, WorkerPool
 from dominoes_rl.evaluate.running.referee import Referee
-from dominoes_rl.evaluate.running.worker import Worker
 from dominoes_rl.evaluate.tournaments.pairings import Pairing
 from tests.evaluate.bots import Chancer, named
 

@@ -1,1 +1,0 @@
-"""Where the hidden tiles probably are."""

@@ -1,0 +1,77 @@
+"""The commands that put an agent into another program: `move` and `export`."""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dominoes_rl._support.checks import InputError, printable
+from dominoes_rl.cli.options import SEED, rule_options
+
+
+@click.command()
+@click.argument("agent")
+@click.option("--values", is_flag=True, help="Add each legal move's expected net points to the replies.")
+@click.option("--beliefs", is_flag=True, help="Add the chances of where each unseen tile is.")
+@click.option("--seed", type=SEED, default=0, help="Fixes the agent's random numbers.")
+@rule_options
+def move(agent: str, seed: int, rules: dict[str, Any], **extras: bool) -> None:
+    """Choose moves for another program, a line of JSON each way.
+
+    It answers each line of standard input with a line that has "move" or "error", until the input ends.
+    The rule flags give the rules of requests that leave them out. For example:
+
+    \b
+    {"seat": 1, "hand": ["6-4", "6-1", "3-2", "5-0", "4-4", "2-1", "3-0"], "moves": [[0, "6-6"]]}
+    """
+    from dominoes_rl.agents import load_agent
+    from dominoes_rl.agents.requests import Answerer, lines_of
+    from dominoes_rl.engine.rules import rules_from
+
+    rules_from(rules)
+    replies = sys.stdout
+    with contextlib.redirect_stdout(sys.stderr):  # what an agent prints must not be taken for a reply
+        answerer = Answerer(load_agent(agent), rules, extras, seed)
+        for line in lines_of(sys.stdin.buffer):
+            print(json.dumps(answerer.reply(line)), file=replies, flush=True)
+
+
+@click.command()
+@click.argument("agent")
+@click.option("--out", type=click.Path(path_type=Path), required=True, metavar="FILE.onnx", help="The model.")
+@click.option(
+    "--vectors",
+    type=click.Path(path_type=Path),
+    metavar="FILE.json",
+    help="Also write test vectors, to check a program that builds the model's inputs.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace files that exist.")
+@rule_options
+def export(agent: str, out: Path, vectors: Path | None, overwrite: bool, rules: dict[str, Any]) -> None:
+    """Write a network as ONNX, for other languages.
+
+    AGENT is expert, a policy.safetensors or a run folder. The rule flags pick the table. Those left out are
+    the standard ones for expert, and for any other policy those that it was trained on.
+    """
+    from dominoes_rl.export import export
+
+    _check_destination("--out", out, "model.onnx", overwrite)
+    if vectors:
+        _check_destination("--vectors", vectors, "vectors.json", overwrite)
+    exported_rules = export(agent, out, rules, vectors)
+    click.echo(printable(f"Wrote {out}{f' and {vectors}' if vectors else ''}: {agent} for {exported_rules}"))
+
+
+def _check_destination(option: str, path: Path, example: str, overwrite: bool) -> None:
+    suffix = Path(example).suffix
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise InputError(
+            f"{option} must name a file that ends in {suffix}, as in {option} {example}, not {path}"
+        )
+    if not path.parent.expanduser().is_dir():
+        raise InputError(f"can't write {path}: there is no folder {path.parent}")
+    if path.expanduser().exists() and not overwrite:
+        raise InputError(f"{path} exists; choose another name, or add --overwrite")

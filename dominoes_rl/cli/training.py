@@ -1,0 +1,146 @@
+"""The commands that train: `train` and `exploit`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.shell import command_line, notice
+from dominoes_rl.cli.measuring import RAY
+from dominoes_rl.cli.options import SEED, Count, rule_options, run_folder
+
+CLOSING_MATCHES = 2000
+
+
+@click.command()
+@click.argument("config", required=False, type=click.Path(path_type=Path))
+@click.option("--out", "folder", type=click.Path(), help="The run folder.  [default: a new one in runs/]")
+@click.option("--seconds", type=float, help="Train for this long in all.  [default: 120]")
+@click.option(
+    "--steps", type=Count(), help="Train for this many decisions in all; the same seed then repeats."
+)
+@click.option("--seed", type=SEED, help="[default: 0]")
+@click.option(
+    "--opponent", "opponents", multiple=True, metavar="AGENT", help="Or `self`; repeat it for a mix."
+)
+@click.option(
+    "--algorithm", metavar="NAME", help="ppo, mmd, dqn, dmc, nfsp, imitation or maskable-ppo.  [default: ppo]"
+)
+@click.option(
+    "--model", metavar="FILE.py:CLASS", help="A torch model of your own.  [default: the built-in one]"
+)
+@click.option("--device", metavar="cpu|cuda", help="[default: cpu]")
+@click.option("--resume", is_flag=True, help="Go on from the run folder's latest checkpoint.")
+@RAY
+@rule_options
+def train(
+    config: Path | None,
+    folder: str | None,
+    resume: bool,
+    opponents: tuple[str, ...],
+    ray: str | None,
+    **options: Any,
+) -> None:
+    """Train a policy, and measure it against the rule bots.
+
+    CONFIG is a TOML file; options given here override it. With a [sweep] table, it is many runs.
+    """
+    from dominoes_rl import train as training
+    from dominoes_rl.train.config import read_config
+    from dominoes_rl.train.runs.folder import RunFolder
+
+    # The prefix goes first: behind it, Path would merge the two backslashes that start a network path.
+    trusted = folder is not None and folder.startswith("torch:")
+    out = None if folder is None else Path(folder.removeprefix("torch:"))
+    if resume and out and config is None:
+        config = RunFolder(out).config
+        if not config.exists():
+            raise InputError(f"{out} holds no run to resume; check the name, or leave out --resume")
+        stored = read_config(config)
+        if (stored.model or "model" in stored.sweep) and not (trusted or options["model"]):
+            option = command_line("--out", f"torch:{out}")
+            raise InputError(f"{out} trains a model with code of its own; if you trust it, write {option}")
+    out = run_folder(out, resume)
+    overrides = {key: value for key, value in options.items() if value not in (None, {})}
+    settings = training.load_config(
+        config, **overrides, **({"opponents": list(opponents)} if opponents else {})
+    )
+
+    is_first_rank = os.environ.get("RANK", "0") == "0"
+    if ray and not settings.sweep:
+        raise click.UsageError("--ray spreads the runs of a sweep; give the config a [sweep] table")
+    if swept := [key for key in settings.sweep if key in overrides or (key == "opponents" and opponents)]:
+        raise click.UsageError(f"the config sweeps {swept[0]}, so it can't be an option too")
+    if is_first_rank:
+        notice(f"Training for {settings.rules}, into {out}")
+    prefix = "torch:" if settings.model or "model" in settings.sweep else ""
+    try:
+        if settings.sweep:
+            summary = training.train_sweep(settings, out, resume=resume, progress=True, ray=ray)
+            click.echo(f"{summary}\n\nMean curves: {out / 'sweep.png'}")
+            return
+        policy = training.train(settings, out, resume=resume, progress=is_first_rank)
+    except KeyboardInterrupt:
+        notice(f"Stopped. To go on: dominoes-rl train --out {command_line(prefix + str(out))} --resume")
+        raise SystemExit(130) from None
+    if is_first_rank:
+        _closing_evaluation(prefix + str(policy), settings)
+
+
+def _closing_evaluation(policy: str, settings: Any) -> None:
+    from dominoes_rl.agents import load_agent
+    from dominoes_rl.agents.names import BASELINES
+    from dominoes_rl.engine.chance import AGENTS, stream
+    from dominoes_rl.engine.rules import rule_flags
+    from dominoes_rl.evaluate import evaluate
+    from dominoes_rl.evaluate.formatting import percent, signed, table
+
+    rules, seed = settings.rules, stream(settings.seed, AGENTS, 1)
+    matches = max(CLOSING_MATCHES * 100 // max(rules.target, 100), 100)
+    agent, rows = load_agent(policy), []
+    for bot in BASELINES:
+        mine = evaluate([agent, bot], rules, matches=matches, seed=seed).agents[0]
+        won = percent(mine.match_win_rate, mine.match_win_rate_ci)
+        rows.append(
+            [bot, won, f"{mine.hand_win_rate:.1%}", signed(mine.points_per_hand, mine.points_per_hand_ci)]
+        )
+    click.echo(f"\nThe policy in {matches:,} matches against each bot. 95% intervals in brackets.\n")
+    click.echo(table(["Against", "Matches won", "Hands won", "Net points a hand"], rows) + "\n")
+    click.echo(f"Play it: {command_line('dominoes-rl', 'play', policy, *rule_flags(rules))}")
+
+
+@click.command()
+@click.argument("agent")
+@click.option("--out", type=click.Path(path_type=Path), help="The run folder.  [default: a new one in runs/]")
+@click.option("--seconds", type=float, help="Train the response for this long.  [default: 120]")
+@click.option("--steps", type=Count(), help="Train it for this many decisions; the same seed then repeats.")
+@click.option("--seed", type=SEED, help="[default: 0]")
+@click.option("--objective", metavar="match|points", help="What the response plays for.  [default: match]")
+@click.option(
+    "--start-from",
+    metavar="AGENT|scratch",
+    help="[default: the agent's network, or else expert's, if it suits]",
+)
+@click.option("--matches", type=Count(), help="To measure it.  [default: 10,000, or fewer for a slow agent]")
+@click.option("--hands", type=Count(), help="Single hands instead.  [default for points: 100,000]")
+@click.option("--resume", is_flag=True, help="Go on from the run folder's latest checkpoint.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
+@rule_options
+def exploit(agent: str, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Train a response to a frozen agent, and report what it wins.
+
+    That is a lower bound on how far AGENT can be exploited. It is measured on deals that training never saw.
+    """
+    from dominoes_rl.train import exploit
+
+    out = run_folder(out, options["resume"], "exploit-")
+    notice(f"Training a response into {out}")
+    try:
+        found = exploit(agent, out, progress=True, **{k: v for k, v in options.items() if v is not None})
+    except KeyboardInterrupt:
+        notice(f"Stopped. To go on, repeat the command with --out {command_line(out)} --resume")
+        raise SystemExit(130) from None
+    click.echo(json.dumps(found.to_dict(), indent=2) if as_json else found)

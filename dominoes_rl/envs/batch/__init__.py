@@ -1,1 +1,0 @@
-"""Thousands of games stepped by one call."""

@@ -1,1 +1,0 @@
-"""Exact answers on small sets of tiles."""

@@ -1,1 +1,0 @@
-"""The coach, which says what the moves of a game are worth."""

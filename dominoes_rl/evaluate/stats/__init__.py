@@ -1,1 +1,0 @@
-"""From outcomes to figures, with their intervals."""

@@ -1,0 +1,202 @@
+import itertools
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from dominoes_rl import Game, Rules
+from dominoes_rl.agents import Beliefs, load_agent
+from dominoes_rl.agents.explanation import first_alike
+from dominoes_rl.cli import main
+from dominoes_rl.evaluate import Record, read_records, review_record, write_records
+from dominoes_rl.evaluate.coach import Losses, Verdict, default_coach, with_error
+from dominoes_rl.evaluate.holdings import holdings, reasons
+from tests.agents.playing import decisions, positions
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
+
+
+class LikesHighActions:
+    def act(self, view, rng):
+        return view.legal_actions[-1]
+
+    def explain(self, view, rng):
+        return SimpleNamespace(values={action: float(action) for action in view.legal_actions})
+
+
+def dealt(rules, hands, first_drawn=(), moves=()):
+    placed = [*(tile for hand in hands for tile in hand), *first_drawn]
+    rest = [(a, b) for a in range(rules.max_pip + 1) for b in range(a + 1) if (a, b) not in placed]
+    game = Game(rules, 0, {"hands": hands, "boneyard": [*first_drawn, *rest]})
+    for move in moves:
+        game.play(game.legal_actions[0] if move is None else rules.action(*move))
+    return game
+
+
+def test_every_real_decision_is_reviewed_costliest_first():
+    record = read_records(SAMPLE).records[0]
+    choices = [position for position in record.positions() if len(position.view.legal_actions) > 1]
+    verdicts = review_record(record, LikesHighActions())
+    costs = [choice.view.legal_actions[-1] - choice.action for choice in choices]
+    assert [verdict.cost for verdict in verdicts] == sorted(costs, reverse=True)
+    assert verdicts[0].best == verdicts[0].view.legal_actions[-1]
+
+
+def test_a_verdict_doesnt_depend_on_what_else_is_reviewed():
+    record = read_records(SAMPLE).records[0]
+    last = len(record.results) - 1
+    whole = [each for each in review_record(record, "search") if (each.hand, each.view.seat) == (last, 1)]
+    assert whole
+    assert review_record(record, "search", seats=[1], hand=last) == whole
+
+
+def test_search_coaches_where_master_cant():
+    assert default_coach(Rules()) == "master"
+    assert default_coach(Rules(max_pip=9)) == "search"
+
+
+def test_review_finds_the_move_that_threw_a_hand_away(tmp_path):
+    # Every tile is dealt. At turn 5, whatever follows, 0-1 wins 6 points and 0-0 loses 3.
+    hands = [[(0, 0), (3, 1), (1, 0), (3, 2), (1, 1)], [(3, 3), (2, 2), (3, 0), (2, 0), (2, 1)]]
+    game = dealt(Rules(max_pip=3, hand_size=5), hands, moves=[(3, 1), (1, 2), (2, 3), (3, 0), (0, 0)])
+    while not game.results:
+        game.play(game.legal_actions[0])
+    write_records(tmp_path / "hand.jsonl", [Record.of(game, ["Ann", "Bo"])])
+    output = CliRunner().invoke(main, ["review", str(tmp_path / "hand.jsonl"), "--player", "0"]).output
+    found = re.search(
+        r"turn 5: Ann.*\n.*\n +0-0 on the 0 \S+ cost exactly (\S+) points; better was 0-1", output
+    )
+    assert found, output
+    assert float(found[1]) == 9
+    assert re.search(r"Player +Decisions +Lost +random +greedy +heuristic\n.*\nAnn .*\n$", output)
+
+
+def test_the_command_skips_damage_and_keeps_names_as_text(tmp_path):
+    *_, game = positions(Rules(target=40), 1)
+    record, path = Record.of(game), tmp_path / "games.jsonl"
+    write_records(path, [Record(record.rules, ("\x1b[2J[bold]", "Ann"), record.results)])
+    path.write_text("{broken\n" + path.read_text())
+    result = CliRunner().invoke(main, ["review", str(path), "--top", "2", "--coach", "search"], color=True)
+    assert result.exit_code == 0
+    assert "line 1: this isn't JSON" in result.stderr
+    assert "\n\\x1b[2J[bold]  " in result.stdout
+    assert "\x1b" not in result.stdout
+    assert result.stdout.count("better was") == 2
+    only_ann = CliRunner().invoke(main, ["review", str(path), "--player", "ann", "--coach", "expert"]).stdout
+    assert "Ann" in only_ann
+    assert "bold" not in only_ann
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.jsonl"], "can't read missing.jsonl"),
+        (["~nobody-at-all/games.jsonl"], "can't read"),
+        ([__file__], "has no whole record"),
+        ([str(SAMPLE), "--player", "randm"], "did you mean 'random'"),
+        ([str(SAMPLE), "--coach", "random"], "can't explain"),
+    ],
+)
+def test_mistakes(arguments, message):
+    result = CliRunner().invoke(main, ["review", *arguments])
+    assert result.exit_code == 1
+    assert message in result.stderr
+
+
+def test_holdings_say_what_a_seat_lacks_and_why():
+    hands = [[(5, 5), (4, 3), (2, 1), (2, 0)], [(5, 4), (1, 0), (1, 1), (6, 2)]]
+    moves = [(5, 4), (4, 3), None, None, (3, 0)]
+    game = dealt(Rules(hand_size=4), hands, [(6, 1), (3, 0)], moves)
+    view = game.view(0)
+    [holding] = holdings(view, Beliefs(view).probabilities())
+    assert holding.lacks == [3, 5]
+    assert sum(chance for _, chance in holding.likely) == pytest.approx(view.hand_sizes[1])
+    assert str(holding).endswith(
+        "has no 3 or 5. Why: was dealt no double above 5-5; drew on 3 and 5 (2 tiles)."
+    )
+    game.call(game.overdraw(1))
+    game.call(game.expose(1, (6, 2)))
+    assert reasons(game.view(0), 1) == ["a table error changed the hand", "exposed 6-2"]
+
+
+def test_the_record_in_the_docs_loads(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "records.md").read_text(encoding="utf-8")
+    (tmp_path / "typed").write_text(re.search(r"```json(.*?)```", page, re.DOTALL)[1].replace("\n", ""))
+    [record], _ = read_records(tmp_path / "typed")
+    assert record.scores == (2, 0)
+
+
+def replayed(hands, boneyard, actions):
+    """A record of a double-six hand, with each tile written as two digits."""
+    *hands, boneyard = ([divmod(int(tile), 10) for tile in tiles.split()] for tiles in (*hands, boneyard))
+    game = Game(Rules(), 0, {"hands": hands, "boneyard": boneyard})
+    for action in map(int, actions.split()):
+        game.play(action)
+    return Record.of(game)
+
+
+@pytest.mark.parametrize("coach", [None, "expert", "search"])
+def test_going_out_at_either_end_costs_nothing(coach):
+    record = replayed(
+        ["62 60 63 21 64 66 42", "50 30 65 20 53 22 52"],
+        "61 40 55 44 43 32 00 31 33 51 10 54 41 11",
+        "47 44 16 18 35 34 2 15 49 13 42 3 27",
+    )
+    [last] = [each for each in review_record(record, coach, seats=[0]) if len(each.view.hand) == 1]
+    assert (len(last.values), last.cost, last.is_mistake) == (2, 0, False)
+
+
+@pytest.mark.parametrize("coach", [None, "expert", "search"])
+def test_values_are_exact_once_both_hands_are_known(coach):
+    record = replayed(
+        ["10 40 63 55 60 21 65", "30 20 00 41 44 66 50"],
+        "61 22 43 11 54 33 51 32 53 42 52 62 31 64",
+        "47 35 42 0 1 11 28 3 27 2 15 49 13" + " 49" * 11 + " 44 49 49 46 33 50 40 50 16 50 19 50 36 10 24 50"
+        " 38 50 23 50 25 32",
+    )
+    verdicts = review_record(record, coach, seats=[0])
+    assert all(each.exact == (each.view.boneyard_size == 0) for each in verdicts)
+    [verdict] = [each for each in verdicts if len(each.view.history) == 37]
+    assert verdict.values == {Rules().action(5, 1): -8, Rules().action(5, 3): -16}
+    _, _, played, _ = verdict
+    assert (played, verdict.is_mistake) == (verdict.best, False)
+
+
+def test_moves_that_close_the_line_alike_have_one_value():
+    rules, agents, found = Rules(draw=False, hand_size=13), list(map(load_agent, ("expert", "search"))), 0
+    for game in itertools.chain.from_iterable(decisions(rules, seed) for seed in range(12)):
+        view = game.view(game.seat)
+        for place, first in enumerate(first_alike(view)):
+            if place != first:
+                alike, results = (view.legal_actions[place], view.legal_actions[first]), []
+                for action in alike:
+                    (after := game.copy()).play(action)
+                    while len(after.results) == len(game.results):
+                        assert after.legal_actions == (rules.pass_action,)
+                        after.play(rules.pass_action)
+                    results.append(after.scores)
+                assert results[0] == results[1]
+                assert all(len({each.explain(view).values[move] for move in alike}) == 1 for each in agents)
+                found += len(view.hand) > 1
+    assert found
+
+
+def test_a_gap_within_the_noise_is_no_mistake():
+    view = Game(seed=7).view(0)
+    gaps = [(2.0, 1.0), (2.0, 0.5), (0.01, 0.0)]
+    verdicts = [with_error(Verdict(0, view, 1, {0: gap, 1: 0.0}), error, False) for gap, error in gaps]
+    assert [each.is_mistake for each in verdicts] == [False, True, False]
+
+
+def test_a_player_loses_what_its_namesake_would():
+    expert, rng, game = load_agent("expert"), np.random.default_rng(0), Game(seed=3)
+    while len(game.results) < 2:
+        game.play(expert.act(game.view(game.seat), rng))
+    losses = Losses([game.rules])
+    for verdict in review_record(Record.of(game), "search(samples=300)"):
+        losses.add(verdict)
+    assert 0 < losses.own == pytest.approx(losses.built_in["expert"])
+    assert losses.built_in["random"] > losses.own
