@@ -65,7 +65,7 @@ def test_stored_tables_go_on_from_where_they_stood():
     assert np.array_equal([observation_of(games.view(game)) for game in range(8)], stored["observation"])
 
 
-@pytest.mark.parametrize("run", ["run-v1", "run-maskable-ppo-v1"])
+@pytest.mark.parametrize("run", ["run-v1", "run-maskable-ppo-v1", "run-maskable-ppo-house-rules-v1"])
 def test_a_stored_run_resumes(run, tmp_path):
     folder = Path(shutil.copytree(SAMPLES / run, tmp_path / "run"))
     rows, before = (

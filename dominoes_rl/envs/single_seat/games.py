@@ -1,6 +1,5 @@
 """Games in which a learner holds one seat and agents hold the rest: the core of the Gymnasium-style envs."""
 
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -21,7 +20,7 @@ from dominoes_rl.engine.deals import stock_of
 from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.observation import upper_bounds
 from dominoes_rl.engine.rules import checked_rules
-from dominoes_rl.engine.table import NOBODY, NOTHING, Table, new_tables
+from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
 from dominoes_rl.envs.batch import MAX_GAMES
 from dominoes_rl.envs.episodes import EpisodeOptions, warn_of_forfeit
 from dominoes_rl.envs.single_seat.kernels import (
@@ -35,6 +34,7 @@ from dominoes_rl.envs.single_seat.kernels import (
     play_games,
     reseat_games,
 )
+from dominoes_rl.envs.single_seat.snapshots import restore_games, snapshot_games
 
 OpponentPool = AgentSpec | Mapping[Any, float]
 OpponentSpec = OpponentPool | Sequence[OpponentPool]
@@ -43,16 +43,6 @@ NO_STOCK = NO_GAMES = np.zeros(0, np.int64)
 MASK_ADVICE = (
     "env.action_masks(), which MaskablePPO needs in predict(action_masks=...) "
     "and gets from sb3_contrib's own evaluate_policy"
-)
-
-# Stored checkpoints may hold tables that lack the fields for house rules.
-_HOUSE_FIELDS = (
-    *("draw_limit", "lead_rotates", "opponents_scoring", "all_dots_count", "capicua"),
-    *("next_leader", "draws_this_turn"),
-)
-FIRST_TABLE = np.dtype(
-    [(each.name, each.kind, each.shape) for each in Table.fields if each.name not in _HOUSE_FIELDS],
-    align=True,
 )
 
 
@@ -96,12 +86,6 @@ def _weighted(pool: Any) -> list[tuple[AgentSpec, float]]:
     if not any(pool.values()):
         raise InputError("a pool of opponents needs an agent with a weight above 0")
     return [(spec, float(weight)) for spec, weight in pool.items()]
-
-
-def _layout_hash(table: np.dtype) -> np.ndarray:
-    fields = str([table.descr, table.descr, Episode.dtype.descr])
-    as_first_named = fields.replace("matched", "covered")
-    return np.frombuffer(hashlib.sha256(as_first_named.encode()).digest(), np.uint8)
 
 
 class SeatedGames:
@@ -210,28 +194,14 @@ class SeatedGames:
         return batch.view(self.rules, game, self.seats[game])
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        """The bytes of all that changes in play, for a checkpoint, and a hash of what those bytes mean."""
-        return self._bytes() | {"layout": _layout_hash(Table.dtype)}
+        """All that changes in play, for a checkpoint."""
+        return snapshot_games(self._games)
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        """Return to that moment. Games that were saved in an unknown layout give way to the present ones."""
-        if np.array_equal(snapshot["layout"], _layout_hash(FIRST_TABLE)):
-            snapshot = snapshot | {name: self._widened(snapshot[name]) for name in ("tables", "held")}
-        elif not np.array_equal(snapshot["layout"], _layout_hash(Table.dtype)):
-            return
-        for name, array in self._bytes().items():
-            array[...] = snapshot[name]
-
-    def _bytes(self) -> dict[str, np.ndarray]:
-        arrays = {name: array.view(np.uint8) for name, array in self._games._asdict().items()}
-        arrays["logs"] = arrays.pop("histories")  # as stored checkpoints call them
-        return arrays
-
-    def _widened(self, stored: np.ndarray) -> np.ndarray:
-        """The bytes of a `FIRST_TABLE` for each game, as those of a `Table`."""
-        tables = new_tables(self.rules, self.size)
-        tables[list(FIRST_TABLE.names or ())] = stored.view(FIRST_TABLE)
-        return tables.view(np.uint8)
+        """Return to that moment."""
+        self._games.tables[:] = self._games.held[:] = new_tables(self.rules, self.size)
+        self._games.episodes[:] = Episode.zeros(self.size)
+        restore_games(self._games, snapshot)
 
     def check_started(self) -> None:
         if not self.started:

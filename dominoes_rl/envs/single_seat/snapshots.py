@@ -1,0 +1,75 @@
+"""The single-seat games as a checkpoint stores them.
+
+Structs are stored as bytes, in a layout that is written out here and never changes, and a snapshot names its
+layout by a hash. Fields are copied to and from it by name, so `Table` and `Episode` may be laid out in any
+way. A field that the layout lacks, or has with another type, is stored beside it, as in "tables.seed".
+"""
+
+import numpy as np
+
+from dominoes_rl._support.checks import InputError
+from dominoes_rl.envs.single_seat.kernels import Games
+
+
+def _layout(fields: str, without: str = "") -> np.dtype:
+    pairs = [field.split(":") for field in fields.split()]
+    return np.dtype([(name, kind) for name, kind in pairs if name not in without.split()], align=True)
+
+
+_EPISODE = _layout("rng:i8 phase:i8 learner:i8 opponents:4i8 pay:4f8 pay_when_held:f8 stepped:?")
+_TABLE_FIELDS = """
+    hands:4i8 seed:i8 rng:i8 stock:55i1
+    players:i1 numbers:i1 tiles:i1 tiles_each:i1 reserve:i1 draw_limit:i1 winner_leads:? lead_rotates:?
+    total_scoring:? opponents_scoring:? all_dots_count:? teams:? target:i2 capicua:i2
+    scores:4i2 hands_played:i4 match_winner:i1 next_leader:i1
+    seat:i1 left:i1 right:i1 boneyard:i1 sizes:4i1 passes_in_a_row:i1 turns:i2 over:? blocked:?
+    hand_winner:i1 points:i2
+    line:i8 laid:4i8 exposed:4i8 opening:i1 opener:i1 opening_forced:? draws:4i1 draws_this_turn:4i1
+    passes:4i1 last_matched:4i1 last_opened:4i1 last_stuck:4i1 could_outrank:4i1 could_hold:(4,10)i1
+    drew_at:(4,10)i1 passed_at:(4,10)i1 matched:(4,10)i1 opened:(4,10)i1 left_open:(4,10)i1
+"""
+_HOUSE_FIELDS = "draw_limit lead_rotates opponents_scoring all_dots_count capicua next_leader draws_this_turn"
+_WRITTEN = "d01f332a80d3d97a442c5a54dc15a864f57f07020e3971989cc901a5a6329f90"
+_TABLES = {
+    "a93cdf796918bca4f113c615eeac19214a566779ca35a8589d3798531014c1bf": _layout(_TABLE_FIELDS, _HOUSE_FIELDS),
+    _WRITTEN: _layout(_TABLE_FIELDS),
+}
+
+
+def snapshot_games(games: Games) -> dict[str, np.ndarray]:
+    snapshot = {"layout": np.frombuffer(bytes.fromhex(_WRITTEN), np.uint8)}
+    for name, array in _by_stored_name(games).items():
+        if not array.dtype.names:
+            snapshot[name] = array.view(np.uint8).copy()
+            continue
+        layout = _EPISODE if name == "episodes" else _TABLES[_WRITTEN]
+        stored = np.zeros(len(array), layout)
+        for field in array.dtype.names:
+            if field in (layout.names or ()) and layout[field] == array.dtype[field]:
+                stored[field] = array[field]
+            else:
+                snapshot[f"{name}.{field}"] = array[field].copy()
+        snapshot[name] = stored.view(np.uint8)
+    return snapshot
+
+
+def restore_games(games: Games, snapshot: dict[str, np.ndarray]) -> None:
+    """Fill in blank games. A field that wasn't stored stays blank, and one that they lack is an error."""
+    table = _TABLES.get(snapshot["layout"].tobytes().hex())
+    if table is None:
+        raise InputError("the saved games have a layout that this release doesn't know; upgrade dominoes-rl")
+    for name, array in _by_stored_name(games).items():
+        if not array.dtype.names:
+            array.view(np.uint8)[...] = snapshot[name]
+            continue
+        stored = snapshot[name].view(_EPISODE if name == "episodes" else table).reshape(len(array))
+        fields = {field: stored[field] for field in stored.dtype.names or ()}
+        fields |= {key.partition(".")[2]: snapshot[key] for key in snapshot if key.startswith(f"{name}.")}
+        for field, values in fields.items():
+            array[field][tuple(map(slice, values.shape))] = values  # an array may have more room by then
+
+
+def _by_stored_name(games: Games) -> dict[str, np.ndarray]:
+    arrays = games._asdict()
+    arrays["logs"] = arrays.pop("histories")
+    return arrays

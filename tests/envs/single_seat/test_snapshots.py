@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from dominoes_rl import Rules
+from dominoes_rl.envs import observation_of
+from dominoes_rl.envs.single_seat.games import SeatedGames
+from dominoes_rl.envs.single_seat.snapshots import restore_games, snapshot_games
+
+SAMPLES = Path(__file__).parents[2] / "samples"
+HOUSE = "run-maskable-ppo-house-rules-v1"
+RULES = {
+    "run-maskable-ppo-v1": Rules(players=3),
+    HOUSE: Rules(players=3, draw_limit=2, lead="rotate", capicua=25),
+}
+
+
+def stored_games(run):
+    arrays = load_file(max((SAMPLES / run / "checkpoints").iterdir()))
+    return {name.removeprefix("env/0of1/"): array for name, array in arrays.items()}
+
+
+def restored(run, snapshot=None):
+    games = SeatedGames(8, RULES[run])
+    games.reset(games.all, range(8))
+    games.restore(snapshot or stored_games(run))
+    return games
+
+
+def laid_out_anew(games):
+    """Blank games whose structs have their fields reversed, a new one, a wider one and more room."""
+
+    def changed(array):
+        if not array.dtype.names:
+            return np.zeros_like(array)
+        kinds = {"new": "i2"} | {name: array.dtype[name] for name in reversed(array.dtype.names)}
+        kinds |= {"scores": "6i8"} if "scores" in kinds else {}
+        return np.zeros(len(array), np.dtype(list(kinds.items()), align=True))
+
+    return type(games)(*map(changed, games))
+
+
+@pytest.mark.parametrize("run", RULES)
+def test_stored_games_open_whole_in_any_layout(run):
+    games = restored(run)
+    seen = [observation_of(games.view(game)) for game in range(8)]
+    assert np.array_equal(seen, stored_games(run)["observation"])
+    other = laid_out_anew(games._games)
+    restore_games(other, stored_games(run))
+    absent = set() if run == HOUSE else {"draw_limit", "next_leader"}  # blank here, and not 0 in a `Table`
+    for part in ("tables", "held", "episodes"):
+        expected, found = getattr(games._games, part), getattr(other, part)
+        for name in set(expected.dtype.names) - absent:
+            assert np.array_equal(found[name][:, :4] if name == "scores" else found[name], expected[name])
+
+
+def test_what_a_later_layout_adds_is_stored_too():
+    first, second = (laid_out_anew(restored(HOUSE)._games) for _ in range(2))
+    restore_games(first, stored_games(HOUSE))
+    first.tables["new"], first.episodes["new"], first.held["scores"] = range(8), 7, 2**40
+    restore_games(second, snapshot_games(first))
+    assert all(map(np.array_equal, first, second))
+
+
+def test_games_are_stored_as_the_release_stored_them():
+    snapshot, stored = restored(HOUSE).snapshot(), stored_games(HOUSE)
+    names = ["layout", "tables", "held", "logs", "episodes", "observation", "mask", "rewards", "done"]
+    assert all(np.array_equal(snapshot[name], stored[name]) for name in names)
+
+
+@pytest.mark.parametrize(
+    ("unknown", "message"),
+    [({"layout": np.zeros(32, np.uint8)}, "upgrade"), ({"tables.later": np.zeros(8)}, "later")],
+)
+def test_games_that_cannot_be_read_are_refused(unknown, message):
+    with pytest.raises(ValueError, match=message):
+        restored(HOUSE, stored_games(HOUSE) | unknown)
