@@ -9,6 +9,7 @@ import click
 import numpy as np
 import pettingzoo
 import pytest
+from click.testing import CliRunner
 
 from dominoes_rl import Rules
 from dominoes_rl.cli import main
@@ -16,7 +17,10 @@ from dominoes_rl.envs import observation_slices
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md")), ROOT / "lessons" / "README.md"]
+PAGES = [
+    *sorted(DOCS.glob("*.md")),
+    *(ROOT / folder / "README.md" for folder in ("", "lessons", "benchmarks")),
+]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -24,20 +28,48 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if blocks(page, "python") and page.name != "export.md"],
-    ids=lambda page: page.name,
-)
+# The commands that are quick enough to run, with the options that keep them so.
+QUICK = {
+    "evaluate": ["--matches", "2", "--workers", "1"],
+    "quiz": ["--fraction", "0.002", "--workers", "1"],
+    "review": [],
+    "export": ["--overwrite"],
+    "play": [],
+}
+THE_READERS_OWN = re.compile(r"runs/|my_bot|cmd:|sb3:")
+
+
+def run_if_quick(line):
+    program, *words = shlex.split(line.removesuffix("\\"), comments=True) or [""]
+    if program == "dominoes-rl" and words[0] in QUICK and not THE_READERS_OWN.search(line):
+        if words[0] == "export":
+            pytest.importorskip("onnxruntime")
+        result = CliRunner().invoke(main, words + QUICK[words[0]], input="quit\n", catch_exceptions=False)
+        assert result.exit_code == 0, f"{line}\n{result.output}"
+
+
+@each_page
 @pytest.mark.filterwarnings("error:.*illegal")
-def test_python_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     names = {"__name__": "example"}
-    for number, block in enumerate(blocks(page, "python")):
-        (file := tmp_path / f"example {number}").write_text(block, "utf-8")  # as a notebook keeps its cells
-        exec(compile(block, file, "exec"), names)
-    if page.name == "README.md":
+    for number, (language, block) in enumerate(blocks(page, "(python|sh)")):
+        if language == "sh":
+            for line in block.splitlines():
+                run_if_quick(line)
+        else:
+            (file := tmp_path / f"example {number}").write_text(block, "utf-8")  # as a notebook keeps cells
+            exec(compile(block, file, "exec"), names)
+    if page == ROOT / "README.md":
         assert max(names["game"].scores) >= 100
+
+
+def test_the_example_sweep_loads(tmp_path):
+    from dominoes_rl.train import load_config
+
+    (tmp_path / "sweep.toml").write_text(*blocks(DOCS / "training.md", "toml"), "utf-8")
+    assert list(load_config(tmp_path / "sweep.toml").sweep) == ["seed", "ppo.learning_rate"]
 
 
 @each_page
@@ -47,6 +79,13 @@ def test_commands_use_flags_that_exist(page):
         command = main.get_command(click.Context(main), name)
         flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}
         assert {word for word in words if word.startswith("--")} <= flags | {"--help"}, line
+
+
+@each_page
+def test_files_that_are_named_exist(page):
+    folders = "benchmarks|configs|docs|dominoes_rl|examples|lessons|scripts|tests"
+    named = re.findall(rf"(?<![\w/.])(?:{folders})/[a-z0-9_/.]*\w(?![\w/])", page.read_text("utf-8"))
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 @each_page
