@@ -84,7 +84,7 @@ def test_commands_use_flags_that_exist(page):
 @each_page
 def test_files_that_are_named_exist(page):
     folders = "benchmarks|configs|docs|dominoes_rl|examples|lessons|scripts|tests"
-    named = re.findall(rf"(?<![\w/.])(?:{folders})/[a-z0-9_/.]*\w(?![\w/])", page.read_text("utf-8"))
+    named = re.findall(rf"(?<![\w/.])(?:{folders})/[a-z0-9_/.-]*\w(?![\w/-])", page.read_text("utf-8"))
     assert [name for name in named if not (ROOT / name).exists()] == []
 
 
