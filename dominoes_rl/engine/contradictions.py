@@ -14,7 +14,7 @@ from dominoes_rl.engine.tiles import mask_of, tiles_in
 from dominoes_rl.engine.view import View
 
 MAX_HISTORY = 400
-MAX_POINTS = 1000  # more than one hand can score
+MAX_POINTS = 1000  # more than `most_points` under any rules
 
 
 def contradiction(field: str, cause: str) -> InputError:

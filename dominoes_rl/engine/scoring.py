@@ -17,7 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import inline, kernel
-from dominoes_rl.engine.table import NOBODY, Table, num_sides, partner_of, same_side, seat_after
+from dominoes_rl.engine.rules import Rules
+from dominoes_rl.engine.table import NOBODY, Table, new_tables, num_sides, partner_of, same_side, seat_after
 from dominoes_rl.engine.tiles import dots
 
 
@@ -97,6 +98,22 @@ def _next_leader(table: Table) -> int:
     if table.lead_rotates:
         return seat_after(table, table.opener, 1)
     return table.hand_winner if table.winner_leads else NOBODY
+
+
+@inline
+def most_points_at(table: Table) -> int:
+    """A bound on what one hand can score: every dot of the set, and a capicua."""
+    return table.tiles * (table.numbers - 1) + table.capicua  # a tile's mean dots are the highest number
+
+
+def most_points(rules: Rules) -> float:
+    """The same bound for Python code. It holds for a seat's net points too, both ways."""
+    return float(_most_points(new_tables(rules)))
+
+
+@kernel
+def _most_points(tables: np.ndarray) -> int:
+    return most_points_at(tables[0])
 
 
 class Term(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import flag, one_of
 from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.engine.scoring import most_points_at
 from dominoes_rl.engine.table import NOBODY, Table, num_sides, same_side
 
 
@@ -39,9 +40,8 @@ def settle_hand(table: Table, single_hand: bool, pays_points: bool, rewards: np.
 
 @kernel
 def settle_forfeit(table: Table, pays_points: bool, rewards: np.ndarray) -> None:
-    """Charge the mover's side. No match can lose as many points as the target, every dot and a capicua."""
-    all_dots = table.tiles * (table.numbers - 1)
-    _pay(table, table.seat, -(table.target + all_dots + table.capicua) if pays_points else -1, rewards)
+    """Charge the mover's side. No match can lose as many points as the target and the best hand together."""
+    _pay(table, table.seat, -(table.target + most_points_at(table)) if pays_points else -1, rewards)
 
 
 @inline

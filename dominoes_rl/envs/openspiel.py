@@ -22,6 +22,7 @@ from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.engine.rules import OPTIONS, rules_from
+from dominoes_rl.engine.scoring import most_points
 from dominoes_rl.engine.tiles import TILES, index_of
 from dominoes_rl.envs.episodes import settle_hand
 
@@ -62,13 +63,12 @@ class SpielGame(pyspiel.Game):
         self.rules = rules = rules_from(
             given | {name: None for name in given if getattr(Rules, name, 0) is None and not given[name]}
         )
-        most_points = float(rules.num_tiles * rules.max_pip + rules.capicua)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=rules.num_tiles,
             num_players=rules.players,
-            min_utility=-most_points,
-            max_utility=most_points,
+            min_utility=-most_points(rules),
+            max_utility=most_points(rules),
             utility_sum=0.0,
             max_game_length=_most_turns(rules),
         )

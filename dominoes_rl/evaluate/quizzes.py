@@ -16,6 +16,7 @@ from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.engine.scoring import most_points
 from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.engine.view import view_of
 from dominoes_rl.evaluate.coach import Verdict, verdict_in_words, with_error
@@ -43,7 +44,6 @@ PHASES = {
     "None": range(1),
 }
 WORST = 3  # how many positions are drawn
-MOST_LOST = 168.0  # all the dots of the set, which bounds an interval that rests on one position
 
 
 class Question(NamedTuple):
@@ -204,7 +204,7 @@ def marked(
 def weighted_mean(samples: np.ndarray, weights: np.ndarray) -> tuple[float, Interval]:
     """Each position comes from a hand of its own, so they are independent."""
     ratio = Ratio(*moments(weights * samples, weights).sum(axis=0).tolist())
-    return ratio.value, mean_interval(ratio, MOST_LOST)
+    return ratio.value, mean_interval(ratio, most_points(RULES))
 
 
 def _mean_loss(costs: np.ndarray, weights: np.ndarray) -> tuple[float, Interval]:

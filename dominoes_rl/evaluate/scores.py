@@ -10,6 +10,7 @@ import numpy as np
 from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored
+from dominoes_rl.engine.scoring import most_points
 from dominoes_rl.evaluate.formatting import duration, fallback_note, percent, signed, table
 from dominoes_rl.evaluate.running.job import Job, Played, seated, sides
 from dominoes_rl.evaluate.statistics import (
@@ -199,7 +200,7 @@ class Tally:
         job, rules = self.job, self.job.rules
         matches, hands, points, adjusted = (Ratio(*sums) for sums in self.sums[agent].tolist())
         most = 1 if rules.teams else 1 / job.seating[0, 0].tolist().count(agent)
-        all_dots = float(rules.num_tiles * rules.max_pip)
+        bound = most_points(rules)
         seconds, decisions = self.clock[agent].tolist()
         return Score(
             name=job.entrants[agent].name,
@@ -208,9 +209,9 @@ class Tally:
             hand_win_rate=hands.value,
             hand_win_rate_ci=rate_interval(hands, most),
             points_per_hand=points.value,
-            points_per_hand_ci=mean_interval(points, all_dots),
+            points_per_hand_ci=mean_interval(points, bound),
             adjusted_points_per_hand=adjusted.value if job.luck_estimator else None,
-            adjusted_points_per_hand_ci=mean_interval(adjusted, all_dots) if job.luck_estimator else None,
+            adjusted_points_per_hand_ci=mean_interval(adjusted, bound) if job.luck_estimator else None,
             seconds_per_decision=seconds / decisions if timing and decisions else None,
             fallbacks=self.fallbacks[agent] if agent in self.decisions else None,
             decisions=self.decisions.get(agent),

@@ -1,10 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 from dominoes_rl import Rules
+from dominoes_rl.engine.contradictions import MAX_POINTS
+from dominoes_rl.engine.rules import MAX_CAPICUA
+from dominoes_rl.engine.scoring import most_points
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.evaluate.statistics import Ratio, mean_interval, moments, rate_interval
+from tests.engine.helpers import any_rules, finished_match
 
 
 def ratio_of(tops, bottoms):
@@ -41,6 +49,26 @@ def test_a_rate_is_never_certain(wins):
 
 def test_one_deal_says_nothing_about_points():
     assert evaluate(["greedy", "random"], hands=2).agents[0].points_per_hand_ci == (-168, 168)
+
+
+@settings(max_examples=25)
+@given(any_rules(), st.integers(0, MAX_CAPICUA), st.integers(0, 1000))
+@example(Rules(max_pip=9), MAX_CAPICUA, 0)
+def test_no_hand_scores_beyond_the_bound_and_no_interval_is_cut_short_of_it(rules, capicua, seed):
+    rules = replace(rules, capicua=capicua)
+    dots = sum(high + low for high in range(rules.max_pip + 1) for low in range(high + 1))
+    assert most_points(rules) == dots + capicua < MAX_POINTS
+    assert max(hand.points for hand in finished_match(rules, seed).results) <= most_points(rules)
+    score = evaluate(["greedy", "random"], rules, hands=1, seed=seed, workers=1).agents[0]
+    assert score.points_per_hand_ci == (-dots - capicua, dots + capicua)
+
+
+@pytest.mark.slow
+def test_a_mean_above_all_the_dots_of_the_set_lies_in_the_middle_of_its_interval():
+    rules = Rules(max_pip=4, hand_size=6, capicua=500, target=10_000)
+    score = evaluate(["search", "random"], rules, hands=2000, seed=2, workers=1).agents[0]
+    assert score.points_per_hand == pytest.approx(89.5, abs=0.05)
+    assert score.points_per_hand_ci == pytest.approx((80.8, 98.2), abs=0.1)
 
 
 @pytest.mark.parametrize("deals", [5, 20, 300])
