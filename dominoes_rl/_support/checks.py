@@ -87,6 +87,16 @@ def suggest(value: object, choices: Iterable[str]) -> str:
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
 
 
+def readable_version(what: object, version: int, newest: int) -> int:
+    """The version of the format that `what` is stored in, unless a later release wrote it."""
+    if version > newest:
+        raise InputError(
+            f"{what} is in format {version}, newer than the {newest} that this release reads; "
+            "upgrade dominoes-rl"
+        )
+    return version
+
+
 def need_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
+from dominoes_rl._support.checks import InputError, brief, one_of, readable_version, whole_number
 from dominoes_rl.engine import Game, HandResult, Rules
 from dominoes_rl.engine.deals import checked_tile, stock_of
 from dominoes_rl.engine.match import Incident
@@ -31,10 +31,8 @@ PLAIN_KEYS = {"deal", "history", "winner", "points"}
 def record_from(document: Any) -> Record:
     if isinstance(document, dict):  # first, since a newer version may have keys of its own
         version = whole_number("version", document.get("version", VERSION), 1, 10**6)
-        if document.get("format") == FORMAT and version > VERSION:
-            raise InputError(
-                f"the record has version {version}, and this dominoes-rl reads version {VERSION}; upgrade it"
-            )
+        if document.get("format") == FORMAT:
+            readable_version("the record", version, VERSION)
     fields = _fields("a record", document, ("format", "version", "rules", "hands"), ("agents",))
     one_of("format", fields["format"], [FORMAT])
     whole_number("version", fields["version"], VERSION, VERSION)

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from dominoes_rl._support.checks import InputError, brief, known_key, one_of
+from dominoes_rl._support.checks import InputError, brief, known_key, one_of, readable_version
 from dominoes_rl._support.config import AnyCase, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.names import BUILT_IN, MODEL_FOLDER, PROGRAM, AgentName
@@ -145,12 +145,8 @@ class TrainConfig(Section):
 
     @field_validator("format_version")
     @classmethod
-    def _not_newer(cls, version: int) -> int:
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"format {version} is newer than the {FORMAT_VERSION} that this release reads; upgrade"
-            )
-        return version
+    def _readable(cls, version: int) -> int:
+        return readable_version("the config", version, FORMAT_VERSION)
 
     @model_validator(mode="after")
     def _one_network_serves_all(self) -> Self:

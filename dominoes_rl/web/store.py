@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import platformdirs
 
-from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.checks import InputError, readable_version
 from dominoes_rl._support.files import MEGABYTE
 
 APPLICATION_ID, VERSION = int.from_bytes(b"Domi"), 1
@@ -89,7 +89,7 @@ class Store:
             )
         try:
             self._prepare()
-        except UnavailableError:
+        except InputError:
             self.close()
             raise
 
@@ -135,11 +135,7 @@ class Store:
             ).fetchone()
             if application != APPLICATION_ID and (application or tables):
                 raise UnavailableError(f"{self.path} is another program's file; choose another --store")
-            if version > VERSION:
-                raise UnavailableError(
-                    f"{self.path} has version {version}, and this dominoes-rl reads version {VERSION}; "
-                    "upgrade it, or choose another --store"
-                )
+            readable_version(self.path, version, VERSION)
             if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError("it fails SQLite's check")
             database.execute(SCHEMA)

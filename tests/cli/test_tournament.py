@@ -50,7 +50,7 @@ def test_a_config_saved_on_windows_reads_like_the_clean_one(tmp_path):
         ("[agents]\nmatches = 5", "line 3: agents: unknown key 'matches'; put it above the first"),
         ("[agents]\nmine = 5", 'like this: mine = "greedy"'),
         ('rules = "latn"', "line 2: rules: unknown rules 'latn'; did you mean 'latin'"),
-        ("format_version = 2", "format 2 is newer"),
+        ("format_version = 2", "format 2, newer"),
     ],
 )
 def test_a_mistake_in_a_config_is_named(line, message, tmp_path):

@@ -25,7 +25,7 @@ def test_other_spellings_of_the_same_record(record, path, value):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (("version",), 2, "has version 2"),
+        (("version",), 2, "format 2, newer"),
         (("format",), "chess", "unknown format"),
         (("agent",), [], "did you mean 'agents'"),
         (("Rules",), {}, "two spellings"),

@@ -103,7 +103,7 @@ def test_a_locked_store_refuses_a_move_and_loses_nothing(server_of, roster, monk
     [
         (lambda path: path.write_text("a shopping list" * 99), "is damaged .*move it away"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "is damaged .*move it away"),
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "has version 2, .* upgrade it"),
+        (lambda path: execute(path, "PRAGMA user_version = 2"), "is in format 2, newer .* upgrade"),
         (lambda path: execute(path, "PRAGMA application_id = 0"), "is another program's"),
     ],
 )
@@ -111,7 +111,7 @@ def test_a_store_that_cannot_be_read_is_named_and_left_alone(tmp_path, spoil, me
     path = shutil.copyfile(SAMPLES / "games-v1.sqlite3", tmp_path / "games")
     spoil(path)
     content = path.read_bytes()
-    with pytest.raises(UnavailableError, match=f"{re.escape(str(path))} {message}"):
+    with pytest.raises(ValueError, match=f"{re.escape(str(path))} {message}"):
         open_store(path)
     assert path.read_bytes() == content
 

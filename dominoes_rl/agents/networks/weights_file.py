@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import safetensors.numpy
 
-from dominoes_rl._support.checks import InputError, one_of
+from dominoes_rl._support.checks import InputError, one_of, readable_version
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.compiled.feature_names import num_features
@@ -177,17 +177,13 @@ def read_tensors(path: str | Path, key: str, version: int, limit: int) -> tuple[
         ) from error
     try:
         header = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"][key])
-        newer = header["format_version"] > version
-    except (KeyError, RecursionError, TypeError, ValueError) as error:
+        found = int(header["format_version"])
+    except (KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise InputError(
             f"{path} isn't a dominoes-rl {kind}; in a folder from `dominoes-rl train`, "
             "policy.safetensors plays and the checkpoints are for --resume"
         ) from error
-    if newer:
-        raise InputError(
-            f"{path} is in {kind} format {header['format_version']}, newer than the {version} "
-            "that this release reads; upgrade dominoes-rl"
-        )
+    readable_version(path, found, version)
     return tensors, header
 
 

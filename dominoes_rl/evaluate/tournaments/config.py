@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from dominoes_rl._support.checks import InputError, UnknownKeyError, brief
+from dominoes_rl._support.checks import InputError, UnknownKeyError, brief, readable_version
 from dominoes_rl._support.config import Section, Seed
 from dominoes_rl.engine.rules import preset, rules_from
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES
@@ -25,9 +25,7 @@ class TournamentConfig(Section):
     @field_validator("format_version")
     @classmethod
     def _readable(cls, version: int) -> int:
-        if version > FORMAT_VERSION:
-            raise InputError(f"tournament format {version} is newer than this release reads; upgrade it")
-        return version
+        return readable_version("the config", version, FORMAT_VERSION)
 
     @field_validator("agents")
     @classmethod

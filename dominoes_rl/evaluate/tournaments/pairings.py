@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl import __version__
-from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.checks import readable_version
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl.engine.rules import Rules, as_stored
 from dominoes_rl.evaluate.matches import Progress, play_job
@@ -82,15 +82,12 @@ def load_checked(path: Path, kind: str, newest: int) -> dict[str, Any] | None:
     """None if the file is missing or damaged."""
     try:
         document = json.loads(read_bytes(path, MEGABYTE))
-        version = document["format_version"]
-        if not version > newest:
-            return document[kind] if document["checksum"] == digest(document[kind]) else None
-    except (KeyError, TypeError, ValueError, RecursionError):
+        version, content = int(document["format_version"]), document.get(kind)
+        is_whole = document.get("checksum") == digest(content)
+    except (KeyError, OverflowError, TypeError, ValueError, RecursionError):
         return None
-    raise InputError(
-        f"{path} is in {kind} format {version}, newer than the {newest} that this release "
-        "reads; upgrade dominoes-rl"
-    )
+    readable_version(path, version, newest)
+    return content if is_whole else None
 
 
 def digest(content: object) -> str:
