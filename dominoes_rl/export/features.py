@@ -215,6 +215,12 @@ def describe_moves(observation: Tensor, moves: Loop, rules: Rules) -> Tensor:
     ])  # fmt: skip
 
 
+def ends_the_hand(observation: Tensor, moves: Loop, rules: Rules) -> Tensor:
+    """For each pass of that loop, whether the move goes out or closes the line."""
+    after = _Features(observation, moves, rules)
+    return after.kept.sum() * (after.my_fits + after.their_fits) == 0
+
+
 class _Features:
     """The position after each move, and the groups of features that describe it."""
 

@@ -11,7 +11,7 @@ from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size, observation_slices
 from dominoes_rl.engine.rules import as_stored
-from dominoes_rl.export.features import describe_moves
+from dominoes_rl.export.features import describe_moves, ends_the_hand
 from dominoes_rl.export.tensor import Loop, Tensor, graph_of, join, where
 
 FORMAT_VERSION = 1
@@ -45,11 +45,21 @@ def _score_each_move(network: Network, rules: Rules) -> dict[str, Tensor]:
     # As in Policy.explain, the scores set the order of the values.
     (_, order), (values, _) = scores.largest(rules.draw_action), values.largest(rules.draw_action)
     values = Tensor("ScatterElements", values, order.integers(), values, axis=1)
+    values = _shared_by_moves_alike(values, moves, rules)
     stuck = LEGAL[rules.draw_action : rules.num_actions]
     return {
         "scores": join([scores, where(stuck, 0, -np.inf)]),
         "values": join([where(moves.mask, values, 0), stuck * 0]),
     }
+
+
+def _shared_by_moves_alike(values: Tensor, moves: Loop, rules: Rules) -> Tensor:
+    """As `first_alike` says, moves that end the hand and shed equal dots are one move, worth the most."""
+    ending = moves.results(ends_the_hand(OBSERVATION, moves, rules))
+    dots = np.add(*np.divmod(np.arange(rules.draw_action), rules.max_pip + 1))
+    unless_equal = np.where(dots[:, None] == dots, 0, -np.inf)
+    best_alike = (where(ending, values, -np.inf).with_axis(2) + unless_equal).max(keep=False)
+    return where(ending, best_alike, values)
 
 
 def _forward(network: Network, inputs: Tensor) -> Tensor:

@@ -11,13 +11,14 @@ import pettingzoo
 import pytest
 from click.testing import CliRunner
 
-from dominoes_rl import Rules
+from dominoes_rl import Game, Rules
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.compiled.feature_names import num_features
 from dominoes_rl.agents.compiled.features import describe_move
 from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
 from dominoes_rl.agents.compiled.state import AgentState
+from dominoes_rl.agents.explanation import first_alike
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.cli import main
@@ -93,7 +94,7 @@ def lays(view):
 
 def assert_same_moves(agent, views, actions, scores):
     """Only two moves whose scores are within rounding of each other may be told apart differently."""
-    rng, close_calls = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
     for view, action, row in zip(views, actions, scores, strict=True):
         assert tuple(np.flatnonzero(row != -np.inf)) == view.legal_actions
         if lays(view):
@@ -101,9 +102,8 @@ def assert_same_moves(agent, views, actions, scores):
             assert np.abs(row[list(view.legal_actions)] - expected).max() < 1e-4 * (
                 1 + np.abs(expected).max()
             )
-        close_calls += action != agent.act(view, rng)
+        assert row[agent.act(view, rng)] == pytest.approx(row[action], abs=1e-4)
         assert action == row.argmax()
-    assert close_calls <= 1
 
 
 @kernel
@@ -175,11 +175,13 @@ def test_any_policy_exports_for_its_own_rules(table, architecture, activation, t
     )
 
 
-def test_values_and_temperature_are_the_agents():
-    rules, views, arrays = positions("standard")
+@pytest.mark.parametrize("table", ["standard", "teams", "sloppy", "double-two"])
+def test_values_and_temperature_are_the_agents(table):
+    rules, views, arrays = positions(table)
+    assert any(len(set(first_alike(view))) < len(view.legal_actions) for view in filter(lays, views))
     network = random_network(rules)
     scores, values = session_of(models.policy_model(network, rules)).run(["scores", "values"], arrays)
-    for view, score, value in zip(views[:40], scores, values, strict=False):
+    for view, score, value in zip(views, scores, values, strict=True):
         explanation = Policy(network, temperature=0.5).explain(view)
         odds = np.exp(score / 0.5)
         for found, expected in ((value, explanation.values), (odds / odds.sum(), explanation.probabilities)):
@@ -194,7 +196,7 @@ def test_rows_stand_alone_and_an_empty_mask_has_no_action(architecture):
     for row in range(60):
         alone = session.run(None, {name: array[row : row + 1] for name, array in arrays.items()})
         for one, many in zip(alone, together, strict=True):
-            np.testing.assert_allclose(one[0], many[row], atol=1e-5)
+            np.testing.assert_allclose(one[0], many[row], atol=1e-5, equal_nan=False)
     for observation in (arrays["observation"][:3], 0 * arrays["observation"][:3]):
         feed = {"observation": observation, "action_mask": 0 * arrays["action_mask"][:3]}
         actions, scores, *values = session.run(None, feed)
@@ -274,4 +276,7 @@ def test_the_documented_example_plays_a_match(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     export("expert", "--out", "expert.onnx")
     exec(documented_code()[0], names := {})
-    assert names["env"].unwrapped.game.winner is not None
+    game, expert = Game(seed=0), load_agent("expert")
+    while game.winner is None:
+        game.play(expert.act(game.view(game.seat), np.random.default_rng(0)))
+    assert names["env"].unwrapped.game.results == game.results
