@@ -1,4 +1,4 @@
-"""The leaderboard of built-in agents in docs/evaluation.md, generated from the standard suite."""
+"""The leaderboard of built-in agents in benchmarks/README.md, generated from the standard suite."""
 
 import json
 import re
@@ -7,18 +7,28 @@ from pathlib import Path
 import click
 
 from dominoes_rl import Rules
-from dominoes_rl.evaluate.formatting import duration, table
+from dominoes_rl.evaluate.formatting import duration, made_with, table
 from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.suite import STANDARD, SUITES, Round, game_name, play_hash, play_rounds, rounds_of
+from dominoes_rl.evaluate.running.sources import versions
+from dominoes_rl.evaluate.suite import (
+    STANDARD,
+    SUITES,
+    Round,
+    game_name,
+    play_hash,
+    play_rounds,
+    rounds_of,
+    weights_in_rounds,
+)
 
-PAGE = Path(__file__).parent.parent / "docs" / "evaluation.md"
+PAGE = Path(__file__).with_name("README.md")
 AGENTS = ("random", "greedy", "heuristic", "expert")
 
 
 @click.command(context_settings={"show_default": True})
 @click.option("--fraction", default=1.0, help="The share of every round that is played.")
-@click.option("--write", is_flag=True, help="Put the table in the docs.")
+@click.option("--write", is_flag=True, help="Put the table in benchmarks/README.md.")
 @click.option(
     "--pin", is_flag=True, help="First record how the opponents play. Only for an unreleased suite."
 )
@@ -28,13 +38,15 @@ def main(fraction: float, write: bool, pin: bool) -> None:
     rounds = rounds_of(STANDARD)
     if changed := {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}:
         raise click.ClickException(f"{', '.join(sorted(changed))} no longer plays as {STANDARD} recorded")
-    rows = []
+    rows, files = [], {}
     with WorkerPool() as pool:
         for name in AGENTS:
+            files |= weights_in_rounds(Entrant.of(name), rounds)
             played = play_rounds(Entrant.of(name), rounds, fraction, pool)
             rows.append([name, *map(cell, played), duration(played[0].score.seconds_per_decision)])
     titles = [each.opponent if each.rules == Rules() else game_name(each.rules) for each in rounds]
     text = table(["Agent", *titles, "A decision"], rows, markdown=True)
+    text += f"\n\n```text\n{made_with(versions(), files)}\n```"
     print(text)
     if write:
         place = r"(?<=<!-- leaderboard -->\n).*(?=<!-- end -->)"

@@ -33,6 +33,13 @@ def fallback_note(name: str, fallbacks: int, decisions: int) -> str:
     return printable(f"{name}: its fallback made {fallbacks:,} of its {decisions:,} decisions.")
 
 
+def made_with(versions: dict[str, str], weights_files: dict[str, str]) -> str:
+    """What a result ends with, so that it can be cited. The files are listed as `sha256sum` lists them."""
+    files = "".join(f"\n{sha256}  {name}" for name, sha256 in weights_files.items())
+    ending = f" and these weights (SHA-256):{files}" if files else "."
+    return printable(f"Made with dominoes-rl {versions['dominoes-rl']}{ending}")
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], markdown: bool = False) -> str:
     """Names on the left, figures on the right. A column with nothing in it is left out."""
     from rich.cells import cell_len

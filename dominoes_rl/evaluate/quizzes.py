@@ -20,10 +20,11 @@ from dominoes_rl.engine.scoring import most_points
 from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.engine.view import view_of
 from dominoes_rl.evaluate.coach import Verdict, verdict_in_words, with_error
-from dominoes_rl.evaluate.formatting import fallback_note, signed, table
+from dominoes_rl.evaluate.formatting import fallback_note, made_with, signed, table
 from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Entrant, Job
 from dominoes_rl.evaluate.running.pool import WorkerPool
+from dominoes_rl.evaluate.running.sources import versions, weights_files
 from dominoes_rl.evaluate.statistics import Interval, Ratio, mean_interval, moments
 from dominoes_rl.notation.messages import position_of
 from dominoes_rl.notation.positions import Watched
@@ -122,6 +123,8 @@ class QuizResult:
         difference: Its loss per decision less that agent's, so below 0 it is the better. Or None.
         difference_ci: The 95% interval of that.
         fallbacks: For an agent with a fallback, how many of the answers the fallback gave. Otherwise None.
+        versions: The versions of dominoes-rl, Python, NumPy and Numba that gave the answers.
+        weights_files: The SHA-256 of each weights file that played, by the file's name.
     """
 
     name: str
@@ -136,6 +139,8 @@ class QuizResult:
     difference: float | None = None
     difference_ci: Interval | None = None
     fallbacks: int | None = None
+    versions: dict[str, str] = field(default_factory=versions, compare=False)
+    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl quiz --json` prints. It has the worst answers, and not every one."""
@@ -174,7 +179,7 @@ class QuizResult:
             names = ["Rival", "Rival"]
             names[each.view.seat] = "Agent"
             parts.append(f"Position {number}. {text(each.view, names)}\n{verdict_in_words(each)}")
-        return printable("\n\n".join(parts))
+        return printable("\n\n".join([*parts, made_with(self.versions, self.weights_files)]))
 
     def _worst(self) -> list[tuple[int, Verdict]]:
         mistakes = [(number, each) for number, each in enumerate(self.verdicts, 1) if each.is_mistake]
@@ -275,6 +280,7 @@ def quiz(
     questions = read_questions(FOLDER / f"{STANDARD}.jsonl", fraction)
     views = tuple(question.view for question in questions)
     answers: list[Answers] = []
+    files = [weights_files([entrant], RULES) for entrant in entrants]
 
     def advance(done: int, total: int) -> None:
         if progress:
@@ -285,8 +291,11 @@ def quiz(
             job = Job((entrant,), RULES, seed, True, time_limit, questions=views)
             answers.append(answers_to(questions, job, pool, advance))
     weights = np.array([question.weight for question in questions])
-    other = None if versus is None else marked(entrants[1].name, STANDARD, seed, answers[1], weights)
-    return marked(entrants[0].name, STANDARD, seed, answers[0], weights, other)
+    other = None
+    if versus is not None:
+        other = replace(marked(entrants[1].name, STANDARD, seed, answers[1], weights), weights_files=files[1])
+    result = marked(entrants[0].name, STANDARD, seed, answers[0], weights, other)
+    return replace(result, weights_files=files[0] | files[-1])
 
 
 def answers_to(questions: Sequence[Question], job: Job, pool: WorkerPool, progress: Progress) -> Answers:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.engine.scoring import most_points
-from dominoes_rl.evaluate.formatting import duration, fallback_note, percent, signed, table
+from dominoes_rl.evaluate.formatting import duration, fallback_note, made_with, percent, signed, table
 from dominoes_rl.evaluate.running.job import Job, Played, seated, sides
+from dominoes_rl.evaluate.running.sources import versions, weights_files
 from dominoes_rl.evaluate.statistics import (
     Interval,
     Ratio,
@@ -78,6 +79,8 @@ class Evaluation:
         deals: How many independent samples the intervals rest on. The rotations of a deal count as one.
         sequential: The `SequentialTest` that was used, with its margin filled in, or None.
         verdict: What that test says of the first agent: "better", "not better" or "unsettled".
+        versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
+        weights_files: The SHA-256 of each weights file that played, by the file's name.
     """
 
     agents: tuple[Score, ...]
@@ -88,6 +91,8 @@ class Evaluation:
     deals: int
     sequential: SequentialTest | None = None
     verdict: str | None = None
+    versions: dict[str, str] = field(default_factory=versions, compare=False)
+    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl evaluate --json` prints."""
@@ -108,7 +113,7 @@ class Evaluation:
         lines += [f"\n{note}" for score in self.agents for note in fallback_notes(score.name, [score])]
         if self.sequential:
             lines.append(f"\n{self._verdict_in_words(self.sequential)}")
-        return "\n".join(lines)
+        return "\n".join([*lines, "", made_with(self.versions, self.weights_files)])
 
     def _verdict_in_words(self, test: SequentialTest) -> str:
         first, second = (printable(score.name) for score in self.agents)
@@ -144,6 +149,7 @@ class Tally:
         self.clock = np.zeros((len(job.entrants), 2))
         self.decisions: Counter[int] = Counter()  # of the agents that have a fallback
         self.fallbacks: Counter[int] = Counter()
+        self.weights_files = weights_files(job.entrants, job.rules)  # before play, as the workers find them
 
     def _running_sums(self, played: Played) -> np.ndarray:
         """`sums` as they would stand after each deal of a chunk.
@@ -194,7 +200,8 @@ class Tally:
         scores = tuple(self._score(agent, timing) for agent in range(len(job.entrants)))
         matches = None if job.single_hand else self.games
         deals = int(self.sums[0, 0, 0])
-        return Evaluation(scores, job.rules, job.seed, matches, self.hands, deals, self.test, self.verdict)
+        played = job.rules, job.seed, matches, self.hands, deals
+        return Evaluation(scores, *played, self.test, self.verdict, weights_files=self.weights_files)
 
     def _score(self, agent: int, timing: bool) -> Score:
         job, rules = self.job, self.job.rules

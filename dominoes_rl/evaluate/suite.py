@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,12 @@ from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored
-from dominoes_rl.evaluate.formatting import duration, percent, signed, table
+from dominoes_rl.evaluate.formatting import duration, made_with, percent, signed, table
 from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool, play_job
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Entrant, Job
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.referee import play_compiled
-from dominoes_rl.evaluate.running.sources import fingerprint, versions
+from dominoes_rl.evaluate.running.sources import fingerprint, versions, weights_files
 from dominoes_rl.evaluate.scores import Score, fallback_notes
 
 FORMAT_VERSION = 1
@@ -62,6 +62,7 @@ class Scorecard:
         rounds: A `Round` for each opponent and set of rules, with the agent's `score` in it.
         changed_opponents: Those that no longer play as the suite recorded. There should be none.
         versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
+        weights_files: The SHA-256 of each weights file that played, by the file's name.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Scorecard:
     rounds: tuple[Round, ...]
     changed_opponents: tuple[str, ...]
     versions: dict[str, str]
+    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl benchmark --json` prints."""
@@ -98,7 +100,8 @@ class Scorecard:
         sha256 = (self.sha256 or "no hash")[:12]
         title = f"{self.name} ({sha256}) on {part}{self.suite}. 95% intervals in brackets."
         header = ["Against", "Matches won", "Net points a hand", "Matches", "A decision"]
-        return printable("\n\n".join([title, table(header, rows), "\n".join(notes)]).rstrip())
+        parts = [title, table(header, rows), "\n".join(notes), made_with(self.versions, self.weights_files)]
+        return printable("\n\n".join(filter(None, parts)))
 
 
 def benchmark(
@@ -134,11 +137,18 @@ def benchmark(
     suite = one_of("suite", suite, sorted(path.stem for path in SUITES.glob("*.json")))
     fraction = checked_fraction(fraction)
     entrant, rounds = Entrant.of(agent), rounds_of(suite)
-    sha256 = fingerprint(entrant)
+    sha256, files = fingerprint(entrant), weights_in_rounds(entrant, rounds)
     changed = {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}
     with open_pool(workers, ray) as pool:
         played = play_rounds(entrant, rounds, fraction, pool, checked_time_limit(time_limit), progress)
-    return Scorecard(entrant.name, sha256, suite, fraction, played, tuple(sorted(changed)), versions())
+    return Scorecard(entrant.name, sha256, suite, fraction, played, tuple(sorted(changed)), versions(), files)
+
+
+def weights_in_rounds(entrant: Entrant, rounds: Sequence[Round]) -> dict[str, str]:
+    files = weights_files([entrant], *(each.rules for each in rounds))
+    for each in rounds:
+        files |= weights_files([Entrant.of(each.opponent)], each.rules)
+    return files
 
 
 def play_rounds(

@@ -71,6 +71,7 @@ class Exploit:
         """The object that `dominoes-rl exploit --json` prints."""
         found: dict[str, Any] = {"policy": str(self.policy), "evaluation": self.evaluation.to_dict()}
         found |= {"lower_bound": self.lower_bound, "warning": self.warning}
+        found |= {"versions": self.evaluation.versions, "weights_files": self.evaluation.weights_files}
         return {"format_version": FORMAT_VERSION, **as_stored(self), **found}
 
     def __str__(self) -> str:

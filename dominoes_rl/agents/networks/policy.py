@@ -125,4 +125,4 @@ def nearest_network(rules: Rules) -> str:
 
 @functools.cache
 def _shipped(name: str) -> Network:
-    return Network.load(WEIGHTS / f"{name}.safetensors")
+    return Network.load(WEIGHTS / f"{name}.safetensors", f"dominoes_rl/agents/weights/{name}.safetensors")

@@ -1,6 +1,7 @@
 """The `policy.safetensors` format: a network's layers, and a JSON header that says what they suit."""
 
 import contextlib
+import hashlib
 import json
 import os
 from collections.abc import Iterable
@@ -52,6 +53,7 @@ class Network:
     rules: list[Rules]  # what it was trained on
     notes: dict[str, Any] = field(default_factory=dict)
     packed: np.ndarray = field(init=False, repr=False)  # the layers end to end, as kernels read them
+    file: dict[str, str] = field(init=False, default_factory=dict)  # if it was loaded, {name: SHA-256}
 
     def __post_init__(self) -> None:
         for name, known in (("architecture", ("per-move", "flat")), ("activation", ("relu", "tanh"))):
@@ -98,13 +100,15 @@ class Network:
         write_atomically(path, self.to_bytes())
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, name: str | None = None) -> Self:
+        """`name` is what results call the file, if not by its path."""
         if holds_torch_model(path):
             raise InputError(
                 f"{path} is a model with code of its own, which loading runs; "
                 f"if you trust it, write {command_line(f'torch:{path}')}"
             )
-        tensors, header = read_tensors(path, HEADER_KEY, FORMAT_VERSION, MAX_FILE_SIZE)
+        data = read_bytes(path, MAX_FILE_SIZE)
+        tensors, header = _tensors_in(data, path, HEADER_KEY, FORMAT_VERSION)
         try:
             layers = [
                 (tensors[f"{index}.weight"].astype(np.float32), tensors[f"{index}.bias"].astype(np.float32))
@@ -112,7 +116,7 @@ class Network:
             ]
             listed = [header["rules"]] if isinstance(header["rules"], dict) else header["rules"]
             rules, notes = list(map(rules_from, listed)), dict(header.get("notes", {}))
-            return cls(header["architecture"], header["activation"], layers, rules, notes)
+            network = cls(header["architecture"], header["activation"], layers, rules, notes)
         except InputError as error:
             raise InputError(f"can't use {path}: {error}") from error
         except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -120,6 +124,8 @@ class Network:
             raise InputError(
                 f"{path} is damaged: {cause}; copy it again, or write it with save_policy"
             ) from error
+        network.file[name or Path(path).as_posix()] = hashlib.sha256(data).hexdigest()
+        return network
 
 
 def save_policy(
@@ -168,7 +174,11 @@ def holds_torch_model(path: str | Path) -> bool:
 
 def read_tensors(path: str | Path, key: str, version: int, limit: int) -> tuple[dict[str, np.ndarray], Any]:
     """The arrays of a safetensors file, and the versioned JSON header stored under `key`."""
-    data, kind = read_bytes(path, limit), key.rpartition("-")[2]
+    return _tensors_in(read_bytes(path, limit), path, key, version)
+
+
+def _tensors_in(data: bytes, path: str | Path, key: str, version: int) -> tuple[dict[str, np.ndarray], Any]:
+    kind = key.rpartition("-")[2]
     try:
         tensors = safetensors.numpy.load(data)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:

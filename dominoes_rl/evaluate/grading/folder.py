@@ -19,8 +19,9 @@ from dominoes_rl.evaluate.grading.hand_ins import Fault, HandIn, hand_ins_of
 from dominoes_rl.evaluate.grading.marking import Result, Terms, compile_ahead, file_name, mark
 from dominoes_rl.evaluate.grading.worker import HandInPool
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit
-from dominoes_rl.evaluate.running.job import Agents, entrants_of
+from dominoes_rl.evaluate.running.job import Agents, Entrant, entrants_of
 from dominoes_rl.evaluate.running.pool import WorkerPool
+from dominoes_rl.evaluate.running.sources import weights_files
 from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES, checked_folder
 
 MAX_OPPONENTS = 10
@@ -73,10 +74,13 @@ def grade(
     home = None if out is None else Path(out).expanduser()
     if home and home.resolve().parent == Path(folder).expanduser().resolve():
         skipped = [name for name in skipped if name != home.name]
+    playing = [Entrant(each.name, each.spec, each.spec) for each in hand_ins if not each.fault]
+    files = weights_files(playing, home=Path(folder).expanduser()) | weights_files(entrants, rules)
 
     with claim_folder(home) if home else contextlib.nullcontext():
         results = _Marker(terms, home, progress).mark_all(hand_ins, workers)
-        book = Gradebook(grades_of(results, terms), names, rules, terms.seed, each * len(names), (*skipped,))
+        played = names, rules, terms.seed, each * len(names)
+        book = Gradebook(grades_of(results, terms), *played, (*skipped,), weights_files=files)
         if home:
             from dominoes_rl.evaluate.grading.gradebook import write_reports
 

@@ -4,7 +4,7 @@ import base64
 import itertools
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from dominoes_rl._support.checks import printable
 from dominoes_rl._support.files import write_atomically
 from dominoes_rl.engine.rules import Rules, as_stored
 from dominoes_rl.evaluate import formatting
-from dominoes_rl.evaluate.formatting import percent, table
+from dominoes_rl.evaluate.formatting import made_with, percent, table
 from dominoes_rl.evaluate.grading.marking import Result, Terms
+from dominoes_rl.evaluate.running.sources import versions
 from dominoes_rl.evaluate.scores import Score
 from dominoes_rl.evaluate.statistics import Interval, Ratio, moments, rate_interval
 from dominoes_rl.evaluate.tournaments.pairings import digest, games_by_block
@@ -64,6 +65,8 @@ class Gradebook:
         seed: The seed of the deals.
         matches: How many matches each hand-in played in all.
         skipped: The names of the things in the folder that aren't hand-ins.
+        versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
+        weights_files: The SHA-256 of each weights file that played, by the file's name in the folder.
     """
 
     grades: tuple[Grade, ...]
@@ -72,6 +75,8 @@ class Gradebook:
     seed: int
     matches: int
     skipped: tuple[str, ...]
+    versions: dict[str, str] = field(default_factory=versions, compare=False)
+    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl grade --json` prints."""
@@ -97,7 +102,8 @@ class Gradebook:
         if self.skipped:
             notes.append(f"Skipped, being neither .py files nor run folders: {', '.join(self.skipped)}")
         title = f"{self.rules}: {self.matches:,} matches each, seed {self.seed}. 95% intervals in brackets."
-        return "\n\n".join(filter(None, [title, table(header, rows), printable("\n".join(notes))]))
+        ending = made_with(self.versions, self.weights_files)
+        return "\n\n".join(filter(None, [title, table(header, rows), printable("\n".join(notes)), ending]))
 
 
 def grades_of(results: dict[str, Result], terms: Terms) -> tuple[Grade, ...]:

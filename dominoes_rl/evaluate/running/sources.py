@@ -1,15 +1,17 @@
 """What an agent is made of: the files behind it, and a hash that changes when they do."""
 
 import ast
+import contextlib
 import functools
 import hashlib
 import inspect
+import itertools
 import os
 import pickle
 import platform
 import sys
 from collections.abc import Iterable, Iterator
-from importlib import machinery, metadata
+from importlib import machinery
 from pathlib import Path
 from typing import Any
 
@@ -26,13 +28,61 @@ from dominoes_rl.evaluate.running.job import Entrant
 
 PACKAGE = Path(__file__).parents[2]
 MAX_SOURCE = 16 * MEGABYTE
-DATA_SUFFIXES = {".safetensors", ".npy", ".npz", ".pt", ".pth", ".ckpt", ".onnx", ".h5", ".pkl", ".joblib"}
-DATA_SUFFIXES |= {".bin", ".zip", ".json", ".toml", ".yaml"}
+WEIGHTS_SUFFIXES = {".safetensors", ".npy", ".npz", ".pt", ".pth", ".ckpt", ".onnx", ".h5", ".pkl", ".joblib"}
+WEIGHTS_SUFFIXES |= {".bin", ".zip"}
+DATA_SUFFIXES = WEIGHTS_SUFFIXES | {".json", ".toml", ".yaml"}
 
 
 def versions() -> dict[str, str]:
-    found = {name: metadata.version(name) for name in ("numpy", "numba")}
+    found = {name: sys.modules[name].__version__ for name in ("numpy", "numba")}
     return {"dominoes-rl": __version__, "python": platform.python_version(), **found}
+
+
+def weights_files(entrants: Iterable[Entrant], *rule_sets: Rules, home: Path = Path()) -> dict[str, str]:
+    """The SHA-256 of each weights file that these agents play by under these rules, by the file's name.
+
+    A file that isn't loaded yet, and lies in the folder `home`, is named from there.
+    """
+    found: dict[str, str] = {}
+    for entrant in entrants:
+        for policy, rules in itertools.product(_policies_in(entrant.agent), rule_sets):
+            with contextlib.suppress(InputError):  # it has no network for these rules
+                found |= policy.network_for(rules).file
+        with contextlib.suppress(InputError, OSError):  # loading it will say what is wrong
+            for path in _weights_named(entrant.spec or ""):
+                found[_name_from(home, path)] = _file_hash(path)
+    return dict(sorted(found.items()))
+
+
+def _policies_in(agent: object) -> Iterator[Policy]:
+    """One of our agents may hold others: a coach, a guide or a fallback."""
+    if isinstance(agent, Policy):
+        yield agent
+    elif hasattr(agent, "act") and type(agent).__module__.startswith(f"{PACKAGE.name}."):
+        for part in vars(agent).values():
+            yield from _policies_in(part)
+
+
+def _weights_named(spec: str) -> list[Path]:
+    """The weights that other code loads. A class's are those named in its arguments or in its own file."""
+    name, files = AgentName.of(spec), []
+    if name.kind == "sb3":
+        path = Path(name.source).expanduser()
+        return [path if path.is_file() else Path(f"{path}.zip")]
+    if name.kind in ("torch", "program"):
+        files = files_behind(spec)
+    elif name.kind == "class":
+        source = Path(name.source).expanduser()
+        code = read_bytes(source, MAX_SOURCE) if source.suffix == ".py" else b""
+        for text in (code, os.fsencode(f"_({name.arguments})")):
+            paths = _mentioned(text, source, source.parent)
+            files += [path for path in paths if os.fsencode(path.name) in text]  # not whole folders
+    return [path for path in files if path.suffix.lower() in WEIGHTS_SUFFIXES]
+
+
+def _name_from(home: Path, path: Path) -> str:
+    home, path = home.resolve(), path.parent.resolve() / path.name
+    return (path.relative_to(home) if path.is_relative_to(home) else path).as_posix()
 
 
 def fingerprint(entrant: Entrant, rules: Rules | None = None) -> str | None:

@@ -16,7 +16,7 @@ from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit, open_pool
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Agents, Entrant, Job, entrants_of, sides
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.sources import fingerprint, versions
+from dominoes_rl.evaluate.running.sources import fingerprint, versions, weights_files
 from dominoes_rl.evaluate.scores import Score
 from dominoes_rl.evaluate.statistics import ratings
 from dominoes_rl.evaluate.tournaments.pairings import Pairing, file_name, games_by_block
@@ -66,6 +66,7 @@ def tournament(
     rules, seed, time_limit = checked_rules(rules), checked_seed(seed), checked_time_limit(time_limit)
     matches, by_name = whole_number("matches", matches, 1, MAX_MATCHES), _entrants_by_name(agents, rules)
     hashes = {name: fingerprint(entrant, rules) for name, entrant in by_name.items()}
+    files = weights_files(by_name.values(), rules)
     # With three or four sides, each of a pair takes a turn alone against a table of the other.
     pairs = list((itertools.combinations if sides(rules) == 2 else itertools.permutations)(by_name, 2))
     folder = None if out is None else checked_folder(Path(out).expanduser())
@@ -88,7 +89,7 @@ def tournament(
 
         table = _cross_table(list(by_name), finished, both_ways=sides(rules) == 2)
         rated = _rate(hashes, finished, {name for name, _ in forfeits}, games_by_block(rules, matches), rules)
-        standings = Standings(rated, table, tuple(forfeits.values()), rules, seed, matches, versions())
+        standings = Standings(rated, table, tuple(forfeits.values()), rules, seed, matches, versions(), files)
         if folder:
             write_reports(standings, folder)
     return standings

@@ -5,7 +5,7 @@ import io
 import json
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from dominoes_rl._support.files import write_atomically
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate import formatting
-from dominoes_rl.evaluate.formatting import duration, signed, table
+from dominoes_rl.evaluate.formatting import duration, made_with, signed, table
 from dominoes_rl.evaluate.running.job import sides
 from dominoes_rl.evaluate.scores import Score, fallback_notes
 from dominoes_rl.evaluate.statistics import Interval
@@ -66,6 +66,7 @@ class Standings:
         seed: The seed of the deals.
         matches: How many matches each pairing played.
         versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
+        weights_files: The SHA-256 of each weights file that played, by the file's name.
     """
 
     agents: tuple[Rating, ...]
@@ -75,6 +76,7 @@ class Standings:
     seed: int
     matches: int
     versions: dict[str, str]
+    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl tournament --json` prints."""
@@ -102,7 +104,7 @@ class Standings:
             opponents = ", ".join(each.opponent for each in others)
             also = f"\nIt also forfeited against {opponents}." if others else ""
             parts.append(printable(f"Forfeit against {first.opponent}: {first.reason}{also}"))
-        return "\n\n".join(parts)
+        return "\n\n".join([*parts, made_with(self.versions, self.weights_files)])
 
 
 def fallback_notes_of(standings: Standings) -> list[str]:

@@ -1,16 +1,25 @@
+import hashlib
+import json
 import shutil
+import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from dominoes_rl import Rules, __version__
+from dominoes_rl.agents import TextAgent, load_agent
 from dominoes_rl.agents.networks.policy import WEIGHTS
 from dominoes_rl.agents.networks.weights_file import Network
+from dominoes_rl.evaluate import benchmark, evaluate, grade, quiz, tournament
 from dominoes_rl.evaluate.running import sources
 from dominoes_rl.evaluate.running.job import Entrant
-from dominoes_rl.evaluate.running.sources import files_behind, fingerprint
+from dominoes_rl.evaluate.running.sources import files_behind, fingerprint, weights_files
+from dominoes_rl.train.best_response import Exploit
 from tests.evaluate.bots import Chancer
 
+ROOT = Path(__file__).parents[3]
 PROJECT = {
     "bots/mine.py": 'import helper, numpy\nfrom kit.deep import x\nA, B, C = "w.npy", "nets", "log.txt"\n',
     "bots/helper.py": 'import mine\nPOLICY = "runs/a"\n',
@@ -65,3 +74,77 @@ def test_the_built_in_hash_covers_every_module_at_any_depth(folder, tmp_path, mo
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("# edited")
         assert uncached_hash() != before, path
+
+
+def sha256_of(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+def shipped(*names):
+    paths = [f"dominoes_rl/agents/weights/{name}.safetensors" for name in names]
+    return {path: sha256_of(ROOT / path) for path in paths}
+
+
+@pytest.mark.parametrize(
+    ("agent", "rules", "names"),
+    [
+        ("search", Rules(), []),
+        ("expert@3", Rules.named("latin"), ["latin"]),
+        ("easy", Rules(players=3), ["three"]),
+        ("easy", Rules(max_pip=9), []),
+        ("master", Rules(), ["draw-2", "guide"]),
+        ("master", Rules(draw=False), ["block-2"]),
+        (TextAgent(str, fallback="easy"), Rules(), ["draw-2"]),
+    ],
+)
+def test_only_the_shipped_weights_that_play_are_listed(agent, rules, names):
+    assert weights_files([Entrant.of(agent)], rules) == shipped(*names)
+
+
+def test_weights_that_other_code_loads_are_listed_without_running_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in (PROJECT | UNRELATED | {"given.pt": "1", "bots/w.npy": "2"}).items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    for spec, names in {
+        "bots/mine.py:Bot('given.pt')": ["bots/w.npy", "given.pt"],
+        "some.module:Bot(weights='given.pt')": ["given.pt"],
+        "torch:runs/a": ["runs/a/policy.safetensors"],
+        f"cmd:'{sys.executable}' bots/mine.py given.pt": ["given.pt"],
+        "missing.py:Bot": [],
+    }.items():
+        assert weights_files([Entrant.of(spec)], Rules()) == {name: sha256_of(name) for name in names}
+
+
+def test_a_policy_is_listed_as_it_was_when_it_was_loaded(tmp_path):
+    path = Path(shutil.copy(WEIGHTS / "guide.safetensors", tmp_path))
+    entrant, loaded = Entrant.of(load_agent(path)), sha256_of(path)
+    shutil.copy(WEIGHTS / "draw-2.safetensors", path)
+    assert weights_files([entrant], Rules()) == {path.as_posix(): loaded}
+
+
+def test_every_result_states_the_version_and_the_weights(tmp_path):
+    (tmp_path / "class" / "ann").mkdir(parents=True)
+    shutil.copy(WEIGHTS / "guide.safetensors", tmp_path / "class" / "ann" / "policy.safetensors")
+    hand_in = {"ann/policy.safetensors": sha256_of(WEIGHTS / "guide.safetensors")}
+    evaluation = evaluate(["expert", "greedy"], matches=2, workers=1)
+    for result, files in [
+        (evaluation, shipped("draw-2")),
+        (Exploit("greedy", Path("mine"), None, evaluation), shipped("draw-2")),
+        (quiz("greedy", "expert", fraction=0.001), shipped("draw-2")),
+        (tournament(["easy"], matches=2, workers=1), shipped("draw-2")),
+        (
+            benchmark("expert", fraction=1e-6, workers=1),
+            shipped("draw-2", "block-2", "three", "four", "teams"),
+        ),
+        (grade(tmp_path / "class", ["expert"], matches=1, workers=1), shipped("draw-2") | hand_in),
+    ]:
+        stored = json.loads(json.dumps(result.to_dict()))
+        assert (stored["versions"]["dominoes-rl"], stored["weights_files"]) == (__version__, files)
+        assert f"dominoes-rl {__version__}" in str(result)
+        assert {f"{sha256}  {name}" for name, sha256 in files.items()} <= set(str(result).splitlines())
+
+
+def test_the_citation_has_the_packages_version():
+    lines = (ROOT / "CITATION.cff").read_text(encoding="utf-8").replace('"', "").splitlines()
+    assert f"version: {__version__}" in lines
