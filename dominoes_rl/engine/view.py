@@ -162,7 +162,10 @@ class View(_Marked):
 
 
 class _Unfinished(View):
-    """A view whose fields can still be set. That is far faster than a frozen dataclass's `__init__`."""
+    """A view whose fields can still be set. `view_of` fills one in, and then makes it a `View`.
+
+    A view is made at every move, and a frozen dataclass's `__init__` would make a move two thirds slower.
+    """
 
     __slots__ = ()
     __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
@@ -203,7 +206,7 @@ def view_of(
     view.changed_hands = changed_hands
     view.drawn = drawn
     view._from_a_game = True  # noqa: SLF001
-    view.__class__ = View
+    view.__class__ = View  # which freezes it
     return view
 
 

@@ -4,7 +4,6 @@ With NUMBA_DISABLE_JIT=1 in the environment they compile nothing. The same code 
 more slowly, and a debugger can step through it.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -31,21 +30,24 @@ def vector_kernel(function: Function) -> Function:
 def direct_kernel(function: Function) -> Function:
     """A kernel that Python calls at every move, always with the same types, and that no kernel calls.
 
-    Finding the machine code that suits the arguments takes Numba longer than a move does. So after the first
-    call, the function's name in its own module stands for that code, and the types are no longer looked at.
-    It also keeps the GIL, so it must be brief.
+    Finding the machine code that suits the arguments takes Numba longer than a move does, so that is done at
+    the first call only. It also keeps the GIL, so it must be brief.
     """
-    if not COMPILING:
-        return with_plain_values(function)
-    dispatcher: Any = _compile(function, "noinline", "optsize", nogil=False)
+    return cast(Function, _DirectKernel(function)) if COMPILING else with_plain_values(function)
 
-    @functools.wraps(function)
-    def first_call(*arguments: Any) -> Any:
-        result = dispatcher(*map(_as_annotated, function.__annotations__.values(), arguments))
-        function.__globals__[function.__name__] = dispatcher.get_overload(dispatcher.signatures[0])
+
+class _DirectKernel:
+    __slots__ = ("__call__", "_dispatcher")  # each has its own `__call__`: a method would add a Python call
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._dispatcher: Any = _compile(function, "noinline", "optsize", nogil=False)
+        self.__call__ = self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        dispatcher = self._dispatcher
+        result = dispatcher(*map(_as_annotated, dispatcher.py_func.__annotations__.values(), arguments))
+        self.__call__ = dispatcher.get_overload(dispatcher.signatures[0])
         return result
-
-    return cast(Function, first_call)
 
 
 def _as_annotated(kind: Any, value: Any) -> Any:

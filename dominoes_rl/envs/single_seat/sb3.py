@@ -133,7 +133,11 @@ def games_of(env: SB3VecEnv) -> SeatedGames:
 
 
 def _stackable_rows(array: np.ndarray) -> list[np.ndarray]:
-    """A list of the rows. MaskablePPO stacks them again at once, which would cost as much as the step."""
+    """A list of the rows, which `np.stack` joins without looking at each.
+
+    MaskablePPO stacks the masks after every step. With a plain list, that would cost a third of the speed.
+    Returning the array itself is no faster, since `np.stack` takes it apart.
+    """
     rows = list(array)
     first = rows[0] = rows[0].view(_FirstRow)
     first.whole, first.others = array, rows[1:]
