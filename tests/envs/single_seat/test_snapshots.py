@@ -1,3 +1,4 @@
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ from safetensors.numpy import load_file
 
 from dominoes_rl import Rules
 from dominoes_rl.envs import observation_of
+from dominoes_rl.envs.single_seat import snapshots
 from dominoes_rl.envs.single_seat.games import SeatedGames
 from dominoes_rl.envs.single_seat.snapshots import restore_games, snapshot_games
 
@@ -77,3 +79,9 @@ def test_games_are_stored_as_the_release_stored_them():
 def test_games_that_cannot_be_read_are_refused(unknown, message):
     with pytest.raises(ValueError, match=message):
         restored(HOUSE, stored_games(HOUSE) | unknown)
+
+
+def test_each_stored_layout_is_the_one_that_its_hash_was_made_from():
+    for name, table in snapshots._TABLES.items():
+        fields = str([table.descr, table.descr, snapshots._EPISODE.descr]).replace("matched", "covered")
+        assert hashlib.sha256(fields.encode()).hexdigest() == name

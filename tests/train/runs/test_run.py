@@ -1,5 +1,6 @@
 """Callbacks, and what may and may not end a run."""
 
+import contextlib
 import csv
 import os
 import shutil
@@ -57,11 +58,14 @@ def test_an_unexpected_error_saves_first(tmp_path, monkeypatch):
     assert RunFolder(tmp_path).latest_checkpoint().updates == 5 and RunFolder(tmp_path).policy.exists()
 
 
-def test_a_report_that_is_open_elsewhere_ends_nothing_and_is_written_later(tmp_path, monkeypatch, caplog):
+@pytest.mark.parametrize("until", [1000, 3000], ids=["midway", "the last row"])
+def test_a_report_that_is_open_elsewhere_ends_nothing_and_is_written_later(
+    until, tmp_path, monkeypatch, caplog
+):
     replace, rows = os.replace, []
 
     def as_on_windows(source, target):
-        if target.name in ("metrics.csv", "learning_curve.png") and len(rows) < 5:
+        if target.name == "metrics.csv" and all(row["steps"] < until for row in rows):
             raise PermissionError(13, "Access is denied")
         replace(source, target)
 
@@ -82,11 +86,20 @@ def test_a_closed_pipe_ends_nothing(tmp_path):
         "--out",
         tmp_path / "run",
     ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        process.stdout.readline()
-        process.stdout.close()
+    reading, writing = os.pipe()
+    os.close(reading)
+    subprocess.run(command, stdout=writing, stderr=writing, check=False)
+    os.close(writing)
     assert RunFolder(tmp_path / "run").latest_checkpoint().steps >= 500
-    assert (tmp_path / "run" / "policy.safetensors").exists()
+    assert (tmp_path / "run" / "learning_curve.png").exists()  # only a run that ends well draws it
+
+
+def test_a_pipe_that_closes_midway_ends_nothing(tmp_path, monkeypatch):
+    reading, writing = os.pipe()
+    after_update(monkeypatch, 2, lambda: os.close(reading))  # after any notice, which would silence stderr
+    with contextlib.suppress(BrokenPipeError), open(writing, "w") as pipe, contextlib.redirect_stderr(pipe):
+        train(tiny(steps=500), tmp_path, progress=True)
+    assert RunFolder(tmp_path).latest_checkpoint().steps >= 500 and RunFolder(tmp_path).curve.exists()
 
 
 def test_after_a_kill_the_rows_are_an_unbroken_runs_and_tensorboard_follows(tmp_path, monkeypatch):
