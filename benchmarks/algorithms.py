@@ -1,4 +1,4 @@
-"""The table in docs/algorithms.md: python -m benchmarks.algorithms [ALGORITHM ...]
+"""The table in benchmarks/README.md: python -m benchmarks.algorithms [ALGORITHM ...]
 
 Every algorithm trains the built-in network on the same number of decisions, with one thread and three seeds.
 """

@@ -2,7 +2,7 @@
 
     python benchmarks/classroom.py
 
-It starts its own server on loopback, with a temporary store, and prints the table in docs/table.md. The
+It starts its own server on loopback, with a temporary store, and prints the table in README.md. The
 players share the server's computer, so their own work counts against it. Deals come from the server, which
 takes no seed.
 """

@@ -1,4 +1,4 @@
-"""`expert` under house rules, for docs/players.md: python benchmarks/house_rules.py rules|sizes|networks"""
+"""`expert` under house rules, for README.md: python benchmarks/house_rules.py rules|sizes|networks"""
 
 import sys
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The tables on easy, medium and hard in docs/players.md: python benchmarks/levels.py ladder|mistakes"""
+"""The tables on easy, medium and hard in benchmarks/README.md: python benchmarks/levels.py ladder|mistakes"""
 
 import itertools
 import sys

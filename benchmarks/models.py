@@ -1,4 +1,4 @@
-"""The figures in docs/models.md: python -m benchmarks.models opponent | suite | train [CONFIG] | score AGENT
+"""The figures in README.md: python -m benchmarks.models opponent | suite | train [CONFIG] | score AGENT
 
 The first two use the untrained network of examples/models/plain.py, which has two layers of 128 units.
 """

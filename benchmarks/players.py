@@ -1,4 +1,4 @@
-"""The tables in docs/players.md: python benchmarks/players.py ladder|times|temperatures|tables|ingredients"""
+"""The tables in README.md: python benchmarks/players.py ladder|times|temperatures|tables|ingredients"""
 
 import sys
 import tempfile

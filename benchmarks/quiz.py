@@ -1,4 +1,4 @@
-"""The tables in docs/quiz.md, and the coach's figures: python benchmarks/quiz.py ranking|cost|coach"""
+"""The tables in README.md, and the coach's figures: python benchmarks/quiz.py ranking|cost|coach"""
 
 import sys
 
@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from dominoes_rl import Game
 from dominoes_rl.agents import load_agent
 from dominoes_rl.evaluate import evaluate, quiz
-from dominoes_rl.evaluate.coach import NEGLIGIBLE, ask_coach, is_clear
+from dominoes_rl.evaluate.coach import NEGLIGIBLE, ask_coach, is_clear, load_coach
 from dominoes_rl.evaluate.quizzes import FOLDER, STANDARD, read_questions
 
 AGENTS = ["random", "greedy", "easy", "medium", "hard", "heuristic", "expert"]
@@ -57,7 +57,7 @@ def coach() -> None:
     for name in ("expert", "search", "master"):
         agent, rng, moves = load_agent(name), np.random.default_rng(SEED), []
         for view, values, *_ in questions:
-            said = ask_coach(agent, view, rng)
+            said = ask_coach(load_coach(view.rules, agent), view, rng)
             best = max(said.values, key=said.values.get)
             for action, value in said.values.items():
                 gap, true_gap = said.values[best] - value, values[best] - values[action]

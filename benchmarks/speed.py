@@ -1,8 +1,8 @@
 """Our environments against their peers, in one run of a few minutes. Needs the `peers` extra.
 
-    python benchmarks/speed.py --docs docs
+    python benchmarks/speed.py --docs benchmarks
 
-prints the tables, and with --docs also writes them into speed.md there, and the chart beside it. With
+prints the tables, and with --docs also writes them into README.md there, and the chart beside it. With
 --old, it also measures another checkout of this package, in turns with this one.
 """
 
@@ -236,9 +236,9 @@ def main(docs: Path | None, seconds: float, old: Path | None, patience: float) -
     text = "".join("\n".join([title, "", *lines, "", ""]) for title, lines in tables.items()) + machine()
     print(text)
     if docs:
-        before, _, rest = (docs / "speed.md").read_text("utf-8").partition(START)
-        write_atomically(docs / "speed.md", f"{before}{START}\n{text}\n{END}{rest.partition(END)[2]}")
-        draw_chart(races, docs / "images" / "speed.png")
+        before, _, rest = (docs / "README.md").read_text("utf-8").partition(START)
+        write_atomically(docs / "README.md", f"{before}{START}\n{text}\n{END}{rest.partition(END)[2]}")
+        draw_chart(races, docs / "speed.png")
 
 
 if __name__ == "__main__":

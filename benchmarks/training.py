@@ -1,4 +1,4 @@
-"""The figures in docs/training.md: python -m benchmarks.training default [RIVAL ...] | start | torchrun"""
+"""The figures in README.md: python -m benchmarks.training default [RIVAL ...] | start | torchrun"""
 
 import csv
 import os

@@ -13,12 +13,11 @@ import pytest
 from click.testing import CliRunner
 
 import dominoes_rl.train
-from dominoes_rl._support import shell
+from dominoes_rl._support import processes, shell
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate.running import cluster
-from dominoes_rl.evaluate.running import pool as worker
 from tests.evaluate.bots import named
 
 train_command = importlib.import_module("dominoes_rl.cli.training")
@@ -26,7 +25,7 @@ train_command = importlib.import_module("dominoes_rl.cli.training")
 
 @pytest.fixture
 def windows(monkeypatch):
-    for module in (shell, worker):
+    for module in (shell, processes):
         monkeypatch.setattr(module, "sys", Windows(module.sys))
 
 
@@ -117,7 +116,7 @@ def test_a_worker_is_spared_ctrl_c_and_leaves_no_file(windows, monkeypatch, tmp_
         return popen([command[0], "-c", ""], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def unlink_unless_mapped(path):
-        if not started._memory.closed:
+        if not memory.closed:
             raise PermissionError(13, "The file is in use", path)
         unlink(path)
 
@@ -125,8 +124,9 @@ def test_a_worker_is_spared_ctrl_c_and_leaves_no_file(windows, monkeypatch, tmp_
     monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0x200, raising=False)
     monkeypatch.setattr(subprocess, "Popen", start)
     monkeypatch.setattr(os, "unlink", unlink_unless_mapped)
-    started = worker.Worker()
-    assert Path(started._pending_file).parent == tmp_path
+    started = processes.Worker(print)
+    assert Path(started._memory_file).parent == tmp_path
+    memory = started.memory
     started.stop()
     assert options["creationflags"] == 0x200 and "start_new_session" not in options
     assert not list(tmp_path.iterdir())

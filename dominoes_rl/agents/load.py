@@ -3,19 +3,22 @@
 import os
 from typing import Any
 
+import numpy as np
+
 from dominoes_rl._support.checks import InputError, brief, one_of, suggest, whole_number
 from dominoes_rl._support.shell import command_line
-from dominoes_rl.agents.asking import OneAtATime
 from dominoes_rl.agents.beliefs import MAX_SAMPLES
+from dominoes_rl.agents.compiled.positions import Positions, checked_batch
 from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
 from dominoes_rl.agents.networks.policy import Expert, Guide, Policy
 from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
 from dominoes_rl.agents.program import Program
-from dominoes_rl.agents.protocol import Agent, takes
+from dominoes_rl.agents.protocol import Agent, choices, takes
 from dominoes_rl.agents.rule_bots import RULE_BOTS, Easy, RuleBot
 from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
 from dominoes_rl.agents.user_code import construct, find_class
+from dominoes_rl.engine import View
 
 METHODS = "an act(view, rng) method, or act_batch(positions, rng)"
 
@@ -125,3 +128,34 @@ def _checked(agent: Any, name: str) -> Agent:
     if not (acts or in_batches):
         raise InputError(f"{name} isn't an agent: it needs {METHODS}")
     return agent if acts else OneAtATime(agent)
+
+
+class OneAtATime:
+    """Gives `act` to an agent that has only `act_batch`. All else is passed on to that agent."""
+
+    runs_users_code = True
+
+    def __init__(self, agent: Any) -> None:
+        self.__wrapped__ = agent
+
+    def act(self, view: View, rng: np.random.Generator) -> int:
+        if len(choices(view)) == 1:
+            return view.legal_actions[0]
+        positions = Positions.of([view])
+        return int(checked_batch(self.act_batch(positions, rng), positions, class_name(self))[0])
+
+    def act_batch(self, positions: Positions, rng: np.random.Generator) -> Any:
+        return self.__wrapped__.act_batch(positions, rng)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # such as what pickle looks for, before there is an agent to ask
+            raise AttributeError(name)
+        return getattr(self.__wrapped__, name)
+
+
+def unwrapped(agent: Any) -> Any:
+    return agent.__wrapped__ if isinstance(agent, OneAtATime) else agent
+
+
+def class_name(agent: object) -> str:
+    return type(unwrapped(agent)).__name__

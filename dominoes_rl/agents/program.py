@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl._support.processes import exit_in_words
 from dominoes_rl.agents.names import PROGRAM, command_words
-from dominoes_rl.agents.protocol import choices
+from dominoes_rl.agents.protocol import FaultKind, choices
 from dominoes_rl.engine import View
 from dominoes_rl.notation.messages import MAX_LINE, read_message, request_of
 
@@ -23,7 +24,9 @@ GRACE = 0.5  # seconds for a program to end by itself, once its input is closed
 class ProgramError(InputError):
     """A program didn't answer with a legal move."""
 
-    fault = ""  # the message, without the program's name
+    def __init__(self, fault: str, kind: FaultKind = "error") -> None:
+        super().__init__(fault)
+        self.fault, self.kind = fault, kind  # the message will start with the program's name
 
 
 class Program:
@@ -48,7 +51,7 @@ class Program:
         except BaseException as error:
             self._stop()  # whatever it writes next would be taken for the answer to another request
             if isinstance(error, ProgramError):
-                error.fault, error.args = str(error), (f"{self.name} {error}",)
+                error.args = (f"{self.name} {error}",)
             raise
 
     def _start(self) -> None:
@@ -68,9 +71,8 @@ class Program:
         if line := self._process.stdout.readline(MAX_LINE + 1):
             return line
         self._stop()
-        code = self._process.returncode
-        how = f"signal {-code}" if code < 0 else f"exit code {code}"
-        raise ProgramError(f"ended its process ({how}) without answering")
+        how = exit_in_words(self._process.returncode)
+        raise ProgramError(f"ended its process ({how}) without answering", "exit")
 
 
 def find_program(program: str) -> str:
@@ -101,7 +103,7 @@ def _action_in(line: bytes, view: View) -> int:
     try:
         return view.parse_move(reply["move"])
     except InputError as error:
-        raise ProgramError(f"broke the rules: {error}") from None
+        raise ProgramError(f"broke the rules: {error}", "illegal") from None
 
 
 def _end(process: Any) -> None:

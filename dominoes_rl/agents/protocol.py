@@ -2,14 +2,17 @@
 
 import inspect
 import math
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl.engine.match import IllegalActionError
 from dominoes_rl.engine.rebuild import checked_view
 from dominoes_rl.engine.rules import Rules
 from dominoes_rl.engine.view import View
+
+FaultKind = Literal["error", "illegal", "timeout", "exit", "rules"]
 
 
 @runtime_checkable
@@ -48,14 +51,41 @@ class AgentError(InputError):
         view: The position that it was asked about, or None if it failed while it loaded.
 
     The last three are also attributes.
+
+    Attributes:
+        kind: "error" if it raised or couldn't be loaded, "illegal" if its answer was no legal action,
+            "timeout", "exit" if it ended its process, or "rules" if it wasn't made for the rules in play.
     """
+
+    kind: FaultKind = "error"
 
     def __init__(self, message: str, agent: int, seed: int | None = None, view: View | None = None) -> None:
         super().__init__(message)
         self.agent, self.seed, self.view = agent, seed, view
+        self.reason = message  # without where it happened
 
     def __reduce__(self) -> tuple:
-        return type(self), (str(self), self.agent, self.seed, self.view)
+        return type(self), (str(self), self.agent), vars(self)
+
+
+class IllegalAnswerError(AgentError, IllegalActionError):
+    """`act` or `act_batch` didn't answer with a legal action. `row` is the first row at fault."""
+
+    kind: FaultKind = "illegal"
+
+    def __init__(self, name: str, why: str, view: View, row: int = 0) -> None:
+        super().__init__(f"{name} broke the rules: {why}.\n{position_in_words(view)}", 0, None, view)
+        self.fault, self.row = f"broke the rules: {why}", row
+
+    def __reduce__(self) -> tuple:
+        return type(self), ("", "", self.view), vars(self) | {"args": self.args}
+
+
+def agent_error(kind: FaultKind, reason: str, agent: int, where: str = "", **position: Any) -> AgentError:
+    """`position` is the error's `seed` and `view`."""
+    error = AgentError(f"{reason}\n{where}".rstrip(), agent, **position)
+    error.kind, error.reason = kind, reason
+    return error
 
 
 def position_in_words(view: View) -> str:
@@ -87,33 +117,30 @@ def acts_in_batches(agent: object) -> bool:
     return nearest is None or "act_batch" in nearest
 
 
-def keeps_notes(agent: object) -> bool:
-    return hasattr(agent, "reset") and takes(agent.reset)
-
-
 def fallbacks_of(agent: object) -> int | None:
     """How many moves a fallback has made for this agent, or None if it doesn't count any."""
     made = getattr(agent, "fallbacks", None)
     return made if type(made) is int else None
 
 
-def start_game(agent: Any) -> None:
-    """Tell an agent that keeps notes that a new game starts."""
-    if keeps_notes(agent):
-        agent.reset()
-
-
 def is_ours(agent: object) -> bool:
-    """Whether it plays by this package's code. A subclass with an `act` of its own doesn't."""
-    method = getattr(agent, "act_batch" if acts_in_batches(agent) else "act", None)
-    written_here = str(getattr(method, "__module__", "")).startswith("dominoes_rl.")
-    return written_here and not getattr(agent, "runs_users_code", False)
+    """Whether it plays by this package's code alone. A subclass with an `act` of its own doesn't."""
+    return _acts_by_our_code(agent) and not getattr(agent, "runs_users_code", False)
 
 
 def check_rules(agent: object, rules: Rules) -> None:
-    """Raise `InputError` if this is one of our agents, and it can't play these rules."""
-    if is_ours(agent) and hasattr(agent, "check_rules"):
-        agent.check_rules(rules)
+    """Raise `InputError` if this is one of our agents, or a model that we trained, and can't play these."""
+    check: Any = getattr(agent, "check_rules", None)
+    if _written_here(check) and _acts_by_our_code(agent):
+        check(rules)
+
+
+def _acts_by_our_code(agent: object) -> bool:
+    return _written_here(getattr(agent, "act_batch" if acts_in_batches(agent) else "act", None))
+
+
+def _written_here(method: object) -> bool:
+    return str(getattr(method, "__module__", "")).startswith("dominoes_rl.")
 
 
 def choices(view: View) -> tuple[int, ...]:

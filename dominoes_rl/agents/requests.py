@@ -6,9 +6,10 @@ from typing import IO, Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, flag, known_key
-from dominoes_rl.agents.asking import ask_one
 from dominoes_rl.agents.beliefs import Beliefs
-from dominoes_rl.agents.protocol import start_game
+from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.agents.protocol import IllegalAnswerError
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.notation.messages import MAX_LINE, POSITION_KEYS, read_message, tile_name, view_in
@@ -28,8 +29,9 @@ def lines_of(stream: IO[bytes]) -> Iterator[bytes]:
 class Answerer:
     """`rules` and `extras` hold what a request may leave out: fields of `Rules`, "values" and "beliefs"."""
 
-    def __init__(self, agent: Any, rules: dict[str, Any], extras: dict[str, bool], seed: int) -> None:
-        self._agent, self._rules, self._extras = agent, rules, extras
+    def __init__(self, agent: AgentSpec, rules: dict[str, Any], extras: dict[str, bool], seed: int) -> None:
+        self._seats, self._rules, self._extras = Seats(agent), rules, extras
+        self._seats.one_at_a_time()
         self._rng = np.random.default_rng(seed)
         if extras["values"]:
             self._check_explains()
@@ -41,6 +43,8 @@ class Answerer:
             if "id" in request:
                 echo["id"] = _checked_id(request["id"])
             return echo | self._answer({known_key("key", key, KEYS): value for key, value in request.items()})
+        except IllegalAnswerError as error:
+            return echo | {"error": f"the agent {error.fault}"}
         except InputError as error:
             return echo | {"error": str(error)}
         except (Exception, SystemExit) as error:
@@ -54,11 +58,11 @@ class Answerer:
             raise InputError(f"after these moves it is seat {view.to_move}'s turn, not seat {view.seat}'s")
         wanted = {name: flag(name, request.get(name, default)) for name, default in self._extras.items()}
         rng = np.random.default_rng(checked_seed(request["seed"])) if "seed" in request else self._rng
-        start_game(self._agent)  # each request stands alone, so notes from the last one mean nothing
+        self._seats.start(0, [view.seat])  # each request stands alone, so earlier notes mean nothing
         if wanted["values"]:
             reply = self._with_values(view, rng)
         else:
-            reply = {"move": view.rules.describe(ask_one(self._agent, view, rng, "the agent's "))}
+            reply = {"move": view.rules.describe(self._seats.ask(view, rng))}
         if wanted["beliefs"]:
             reply["beliefs"] = {
                 tile_name(tile): [round(chance, 4) for chance in chances]
@@ -68,12 +72,12 @@ class Answerer:
 
     def _with_values(self, view: View, rng: np.random.Generator) -> dict[str, Any]:
         self._check_explains()
-        explanation, describe = self._agent.explain(view, rng), view.rules.describe
+        explanation, describe = self._seats.explain(view, rng), view.rules.describe
         values = {describe(action): round(float(value), 2) for action, value in explanation.values.items()}
         return {"move": describe(explanation.action), "values": values}
 
     def _check_explains(self) -> None:
-        if not callable(getattr(self._agent, "explain", None)):
+        if not callable(getattr(self._seats.agent, "explain", None)):
             raise InputError("this agent has no values for its moves; search, expert and master do")
 
 

@@ -27,14 +27,13 @@ def move(agent: str, seed: int, rules: dict[str, Any], **extras: bool) -> None:
     \b
     {"seat": 1, "hand": ["6-4", "6-1", "3-2", "5-0", "4-4", "2-1", "3-0"], "moves": [[0, "6-6"]]}
     """
-    from dominoes_rl.agents import load_agent
     from dominoes_rl.agents.requests import Answerer, lines_of
     from dominoes_rl.engine.rules import rules_from
 
     rules_from(rules)
     replies = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints must not be taken for a reply
-        answerer = Answerer(load_agent(agent), rules, extras, seed)
+        answerer = Answerer(agent, rules, extras, seed)
         for line in lines_of(sys.stdin.buffer):
             print(json.dumps(answerer.reply(line)), file=replies, flush=True)
 

@@ -31,7 +31,7 @@ def play(
     """
     import secrets
 
-    from dominoes_rl.agents import load_agent
+    from dominoes_rl.agents.seats import Seats
     from dominoes_rl.cli.terminal import TerminalMatch
     from dominoes_rl.engine import Game, Rules
     from dominoes_rl.evaluate.coach import load_coach, plays
@@ -47,7 +47,7 @@ def play(
             f"{len(names)} opponents don't fit a table of {played.players}; name one, or one a seat"
         )
     names *= others // len(names)
-    agents = [load_agent(name) for name in names]
+    agents = {name: Seats(name, played) for name in names}
     saver = None if record is None else RecordSaver(record)
     seed = secrets.randbelow(10**9) if seed is None else seed
     TerminalMatch(

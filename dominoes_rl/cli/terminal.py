@@ -2,16 +2,16 @@
 
 import contextlib
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import click
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, printable
-from dominoes_rl.agents import Agent
 from dominoes_rl.agents.program import ProgramError
-from dominoes_rl.agents.protocol import check_rules, start_game
+from dominoes_rl.agents.protocol import IllegalAnswerError
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Game, HandResult, View
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.scoring import terms_of
@@ -44,8 +44,8 @@ class TerminalMatch:
         game: Game,
         seed: int,
         opponents: Sequence[str],
-        agents: Sequence[Agent],
-        coach: Any,
+        agents: Mapping[str, Seats],
+        coach: Seats,
         hints: bool,
         saver: RecordSaver | None,
     ) -> None:
@@ -57,14 +57,15 @@ class TerminalMatch:
         self.names = seat_names(self.rules, ["You", *opponents])
         for seat in range(1, self.rules.players) if self.rules.players > 2 else ():
             self.names[seat] += " (partner)" if self.rules.side(seat) == YOU else f" (seat {seat})"
-        for agent in agents:
-            check_rules(agent, self.rules)  # refuse the rules now, not mid-hand
 
     def play_match(self) -> None:
         click.echo(f"{self.rules}. Seed {self.seed}.\n{HELP}")
-        for seat, agent in enumerate(self.agents, 1):
-            with self._blaming(seat):
-                start_game(agent)
+        for name, agent in self.agents.items():
+            seats = [seat for seat in range(1, self.rules.players) if self.recorded_names[seat] == name]
+            with self._blaming(seats[0]):
+                agent.one_at_a_time()
+                agent.start(0, seats)
+        self.coach.start("hint", [YOU])
         try:
             self._play_hand()
             while self.game.winner is None:
@@ -108,9 +109,8 @@ class TerminalMatch:
         actions: list[int] = []
         while not actions or actions[-1] == self.rules.draw_action:
             with self._blaming(seat):
-                action = self.agents[seat - 1].act(self.game.view(seat), self.rng)
-                self.game.play(action)
-            actions.append(int(action))
+                actions.append(self.agents[self.recorded_names[seat]].ask(self.game.view(seat), self.rng))
+            self.game.play(actions[-1])
         return actions
 
     @contextlib.contextmanager
@@ -119,6 +119,8 @@ class TerminalMatch:
             yield
         except ProgramError:
             raise  # it names the program
+        except IllegalAnswerError as error:  # its message would show the agent's tiles
+            raise InputError(f"{self.names[seat]} {error.fault}") from error
         except InputError as error:
             raise InputError(f"{self.names[seat]} failed: {error}") from error
         except Exception as error:

@@ -1,6 +1,7 @@
 """`BatchEnv`: thousands of games stepped by one call."""
 
 import functools
+import itertools
 import os
 import weakref
 from collections.abc import Callable, Sequence
@@ -13,11 +14,9 @@ import numpy as np
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.agents import Agent, Positions
-from dominoes_rl.agents.asking import ask_batch, ask_one
-from dominoes_rl.agents.compiled.agent import choose_in, is_compiled
-from dominoes_rl.agents.protocol import acts_in_batches
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import IllegalActionError, Rules, View
-from dominoes_rl.engine.batch import GameBatch, first_illegal, forced_actions, play_and_record, record_opening
+from dominoes_rl.engine.batch import GameBatch, first_illegal, play_and_record, record_opening
 from dominoes_rl.engine.chance import EPISODES, SLOTS, checked_seed, stream
 from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.observation import observation_size, observe, write_mask
@@ -274,19 +273,9 @@ class BatchEnv:
         """
         if not (hasattr(agent, "act") or hasattr(agent, "act_batch")):
             raise InputError(f'ask takes an agent, as from load_agent("greedy"), not {brief(agent)}')
-        games = self._games_where(where)
-        if is_compiled(agent):
-            return choose_in(agent, self.rules, self._batch.tables, games, rng)
-        actions = np.empty(len(games), np.int64)
-        if acts_in_batches(agent):
-            forced_actions(self._batch.tables, games, actions)
-            if (decisions := actions == NOTHING).any():
-                positions = Positions(self.rules, self._batch.as_movers_know(games[decisions]))
-                actions[decisions] = ask_batch(agent, positions, rng)
-            return actions
-        for i, game in enumerate(games.tolist()):
-            actions[i] = ask_one(agent, self.view(game), rng, f"{type(agent).__name__}: in game {game}, ")
-        return actions
+        return Seats(agent).ask_games(
+            self.rules, self._batch, self._games_where(where), itertools.repeat(rng)
+        )
 
     def positions(self, where: Any = None) -> Positions:
         """What the seat to move knows in every game, or in those `where` a boolean for each game is true.

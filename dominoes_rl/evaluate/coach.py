@@ -12,6 +12,7 @@ from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.protocol import check_rules
 from dominoes_rl.agents.search.endgame import solved_values
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.records.record import Record, checked_record
@@ -84,18 +85,21 @@ def default_coach(rules: Rules) -> str:
     return "master" if plays("master", rules) else "search"
 
 
-def load_coach(rules: Rules, coach: AgentSpec | None = None) -> Any:
+def load_coach(rules: Rules, coach: AgentSpec | Seats | None = None) -> Seats:
     """An agent that can `explain`."""
-    agent = load_agent(default_coach(rules) if coach is None else coach)
-    if not callable(getattr(agent, "explain", None)):
+    if isinstance(coach, Seats):
+        return coach
+    seats = Seats(default_coach(rules) if coach is None else coach, rules)
+    if not callable(getattr(seats.agent, "explain", None)):
         raise InputError(f"{brief(coach)} can't explain its moves; choose search, expert or master as coach")
-    return agent
+    seats.one_at_a_time()
+    return seats
 
 
-def ask_coach(coach: Any, view: View, rng: np.random.Generator) -> Any:
+def ask_coach(coach: Seats, view: View, rng: np.random.Generator, game: str = "hint") -> Any:
     """The coach's explanation. A network can't solve a position by itself, so that is done for it."""
-    explanation = coach.explain(view, rng)
-    if isinstance(coach, Policy) and explanation.values and (solved := solved_values(view)) is not None:
+    explanation = coach.explain(view, rng, game)
+    if isinstance(coach.agent, Policy) and explanation.values and (solved := solved_values(view)) is not None:
         values = dict(zip(view.legal_actions, solved.tolist(), strict=True))
         return replace(explanation, values=values, errors=dict.fromkeys(values, 0.0), exact=True)
     return explanation
@@ -103,7 +107,7 @@ def ask_coach(coach: Any, view: View, rng: np.random.Generator) -> Any:
 
 def review_record(
     record: Record,
-    coach: AgentSpec | None = None,
+    coach: AgentSpec | Seats | None = None,
     *,
     seats: Collection[int] | None = None,
     hand: int | None = None,
@@ -135,6 +139,7 @@ def review_record(
         hand = whole_number("hand", hand, 0, len(record.results) - 1)
     if seats is not None:
         seats = [whole_number("seat", seat, 0, record.rules.players - 1) for seat in seats]
+    explainer.start("review", range(record.rules.players) if seats is None else sorted(set(seats)))
     verdicts = []
     for number, game, action in record.positions():
         wanted = hand in (None, number) and (seats is None or game.seat in seats)
@@ -142,7 +147,7 @@ def review_record(
             view = game.view(game.seat)
             # A stream for each decision, so that its verdict doesn't depend on what else is reviewed.
             rng = np.random.default_rng([seed, number, len(view.history)])
-            said = ask_coach(explainer, view, rng)  # a user's coach need give only the values
+            said = ask_coach(explainer, view, rng, "review")  # a user's coach need give only the values
             error, exact = getattr(said, "errors", {}).get(action, 0.0), getattr(said, "exact", False)
             verdicts.append(with_error(Verdict(number, view, action, said.values), error, exact))
     return sorted(verdicts, key=lambda verdict: -verdict.cost)

@@ -19,7 +19,6 @@ from dominoes_rl.evaluate.running.job import (
     TIME_LIMIT,
     Agents,
     Job,
-    PendingDecision,
     Played,
     entrants_of,
     seated,
@@ -114,6 +113,7 @@ def play_job(
     watch: Callable[[Played], object] | None = None,
     test: SequentialTest | None = None,
 ) -> Tally:
+    job = replace(job, timing=timing and not job.is_compiled)
     tally = Tally(job, test)
     with contextlib.closing(pool.play(job, games)) as chunks:
         for played in map(tally.add, chunks):
@@ -124,7 +124,7 @@ def play_job(
             if tally.verdict not in (None, "unsettled"):
                 break
     if timing and job.is_compiled:
-        sample = Referee(replace(job, single_hand=True), PendingDecision()).play(0, TIMED_HANDS)
+        sample = Referee(replace(job, single_hand=True, timing=True)).play(0, TIMED_HANDS)
         tally.clock += sample.clock[: len(tally.clock)]
     return tally
 
@@ -204,11 +204,8 @@ def checked_time_limit(limit: Any, unit: str = "seconds") -> float:
     return float(limit)
 
 
-# The few uncounted hands that show a `LuckEstimator` how each agent plays.
-
-
 def fit_luck_estimator(job: Job, pool: WorkerPool) -> LuckEstimator:
-    """The warm-up has deals of its own, so the estimator knows nothing of the games that count."""
+    """A few hands show it how each agent plays. Their deals are their own, and not those that count."""
     hands = COMPILED_HANDS if all(is_compiled(entrant.agent) for entrant in job.entrants) else HANDS
     warm_up = replace(job, seed=stream(job.seed, LUCK + 1, 0), single_hand=True, record=True)
     with contextlib.closing(pool.play(warm_up, hands)) as chunks:

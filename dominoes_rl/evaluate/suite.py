@@ -16,8 +16,7 @@ from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.formatting import duration, made_with, percent, signed, table
 from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool, play_job
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Entrant, Job
-from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.referee import play_compiled
+from dominoes_rl.evaluate.running.pool import WorkerPool, play_compiled
 from dominoes_rl.evaluate.running.sources import fingerprint, versions, weights_files
 from dominoes_rl.evaluate.scores import Score, fallback_notes
 

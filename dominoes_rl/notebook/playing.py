@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl.agents.asking import ask_one
-from dominoes_rl.agents.load import AgentSpec, load_agent
-from dominoes_rl.agents.protocol import start_game
+from dominoes_rl.agents.load import AgentSpec
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Game, HandResult, Rules, View
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.render import svg
@@ -26,8 +25,8 @@ def play_hand(agent: AgentSpec, rules: Rules | None = None, seed: int | None = N
     """
     from IPython.display import SVG, display
 
-    opponent, game, rng = load_agent(agent), Game(rules, seed), np.random.default_rng(seed)
-    others = range(1, game.rules.players)
+    game, rng = Game(rules, seed), np.random.default_rng(seed)
+    opponent, others = Seats(agent, game.rules), range(1, game.rules.players)
     names = ["You", *(f"Bot {seat}" if len(others) > 1 else "The bot" for seat in others)]
     picture = display(SVG(svg(game.view(YOU), names)), display_id=True)
 
@@ -35,11 +34,12 @@ def play_hand(agent: AgentSpec, rules: Rules | None = None, seed: int | None = N
         if picture:  # outside a notebook there is none
             picture.update(SVG(svg(view, names)))
 
-    start_game(opponent)
+    opponent.one_at_a_time()
+    opponent.start(0, others)
     turn: list[int] = []
     while not game.results:
         seat, view = game.seat, game.view(game.seat)
-        action = _your_move(view, draw) if seat == YOU else ask_one(opponent, view, rng, "the bot's ")
+        action = _your_move(view, draw) if seat == YOU else opponent.ask(view, rng)
         if action is None:
             return
         game.play(action)

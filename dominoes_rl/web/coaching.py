@@ -9,7 +9,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import View
 from dominoes_rl.engine.observation import decode_observation, observation_slices, parts
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.coach import Losses, is_clear, review_record
+from dominoes_rl.evaluate.coach import Losses, ask_coach, is_clear, review_record
 from dominoes_rl.evaluate.holdings import Holding, holdings
 from dominoes_rl.records.record import Record
 from dominoes_rl.web.games import past_frames
@@ -24,7 +24,7 @@ def hint_json(view: View) -> Json:
     if not view.legal_actions:
         raise InputError("The hand is over, so there is no move to hint at.")
     # A fixed seed gives the same hint each time that it is asked for.
-    explanation = coach_for(view.rules).explain(view, np.random.default_rng(0))
+    explanation = ask_coach(coach_for(view.rules), view, np.random.default_rng(0))
     ranked = sorted(explanation.values.items(), key=lambda item: -item[1])
     moves = [
         move_json(action, view)

@@ -145,7 +145,9 @@ class HostedGame:
                 frames.append(live_frame(game))
                 if game.seat == VISITOR:
                     break
-            game.play(roster.act(self.record.agents[game.seat], game.view(game.seat), self.rng, self.id))
+            name = self.record.agents[game.seat]
+            seats = [seat for seat, each in enumerate(self.record.agents) if each == name]
+            game.play(roster.act(name, game.view(game.seat), self.rng, self.id, seats))
         if self.mode == "play" and len(game.results) > finished:
             frames.append(final_frame(game))
         record = Record.of(game, self.record.agents)

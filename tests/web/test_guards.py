@@ -171,7 +171,7 @@ for seed in itertools.count():
     if endgames := [view for view in views if not view.boneyard_size and len(view.legal_actions) > 1]:
         break
 for name in agents.names:
-    agents.act(name, endgames[0], np.random.default_rng(0), "")
+    agents.act(name, endgames[0], np.random.default_rng(0), "", [0])
 """
 
 

@@ -80,7 +80,7 @@ def mood(folder):
     ("fault", "told", "logged"),
     [
         ("raise", "failed to move", 'my_bot.py", line 16, in act'),
-        ("cheat", "failed to move", "returned 50"),
+        ("cheat", "failed to move", "action 50 (pass) is illegal"),
         ("exit", "failed to move", "ended its process"),
         ("hang", "took longer than the time limit of 0.2 seconds", "--time-limit"),
     ],
@@ -101,9 +101,7 @@ def test_a_failing_agent_loses_nothing_and_gives_nothing_away(
     assert look(client, game).json() == game
     mood.write_text("")
     assert advance(client, game)["turn"] == 2
-    agents = [
-        child for child in psutil.Process(os.getpid()).children() if "spawn_main" in str(child.cmdline())
-    ]
+    agents = [child for child in psutil.Process(os.getpid()).children() if "serve()" in str(child.cmdline())]
     assert [child.pid for child in agents] == [int(mood.with_name("pid").read_text())]
 
 
@@ -142,7 +140,7 @@ def test_a_program_that_hangs_is_stopped_with_its_process(tmp_path):
         pytest.raises(UnavailableError, match="longer"),
     ):
         for _ in range(3):
-            roster.act(name, view, np.random.default_rng(0), "a game")
+            roster.act(name, view, np.random.default_rng(0), "a game", [view.seat])
     assert_has_ended(note)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from dominoes_rl.agents.compiled.feature_names import move_features, num_feature
 from dominoes_rl.agents.compiled.features import describe_move
 from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
 from dominoes_rl.agents.compiled.state import AgentState
-from dominoes_rl.agents.protocol import choices
+from dominoes_rl.agents.protocol import IllegalAnswerError, choices
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.batch import GameBatch
+from dominoes_rl.engine.batch import GameBatch, first_illegal
+from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.observation import observation_size, observe, write_mask
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
 from dominoes_rl.engine.rebuild import history_array, table_from_view
@@ -113,6 +115,35 @@ class Positions:
 def known_of(positions: Positions) -> GameBatch:
     """The games behind some positions, with only the movers' hands in them, for the package's own kernels."""
     return positions._known  # noqa: SLF001
+
+
+def checked_batch(answer: Any, positions: Positions, name: str) -> np.ndarray:
+    """What the `act_batch` of the agent with this name returned, as a private array of legal actions."""
+    try:
+        actions = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+    except (TypeError, ValueError):
+        actions = np.array(None)
+    row = 0
+    if actions.shape != (len(positions),):
+        found = f"shape {actions.shape}" if actions.ndim else brief(answer)
+        fault = f"act_batch must return an action for each row, in shape ({len(positions)},), not {found}"
+    elif actions.dtype.kind not in "iu":
+        fault = f"act_batch must return integers, not {actions.dtype}"
+    elif (row := first_illegal(known_of(positions).tables, actions := actions.astype(np.int64))) == NOTHING:
+        return actions
+    else:
+        view = positions.view(row)
+        fault = f"in row {row}, {why_illegal(int(actions[row]), view.seat, view.legal_actions, view.rules)}"
+    raise IllegalAnswerError(name, fault, positions.view(row), row)
+
+
+def best_legal(
+    scores: np.ndarray, positions: Positions, temperature: float, rng: np.random.Generator
+) -> np.ndarray:
+    """From a score for every action, each row's best legal one, or a sample at a temperature above 0."""
+    if temperature:  # the best after Gumbel noise is a sample of the softmax
+        scores = scores + temperature * rng.gumbel(size=scores.shape)
+    return np.where(positions.action_mask, np.nan_to_num(scores), -np.inf).argmax(axis=1)
 
 
 @kernel

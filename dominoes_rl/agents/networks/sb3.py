@@ -8,8 +8,7 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE
-from dominoes_rl.agents.asking import best_legal
-from dominoes_rl.agents.compiled.positions import Positions
+from dominoes_rl.agents.compiled.positions import Positions, best_legal
 from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.observation import observation_size

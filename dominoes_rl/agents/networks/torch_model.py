@@ -14,8 +14,7 @@ from torch import Tensor, nn
 
 from dominoes_rl._support.checks import InputError, brief
 from dominoes_rl._support.files import MEGABYTE, write_atomically
-from dominoes_rl.agents.asking import best_legal
-from dominoes_rl.agents.compiled.positions import Positions
+from dominoes_rl.agents.compiled.positions import Positions, best_legal
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.agents.networks.weights_file import MODEL_KEY, Setting, read_tensors
 from dominoes_rl.agents.protocol import checked_temperature, choices, softmax

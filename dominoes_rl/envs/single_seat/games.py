@@ -1,7 +1,7 @@
 """Games in which a learner holds one seat and agents hold the rest: the core of the Gymnasium-style envs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,10 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
-from dominoes_rl.agents.compiled.agent import compile_all, is_compiled
+from dominoes_rl.agents.compiled.agent import compile_all
 from dominoes_rl.agents.load import AgentSpec
-from dominoes_rl.agents.opponent import Opponent
-from dominoes_rl.agents.rule_bots import RuleBot
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import IllegalActionError, Rules, View
 from dominoes_rl.engine.batch import GameBatch
 from dominoes_rl.engine.chance import checked_seed
@@ -46,11 +45,8 @@ MASK_ADVICE = (
 )
 
 
-# The `opponent` option: who holds the seats that the learner doesn't.
-
-
 class Opponents:
-    """One agent, a pool {agent: weight}, or a list with one of those for each seat after the learner's."""
+    """The `opponent` option: one agent, a pool {agent: weight}, or a list with one for each other seat."""
 
     def __init__(self, spec: OpponentSpec, rules: Rules) -> None:
         seats = rules.players - 1
@@ -60,21 +56,21 @@ class Opponents:
                 f"a list of opponents needs one for each of the {seats} other seats, not {len(spec)}; "
                 'for a pool to draw from, give weights, as in {"greedy": 3, "random": 1}'
             )
-        self.agents: list[Opponent] = []
-        entries = [[self._enter(*entry) for entry in _weighted(pool)] for pool in pools]
-        shares = np.zeros((len(pools), len(self.agents)))
+        self.seats: list[Seats] = []  # of each agent
+        entries = [[self._enter(*entry, rules) for entry in _weighted(pool)] for pool in pools]
+        shares = np.zeros((len(pools), len(self.seats)))
         for row, pool in zip(shares, entries, strict=True):
             for index, weight in pool:
                 row[index] = weight
         totals = np.cumsum(shares / shares.max(axis=1, keepdims=True), axis=1)
         odds = np.repeat(totals / totals[:, -1:], seats // len(pools), axis=0)
-        agents = [each.agent for each in self.agents]
-        compiled = compile_all([each if is_compiled(each) else RuleBot("random") for each in agents], rules)
-        self.arrays = OpponentArrays(*compiled, np.array(list(map(is_compiled, agents))), odds)
+        compiled = compile_all([each.agent for each in self.seats], rules)
+        flags = np.array([(each.is_compiled, each.needs_forced_moves) for each in self.seats]).T.copy()
+        self.arrays = OpponentArrays(*compiled, flags[0], flags[1], odds)
 
-    def _enter(self, spec: AgentSpec, weight: float) -> tuple[int, float]:
-        self.agents.append(Opponent(spec))
-        return len(self.agents) - 1, weight
+    def _enter(self, spec: AgentSpec, weight: float, rules: Rules) -> tuple[int, float]:
+        self.seats.append(Seats(spec, rules))
+        return len(self.seats) - 1, weight
 
 
 def _weighted(pool: Any) -> list[tuple[AgentSpec, float]]:
@@ -229,24 +225,17 @@ class SeatedGames:
         """The actions of the agents in Python that these games wait for. `rngs` are for their `act_batch`."""
         movers, seeds, actions = np.empty((3, len(games)), np.int64)
         find_movers(self._games.tables, self._games.episodes, games, movers, seeds)
-        for index, opponent in enumerate(self._opponents.agents):
-            rows = (movers == index).nonzero()[0]
-            if opponent.in_batches and len(rows):
-                if index not in rngs:
-                    rngs[index] = np.random.default_rng(seeds[rows[0]])
-                actions[rows] = opponent.act_batch(self.rules, self._batch, games[rows], rngs[index])
-                continue
-            for row, game in zip(rows.tolist(), games[rows].tolist(), strict=True):
-                view = self._batch.view(self.rules, game)
-                actions[row] = opponent.act(game, view, np.random.default_rng(seeds[row]))
+        for index, seats in enumerate(self._opponents.seats):
+            if len(rows := (movers == index).nonzero()[0]):
+                own: Iterator[np.random.Generator] = map(np.random.default_rng, seeds[rows])
+                if seats.in_batches:
+                    own = iter([rngs.get(index) or rngs.setdefault(index, next(own))])
+                actions[rows] = seats.ask_games(self.rules, self._batch, games[rows], own)
         return actions
 
     def _start_games(self, games: np.ndarray) -> None:
-        """Tell the opponents that keep notes."""
-        for index, opponent in enumerate(self._opponents.agents):
-            for game in games.tolist() if opponent.keeps_notes else ():
-                holders, learner = self._games.episodes[game]["opponents"], self.seats[game]
-                seats = [
-                    seat for seat in range(self.rules.players) if seat != learner and holders[seat] == index
-                ]
-                opponent.start_game(game, seats)
+        for index, seats in enumerate(self._opponents.seats):
+            if seats.needs_starting:
+                held = self._games.episodes["opponents"][games, : self.rules.players] == index
+                held[np.arange(len(games)), self.seats[games]] = False
+                seats.start_games(games, held)

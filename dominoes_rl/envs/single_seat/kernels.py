@@ -54,9 +54,9 @@ class OpponentArrays(NamedTuple):
     states: np.ndarray  # an `AgentState` for each; that of an agent written in Python is never used
     weights: np.ndarray
     is_compiled: np.ndarray
-    odds: (
-        np.ndarray
-    )  # row r: the chance that the seat r + 1 after the learner gets this agent or an earlier one
+    needs_forced_moves: np.ndarray
+    # Row r: the chance that the seat r + 1 after the learner gets this agent or an earlier one.
+    odds: np.ndarray
 
 
 @kernel
@@ -94,7 +94,9 @@ def find_movers(
     for i in range(len(which)):
         episode = episodes[which[i]]
         agents[i] = episode.opponents[tables[which[i]].seat]
-        seeds[i] = episode.rng = stream(episode.rng, AGENTS, 0)
+        seeds[i] = stream(episode.rng, AGENTS, 0)
+        if forced_action(tables[which[i]]) == NOTHING:  # so that showing a forced move changes no later one
+            episode.rng = seeds[i]
 
 
 @inline
@@ -180,7 +182,7 @@ def _play_on(
             if not episode.stepped:  # every seat has a turn in every hand, so a FOREGONE episode has this
                 games.held[game] = table
                 episode.pay_when_held = episode.pay[episode.learner]
-        elif action == NOTHING:
+        elif action == NOTHING or opponents.needs_forced_moves[episode.opponents[table.seat]]:
             agent = episode.opponents[table.seat]
             if not opponents.is_compiled[agent]:
                 episode.phase = PYTHON_AGENT

@@ -122,7 +122,7 @@ class _Marker:
             finally:  # after Ctrl-C or an error, some are still playing
                 self._stopping.set()
                 for pool in self._pools.values():
-                    pool.stop()
+                    pool.abandon_chunks()
 
     def _saved_or_marked(self, hand_in: HandIn) -> Result:
         name = None if hand_in.fault else file_name(hand_in, self._terms)

@@ -10,8 +10,10 @@ from typing import Self
 import numpy as np
 
 from dominoes_rl import __version__
-from dominoes_rl.agents import Beliefs, Positions, load_agent
+from dominoes_rl._support.processes import WorkerEndedError
+from dominoes_rl.agents import Beliefs, Positions
 from dominoes_rl.agents.protocol import AgentError
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Game, Rules
 from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.evaluate.coach import Verdict, load_coach, move_in_words, review_record
@@ -103,7 +105,7 @@ def compile_ahead(rules: Rules) -> None:
         beliefs, positions = Beliefs(view), Positions.of([view])
         beliefs.probabilities()
         Game.from_view(view, beliefs.sample(rng), seed=0)
-        load_agent("heuristic").act(view, rng)
+        Seats("heuristic").ask(view, rng)
         for name in ("observation", "action_mask", "history", "moves", "move_features"):
             getattr(positions, name)
 
@@ -130,7 +132,9 @@ def mark(hand_in: HandIn, terms: Terms, pool: HandInPool, progress: Callable[[in
     except AgentError as error:  # the worker died, or had to be killed
         if error.agent != 0:
             raise
-        return _failed(hand_in, fault_from(error, "exited" if "its process" in str(error) else "timed out"))
+        return _failed(hand_in, fault_from(error))
+    except WorkerEndedError:  # between its moves, from a thread or by using up memory
+        return _failed(hand_in, Fault("exited", "Its process ended."))
     costly = [each for each in verdicts if each.is_mistake][:SHOWN_MOVES]
     return Result(None, pairings, len(verdicts), list(map(CostlyMove.of, costly)))
 

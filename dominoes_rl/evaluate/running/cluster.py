@@ -18,8 +18,7 @@ from dominoes_rl._support.checks import InputError, brief, need_extra
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.names import PROGRAM, AgentName, weights_path
 from dominoes_rl.evaluate.running.job import Job, Played
-from dominoes_rl.evaluate.running.pool import MAX_WORKERS, WorkerPool, pack, unpack
-from dominoes_rl.evaluate.running.referee import play_compiled
+from dominoes_rl.evaluate.running.pool import MAX_WORKERS, WorkerPool, pack, play_compiled, unpack
 from dominoes_rl.evaluate.running.sources import built_in_hash, files_behind, home_of
 
 MAX_AGENT_FILES = 1024 * MEGABYTE
@@ -195,9 +194,9 @@ class RayPool(WorkerPool):
             finally:
                 self._tasks.discard(task)
 
-        yield from self._spread(job, games, play_on_a_node)
+        yield from self.spread(job, games, play_on_a_node)
 
-    def _abandon_chunks(self) -> None:
+    def abandon_chunks(self) -> None:
         for task in list(self._tasks):
             self._cluster.ray.cancel(task, force=True)
             self._tasks.discard(task)

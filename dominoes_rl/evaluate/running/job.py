@@ -13,13 +13,22 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.agents.asking import class_name
+from dominoes_rl._support.processes import SHARED_SIZE
 from dominoes_rl.agents.compiled.agent import is_compiled
-from dominoes_rl.agents.load import AgentSpec, load_agent
+from dominoes_rl.agents.load import AgentSpec, class_name, load_agent
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.agents.networks.policy import UNNAMED
 from dominoes_rl.agents.program import ProgramError
-from dominoes_rl.agents.protocol import Agent, AgentError, is_ours, position_in_words
+from dominoes_rl.agents.protocol import (
+    Agent,
+    AgentError,
+    FaultKind,
+    IllegalAnswerError,
+    agent_error,
+    is_ours,
+    position_in_words,
+)
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Game, Rules, View
 from dominoes_rl.engine.batch import GameBatch, most_turns
 from dominoes_rl.engine.table import Table
@@ -39,12 +48,13 @@ class Entrant:
     # A user's code stays text: only a worker runs it, in case it hangs or kills its process.
     agent: Agent | str
     spec: str | None = None  # what the user typed, unless they gave an object
+    kind: Any = None  # the class of that object, if they gave the class
 
     @classmethod
     def of(cls, spec: AgentSpec, name: str | None = None) -> Self:
         if not isinstance(spec, str | os.PathLike):
             agent = load_agent(spec)
-            return cls(name or _name_of(agent), agent)
+            return cls(name or _name_of(agent), agent, None, spec if isinstance(spec, type) else None)
         text = os.fspath(spec).strip()
         parts = AgentName.of(text)
         text = text.lower() if parts.kind == "built-in" else text
@@ -60,6 +70,10 @@ class Entrant:
     def is_users_object(self) -> bool:
         return not self.is_ours and not isinstance(self.agent, str)
 
+    def seats(self) -> Seats:
+        """This runs the code of a user who named it."""
+        return Seats(self.kind, loaded=load_agent(self.agent)) if self.kind else Seats(self.agent)
+
     def check(self, rules: Rules) -> None:
         """Raise `InputError` if one of our agents can't play these rules."""
         if is_compiled(self.agent):
@@ -69,7 +83,7 @@ class Entrant:
             while game.winner is None and len(game.legal_actions) == 1:
                 game.play(game.legal_actions[0])
             if game.winner is None:
-                load_agent(self.agent).act(game.view(game.seat), np.random.default_rng(0))
+                self.seats().ask(game.view(game.seat), np.random.default_rng(0))
 
 
 def entrants_of(agents: Agents, most: int) -> tuple[Entrant, ...]:
@@ -120,7 +134,7 @@ def sides(rules: Rules) -> int:
 
 
 def what_it_raised(error: BaseException) -> str:
-    if isinstance(error, ProgramError):
+    if isinstance(error, ProgramError | IllegalAnswerError):
         return error.fault
     frame = traceback.extract_tb(error.__traceback__)[-1]
     text = "".join(traceback.format_exception_only(error)).strip()[:MAX_QUOTE]
@@ -132,17 +146,21 @@ class PendingDecision:
 
     _HEAD = struct.Struct("dqq")  # since when (0 between questions), agent, game
     _SINCE = struct.Struct("d")
-    SIZE = 4096
     LOADING = -1  # in place of a game
 
     def __init__(self, memory: Any = None) -> None:
-        self._memory = bytearray(self.SIZE) if memory is None else memory
+        self._memory = bytearray(SHARED_SIZE) if memory is None else memory
 
     def game(self, rules: Rules) -> GameBatch:
         """The part of the memory that holds the game in question, as a batch of one."""
         tables = np.frombuffer(self._memory, Table.dtype, 1, self._HEAD.size)
         history = np.frombuffer(self._memory, np.int8, 2 * most_turns(rules), self._HEAD.size + tables.nbytes)
         return GameBatch(tables, history.reshape(1, -1, 2))
+
+    def show(self, rules: Rules, batch: GameBatch, game: int) -> None:
+        """Copy a game that is played elsewhere to that memory."""
+        for shown, real in zip(self.game(rules), batch, strict=True):
+            shown[0] = real[game]
 
     def ask(self, agent: int, number: int) -> None:
         """Note a question about game `number`, which stands as `game` has it."""
@@ -171,6 +189,7 @@ class Job:
     single_hand: bool
     time_limit: float = TIME_LIMIT
     record: bool = False
+    timing: bool = False  # whether compiled agents are timed too, which slows them
     luck_estimator: LuckEstimator | None = None
     loading_limit: float = LOADING_LIMIT
     questions: tuple[View, ...] = ()  # for a quiz: game i is only the first entrant's move in view i
@@ -189,38 +208,49 @@ class Job:
 
     @property
     def is_compiled(self) -> bool:
-        """Whether whole games can run in a kernel, which keeps no history of them."""
+        """Whether the match loop never has to stop, and so runs without Python."""
         all_compiled = all(is_compiled(entrant.agent) for entrant in self.entrants)
-        return all_compiled and not (self.needs_history or self.questions)
+        return all_compiled and not (self.timing or self.needs_history or self.questions)
 
-    def overdue(self, pending: PendingDecision) -> AgentError | None:
+    def seats_held(self, entrant: int) -> int:
+        return 1 if self.questions else self.seating[0, 0].tolist().count(entrant)
+
+    def overdue(self, pending: PendingDecision, grace: float = 0.0) -> AgentError | None:
         if question := pending.question():
             seconds, _, number = question
             loading = number == PendingDecision.LOADING
             limit = max(self.time_limit, self.loading_limit) if loading else self.time_limit
-            if seconds > limit:
-                return self.blame(pending, f"took longer than the time limit of {limit:g} seconds")
+            if seconds > limit + grace:
+                return self.blame(pending, "timeout", f"took longer than the time limit of {limit:g} seconds")
         return None
 
-    def blame(self, pending: PendingDecision, fault: str) -> AgentError | None:
+    def blame_for(self, pending: PendingDecision, error: BaseException) -> AgentError | None:
+        """The same as `blame`, for what was raised when an agent was asked."""
+        if isinstance(error, ProgramError | IllegalAnswerError):
+            return self.blame(pending, error.kind, error.fault)
+        return self.blame(
+            pending, "exit" if isinstance(error, SystemExit) else "error", what_it_raised(error)
+        )
+
+    def blame(self, pending: PendingDecision, kind: FaultKind, fault: str) -> AgentError | None:
         """The error for the agent that has a question open, if one has."""
         if not (question := pending.question()):
             return None
         _, agent, number = question
-        name = self.entrants[agent].name
+        reason, seed = f"{self.entrants[agent].name} {fault}", None
         if number == PendingDecision.LOADING:
-            return AgentError(f"{name} {fault} while it loaded.", agent)
+            return agent_error(kind, f"{reason} while it loaded.", agent)
         if self.questions:
-            view = self.questions[number]
-            where = f"It happened in position {number + 1} of the quiz, with seed {self.seed}."
-            return AgentError(f"{name} {fault}.\n{where}\n{position_in_words(view)}", agent, None, view)
-        table, view = pending.table_and_view(self.rules)
-        return AgentError(
-            f"{name} {fault}.\nIt happened in game {number + 1} of seed {self.seed}, which is hand "
-            f"{table['hands_played'] + 1} of Game(rules, seed={table['seed']}); the same call repeats it.\n"
-            f"{position_in_words(view)}",
-            agent, int(table["seed"]), view,
-        )  # fmt: skip
+            view, place = self.questions[number], f"position {number + 1} of the quiz, with seed {self.seed}"
+        else:
+            table, view = pending.table_and_view(self.rules)
+            seed = int(table["seed"])
+            place = (
+                f"game {number + 1} of seed {self.seed}, which is hand {table['hands_played'] + 1} of "
+                f"Game(rules, seed={seed}); the same call repeats it"
+            )
+        where = f"It happened in {place}.\n{position_in_words(view)}"
+        return agent_error(kind, f"{reason}.", agent, where, seed=seed, view=view)
 
 
 @dataclass

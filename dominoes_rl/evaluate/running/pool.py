@@ -1,40 +1,26 @@
 """Spreading a job's games over threads or worker processes, and handing them back in order."""
 
-import contextlib
 import functools
-import mmap
 import os
 import pickle
-import queue
-import signal
-import subprocess
-import sys
-import tempfile
 import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import IO, Any, Self, cast
+from typing import Any, Self
 
 from dominoes_rl._support.checks import InputError, whole_number
-from dominoes_rl._support.processes import exit_with_group, kill_group
-from dominoes_rl.evaluate.running.batched_games import DEALS
+from dominoes_rl._support.processes import Interruption, Worker, WorkerEndedError, alarm
 from dominoes_rl.evaluate.running.job import Job, PendingDecision, Played
-from dominoes_rl.evaluate.running.referee import Referee, play_compiled
-
-POLL = 0.1  # seconds between looks at a worker's pending decision
+from dominoes_rl.evaluate.running.referee import Referee
 
 MAX_WORKERS = 256
 MAX_CHUNK = 8192  # deals handed out at once, which bounds the memory in use
+DEALS = 512  # in a chunk for `act_batch`. It is fixed, so that results don't depend on the workers.
 
 Play = Callable[[int, int], Played]
-
-
-# A worker process, from both ends of its pipes.
-#
-# `multiprocessing` would import the caller's script again, and its pools can't kill one hung worker.
 
 
 class CannotCopyError(InputError):
@@ -50,97 +36,6 @@ def pack(job: Job) -> bytes:
         raise CannotCopyError(f"an agent can't be copied to another process ({error})") from error
 
 
-def _out_of_reach_of_ctrl_c() -> dict[str, Any]:
-    """Options for `Popen`. Ctrl-C is for the parent, which then stops its workers."""
-    if sys.platform == "win32":
-        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    return {"start_new_session": True}
-
-
-class Worker:
-    module = __name__  # whose `serve` the process runs
-
-    def __init__(self, folders: Sequence[str] = ()) -> None:
-        """`folders` are a working directory and more import paths, if it is not to share this process's."""
-        handle, self._pending_file = tempfile.mkstemp(prefix="dominoes-rl-pending-")
-        os.write(handle, bytes(PendingDecision.SIZE))
-        self._memory = mmap.mmap(handle, PendingDecision.SIZE)
-        self._pending = PendingDecision(self._memory)
-        os.close(handle)
-        paths = os.pathsep.join(os.path.abspath(path) for path in [*sys.path, *folders[1:]])
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {self.module} import serve; serve()", self._pending_file],
-            cwd=folders[0] if folders else None,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={"OMP_NUM_THREADS": "1", **os.environ, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
-            **_out_of_reach_of_ctrl_c(),
-        )
-        self._requests = cast(IO[bytes], self._process.stdin)
-        self._replies = _listen(cast(IO[bytes], self._process.stdout), lambda: None)
-        self._packed = b""
-
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def play(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
-        with contextlib.suppress(OSError):  # a dead worker is reported below
-            _send(self._requests, (None if packed is self._packed else packed, start, stop))
-        self._packed = packed
-        while True:
-            was_alive = self.alive
-            try:
-                reply = self._replies.get(timeout=POLL)
-            except queue.Empty:
-                reply = job.overdue(self._pending) if was_alive else self._cause_of_death(job)
-            if isinstance(reply, Played):
-                return reply
-            if reply is not None:
-                self.stop()
-                raise reply
-
-    def _cause_of_death(self, job: Job) -> InputError:
-        code = self._process.returncode
-        how = f"signal {-code}" if code < 0 else f"exit code {code}"
-        return job.blame(self._pending, f"ended its process ({how})") or InputError(
-            f"a worker process ended ({how}); if memory ran out, use fewer workers"
-        )
-
-    def stop(self) -> None:
-        if not self._requests.closed:  # only once, since its number may later be another's
-            kill_group(self._process.pid)
-        self._process.kill()
-        self._process.wait()
-        with contextlib.suppress(OSError):
-            self._requests.close()
-        with contextlib.suppress(BufferError, OSError):
-            self._memory.close()  # Windows can't remove a file that is mapped
-            os.unlink(self._pending_file)
-
-
-def serve(new_referee: type[Referee] = Referee) -> None:
-    """Play what the parent asks for, until it goes away."""
-    # Keep the pipes to ourselves: what an agent prints goes to stderr, and it reads nothing.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    with open(sys.argv[1], "r+b") as file:
-        pending = PendingDecision(mmap.mmap(file.fileno(), PendingDecision.SIZE))
-    with contextlib.suppress(OSError):
-        os.unlink(sys.argv.pop())
-    inbox = _listen(requests, exit_with_group)
-    while True:
-        packed, start, stop = inbox.get()
-        try:
-            if packed:
-                referee = new_referee(unpack(packed), pending, owns_process=True)
-            _send(replies, referee.play(start, stop))
-        except InputError as error:
-            _send(replies, error)
-
-
 def unpack(packed: bytes) -> Job:
     try:
         return pickle.loads(packed)
@@ -148,23 +43,21 @@ def unpack(packed: bytes) -> Job:
         raise CannotCopyError(f"an agent can't be rebuilt in another process ({error})") from error
 
 
-def _send(pipe: IO[bytes], message: Any) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
+class _Server:
+    """A worker's side. It is sent each job once, and then only the numbers of the games to play."""
+
+    def __init__(self, new_referee: type[Referee], memory: Any) -> None:
+        self._new_referee, self._pending = new_referee, PendingDecision(memory)
+
+    def __call__(self, packed: bytes | None, start: int, stop: int) -> Played:
+        if packed:
+            self._referee = self._new_referee(unpack(packed), self._pending, owns_process=True)
+        return self._referee.play(start, stop)
 
 
-def _listen(pipe: IO[bytes], when_closed: Callable[[], None]) -> queue.SimpleQueue:
-    """A queue of the messages that arrive on a pipe."""
-    messages: queue.SimpleQueue = queue.SimpleQueue()
-
-    def read() -> None:
-        with pipe, contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                messages.put(pickle.load(pipe))
-        when_closed()
-
-    threading.Thread(target=read, daemon=True).start()
-    return messages
+def play_compiled(job: Job, start: int, stop: int) -> Played:
+    """Threads can do this at once, each with a referee of its own."""
+    return Referee(job).play(start, stop)
 
 
 def cores() -> int:
@@ -177,12 +70,13 @@ class WorkerPool:
 
     chunk_seconds = 0.1  # chunks of games grow until they take this long
     folders: Sequence[str] = ()  # see `Worker`
-    new_worker = Worker
+    new_referee: type[Referee] = Referee  # for a worker
+    grace = 0.0  # seconds that it gets to stop a late agent itself, before it is killed
 
     def __init__(self, workers: int | None = None) -> None:
         self._asked = workers is not None
         self.workers = cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
-        self._idle: list[Worker] = []
+        self._idle: list[tuple[Worker, bytes]] = []  # with the job that each has loaded
         self._busy: set[Worker] = set()
         self._lock = threading.Lock()
 
@@ -191,7 +85,7 @@ class WorkerPool:
 
     def __exit__(self, *_: object) -> None:
         while self._idle:
-            self._idle.pop().stop()
+            self._idle.pop()[0].stop()
 
     def play(self, job: Job, games: int) -> Generator[Played, None, None]:
         """Chunks of whole deals, in order. So the first fault is the same one for any number of workers."""
@@ -201,26 +95,32 @@ class WorkerPool:
         one_worker = self.workers == 1
         stays_here = (one_worker or not self._asked) if objects else (one_worker and not named_code)
         if job.is_compiled:
-            yield from self._spread(job, games, functools.partial(play_compiled, job))
+            yield from self.spread(job, games, functools.partial(play_compiled, job))
         elif stays_here:
             yield from self._play_here(job, games)
         else:
             try:
-                yield from self._spread(job, games, functools.partial(self.in_worker, job, pack(job)))
+                yield from self.spread(job, games, functools.partial(self.in_worker, job, pack(job)))
             except CannotCopyError as error:
                 warnings.warn(f"{error}, so it plays in this process, on one core", stacklevel=2)
                 yield from self._play_here(job, games)
 
     def _play_here(self, job: Job, games: int) -> Iterator[Played]:
-        referee = Referee(job, PendingDecision())
-        with _alarm(referee):
-            chunks = _Chunks(job, games, 1, self.chunk_seconds, referee.play(0, 0).in_batches)
-        while span := chunks.next():
-            with _alarm(referee):
-                played = chunks.timed(referee.play, *span)
-            yield played
+        referee = Referee(job)
 
-    def _spread(self, job: Job, games: int, play: Play) -> Iterator[Played]:
+        def play(start: int, stop: int) -> Played:
+            try:
+                with alarm(lambda: job.overdue(referee.pending)):
+                    return referee.play(start, stop)
+            except Interruption as late:
+                raise late.args[0] from None
+
+        chunks = _Chunks(job, games, 1, self.chunk_seconds, play(0, 0).in_batches)
+        while span := chunks.next():
+            yield chunks.timed(play, *span)
+
+    def spread(self, job: Job, games: int, play: Play) -> Iterator[Played]:
+        """Call `play` for each chunk, from a thread for each worker."""
         waiting: deque[Future[Played]] = deque()
         with ThreadPoolExecutor(self.workers, "dominoes-rl") as threads:
             try:
@@ -244,22 +144,30 @@ class WorkerPool:
             finally:
                 threads.shutdown(wait=False, cancel_futures=True)
                 while not all(future.done() for future in waiting):
-                    self._abandon_chunks()
+                    self.abandon_chunks()
                     time.sleep(0.01)
 
     def in_worker(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
         with self._lock:
-            worker = self._idle.pop() if self._idle else self.new_worker(self.folders)
+            server = functools.partial(_Server, self.new_referee)
+            worker, loaded = self._idle.pop() if self._idle else (Worker(server, self.folders), b"")
             self._busy.add(worker)
         try:
-            return worker.play(job, packed, start, stop)
+            request = None if packed is loaded else packed, start, stop
+            return worker.ask(request, lambda: job.overdue(PendingDecision(worker.memory), self.grace))
+        except InputError as error:
+            ended = isinstance(error, WorkerEndedError) and f"ended its process ({error.how})"
+            blame = ended and job.blame(PendingDecision(worker.memory), "exit", ended)
+            worker.stop()  # an agent that has failed may have left anything behind
+            raise blame or error from None
         finally:
             with self._lock:
                 self._busy.remove(worker)
                 if worker.alive:
-                    self._idle.append(worker)
+                    self._idle.append((worker, packed))
 
-    def _abandon_chunks(self) -> None:
+    def abandon_chunks(self) -> None:
+        """End the games in play. Any thread may call this."""
         with self._lock:
             for worker in self._busy:
                 worker.stop()
@@ -287,31 +195,3 @@ class _Chunks:
             twice_as_many = 2 * (stop - start) // self._rotations
             self._deals = max(self._deals, min(twice_as_many, MAX_CHUNK))
         return played
-
-
-class _OutOfTime(BaseException):
-    """Not an `Exception`, so that an agent's own `except Exception` lets it through."""
-
-
-@contextlib.contextmanager
-def _alarm(referee: Referee) -> Iterator[None]:
-    """Interrupt an overdue agent in this process, where the system has a timer to spare."""
-
-    def check(*_: Any) -> None:
-        if referee.job.overdue(referee.pending):
-            raise _OutOfTime
-
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    if not (on_main_thread and hasattr(signal, "setitimer")) or signal.getitimer(signal.ITIMER_REAL)[0]:
-        yield
-        return
-    before = signal.signal(signal.SIGALRM, check)
-    signal.setitimer(signal.ITIMER_REAL, POLL, POLL)
-    try:
-        try:
-            yield
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, before)
-    except _OutOfTime as error:
-        raise referee.job.overdue(referee.pending) or error from None

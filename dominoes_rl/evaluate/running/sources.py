@@ -18,7 +18,7 @@ from typing import Any
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes
-from dominoes_rl.agents.asking import unwrapped
+from dominoes_rl.agents.load import unwrapped
 from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, command_words, weights_path
 from dominoes_rl.agents.networks.policy import Expert, Policy
 from dominoes_rl.agents.program import find_program

@@ -9,8 +9,7 @@ Shapes: D is the number of decisions on one turn of all the games.
 import numpy as np
 from torch import Tensor
 
-from dominoes_rl.agents import Agent, load_agent
-from dominoes_rl.agents.protocol import check_rules
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.train.experience.decisions import Decisions
 from dominoes_rl.train.experience.games import TrainingGames
 from dominoes_rl.train.runs.learner import Learner, Loss
@@ -22,11 +21,9 @@ Lesson = tuple[Decisions, Tensor]  # the decisions, and the row of the teacher's
 def learn(run: Run) -> None:
     with Learner(run) as learner:
         settings, policy = run.config.imitation, learner.networks.policy
-        teachers = [load_agent(settings.teacher) for _ in learner.games]
-        for rules in run.config.rule_sets:
-            check_rules(teachers[0], rules)
+        teachers = [games.teacher(settings.teacher) for games in learner.games]
 
-        def collect(games: TrainingGames, teacher: Agent, rng: np.random.Generator) -> list[Lesson]:
+        def collect(games: TrainingGames, teacher: list[Seats], rng: np.random.Generator) -> list[Lesson]:
             lessons = []
             for _ in range(settings.turns):
                 decisions = games.decisions()

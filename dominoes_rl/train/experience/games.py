@@ -1,15 +1,17 @@
 """The games that a learner trains on: a `BatchEnv` for each set of rules, shown as `Decisions`."""
 
+import itertools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import Agent
-from dominoes_rl.agents.opponent import Opponent
+from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.search.match_odds import match_gain, typical_points
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine.batch import GameBatch, restore_batch, snapshot_of
 from dominoes_rl.engine.play import forced_action
 from dominoes_rl.engine.table import NOBODY, NOTHING
@@ -59,19 +61,26 @@ class TrainingGames:
         kinds = rng.permutation(
             np.searchsorted(shares, (np.arange(self.size) + 0.5) / self.size * shares[-1])
         )
-        self._opponents = [
-            (Opponent((agents or {}).get(name, name)), kinds == kind)
-            for kind, name in enumerate(config.opponents)
-            if name != SELF
-        ]
+        fixed = {kind: name for kind, name in enumerate(config.opponents) if name != SELF}
         self._learner_holds = np.ones((self.size, self.players), bool)
-        for _, where in self._opponents:
-            for game in np.flatnonzero(where):
+        for kind in fixed:
+            for game in np.flatnonzero(kinds == kind):
                 rules, seat = rule_sets[game // self._each], int(rng.integers(self.players))
                 self._learner_holds[game] = [
                     rules.side(other) == rules.side(seat) for other in range(self.players)
                 ]
-        self._start_games(np.ones(self.size, bool))
+        self._seated: list[tuple[list[Seats], np.ndarray]] = []
+        self._opponents = [
+            (
+                self._seat((agents or {}).get(name, name), (kinds == kind)[:, None] & ~self._learner_holds),
+                kinds == kind,
+            )
+            for kind, name in fixed.items()
+        ]
+
+    def teacher(self, spec: AgentSpec) -> list[Seats]:
+        """An agent that looks over the learner's shoulder, for `ask`."""
+        return self._seat(spec, self._learner_holds)
 
     def decisions(self) -> Decisions:
         """The learner's decisions on this turn: one in each game where it is to move, and has a choice."""
@@ -88,11 +97,12 @@ class TrainingGames:
             restore_batch(batch, {name: array[first:last] for name, array in snapshot.items()})
         return self._describer.describe(parts, np.ones(len(games), bool))
 
-    def ask(self, agent: Agent, decisions: Decisions, rng: np.random.Generator) -> torch.Tensor:
-        """(D,) The row of the move that an agent would make at each of this turn's decisions."""
+    def ask(self, teacher: list[Seats], decisions: Decisions, rng: np.random.Generator) -> torch.Tensor:
+        """(D,) The row of the move that a teacher would make at each of this turn's decisions."""
         deciding = np.isin(np.arange(self.size), decisions.games)
+        parts = zip(teacher, self._spans(), strict=True)
         return decisions.rows_of(
-            np.concatenate([env.ask(agent, rng, deciding[span]) for env, span in self._spans()])
+            np.concatenate([_answers(seats, env, deciding[span], rng) for seats, (env, span) in parts])
         )
 
     def step(self, decisions: Decisions, played: torch.Tensor, rng: np.random.Generator) -> Feedback:
@@ -101,11 +111,11 @@ class TrainingGames:
         actions, done = np.full(self.size, NOTHING), np.empty(self.size, bool)
         actions[decisions.games] = decisions.actions[played.cpu().numpy()]
         ended, rewards = np.empty(self.size, bool), np.zeros((self.size, self.players), np.float32)
-        for env, span in self._spans():
+        for part, (env, span) in enumerate(self._spans()):
             tables, typical = batch_of(env).tables, typical_points(env.rules)
             for opponent, where in self._opponents:
                 theirs = where[span] & (actions[span] == NOTHING)
-                actions[span][theirs] = _answers(opponent, env, theirs, span.start, rng)
+                actions[span][theirs] = _answers(opponent[part], env, theirs, rng)
             _fill_forced(tables, actions[span])
             scores, hands = tables["scores"].copy(), tables["hands_played"].copy()
             step = env.step(actions[span])
@@ -114,13 +124,21 @@ class TrainingGames:
                 _match_rewards(tables, scores, ended[span], step.rewards, typical, rewards[span])
             else:
                 rewards[span] = step.rewards / typical
-        self._start_games(done)
+        self._start_games(done, self._seated)
         return Feedback(ended, rewards)
 
-    def _start_games(self, starting: np.ndarray) -> None:
-        for opponent, where in self._opponents:
-            for game in np.flatnonzero(starting & where).tolist() if opponent.keeps_notes else ():
-                opponent.start_game(game, np.flatnonzero(~self._learner_holds[game]).tolist())
+    def _seat(self, spec: AgentSpec, held: np.ndarray) -> list[Seats]:
+        """An agent's seats under each set of rules. `held` has a flag for each seat of each game."""
+        self._seated.append(([Seats(spec, env.rules) for env in self._envs], held))
+        self._start_games(np.ones(self.size, bool), self._seated[-1:])
+        return self._seated[-1][0]
+
+    def _start_games(self, starting: np.ndarray, seated: list[tuple[list[Seats], np.ndarray]]) -> None:
+        for parts, held in seated:
+            for seats, (_, span) in zip(parts, self._spans(), strict=True):
+                if seats.needs_starting:
+                    games = np.flatnonzero(starting[span] & held[span].any(1))
+                    seats.start_games(games, held[span][games])
 
     def snapshot(self) -> dict[str, np.ndarray]:
         return snapshot_of([batch_of(env) for env in self._envs])
@@ -133,14 +151,8 @@ class TrainingGames:
         return [(env, slice(i * self._each, (i + 1) * self._each)) for i, env in enumerate(self._envs)]
 
 
-def _answers(
-    opponent: Opponent, env: BatchEnv, where: np.ndarray, first_game: int, rng: np.random.Generator
-) -> Any:
-    if opponent.keeps_notes and not opponent.in_batches:
-        return [
-            opponent.act(first_game + game, env.view(game), rng) for game in np.flatnonzero(where).tolist()
-        ]
-    return env.ask(opponent.agent, rng, where)
+def _answers(seats: Seats, env: BatchEnv, where: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return seats.ask_games(env.rules, batch_of(env), np.flatnonzero(where), itertools.repeat(rng))
 
 
 @kernel

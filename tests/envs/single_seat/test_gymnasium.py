@@ -156,7 +156,7 @@ def test_an_opponents_illegal_action_is_never_charged_to_the_learner():
             return 999
 
     env = single(opponent=Cheat())
-    with pytest.raises(IllegalActionError, match="Cheat: action 999"):
+    with pytest.raises(IllegalActionError, match="Cheat broke the rules: action 999"):
         env.reset(seed=0)
         play_single(env, np.random.default_rng(0))
     with pytest.raises(ValueError, match=r"call reset\(\)"):

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from dominoes_rl import Rules
 from dominoes_rl._support.files import claim_folder
 from dominoes_rl.evaluate import evaluate, tournament
-from dominoes_rl.evaluate.running.pool import Worker, WorkerPool
+from dominoes_rl.evaluate.running import pool
+from dominoes_rl.evaluate.running.pool import Worker
 from dominoes_rl.evaluate.running.referee import Referee
 from dominoes_rl.evaluate.tournaments.pairings import Pairing
 from tests.evaluate.bots import Chancer, named
@@ -78,7 +79,7 @@ def test_nothing_stale_is_reused(tmp_path, played):
 
 def test_one_worker_serves_every_pairing(tmp_path, monkeypatch):
     started = []
-    monkeypatch.setattr(WorkerPool, "new_worker", lambda _, folders: started.append(1) or Worker(folders))
+    monkeypatch.setattr(pool, "Worker", lambda *given: started.append(1) or Worker(*given))
     for number in range(3):
         source = "class Bot:\n    def act(self, view, rng):\n        return view.legal_actions[0]\n"
         (tmp_path / f"bot{number}.py").write_text(source)
@@ -205,7 +206,9 @@ def test_twenty_kills_lose_nothing(tmp_path):
 
 def test_compiled_agents_are_timed_once_each_and_not_in_every_pairing(monkeypatch):
     samples, play = [], Referee.play
-    monkeypatch.setattr(Referee, "play", lambda self, *span: samples.append(span) or play(self, *span))
+    monkeypatch.setattr(
+        Referee, "play", lambda self, *span: samples.append(self.job.timing) or play(self, *span)
+    )
     standings = tournament(["greedy", "greedy@1", "greedy@2", "heuristic"], matches=2, workers=1)
-    assert len(samples) == 4
+    assert sum(samples) == 4
     assert all(agent.seconds_per_decision > 0 for agent in standings.agents)

@@ -1,0 +1,150 @@
+"""`Seats`: the one place where an agent is built, reset and asked for its move.
+
+Evaluations, the environments, training, the quiz, the coach and both tables all come here. docs/players.md
+has a table of the few ways in which they differ.
+"""
+
+import os
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from dominoes_rl.agents.compiled.agent import choose_in, is_compiled
+from dominoes_rl.agents.compiled.positions import Positions, checked_batch
+from dominoes_rl.agents.load import AgentSpec, OneAtATime, class_name, load_agent
+from dominoes_rl.agents.protocol import (
+    Agent,
+    IllegalAnswerError,
+    acts_in_batches,
+    check_rules,
+    is_ours,
+    takes,
+)
+from dominoes_rl.engine import Rules, View
+from dominoes_rl.engine.batch import GameBatch, forced_actions
+from dominoes_rl.engine.match import as_action, why_illegal
+from dominoes_rl.engine.rules import MAX_PLAYERS
+from dominoes_rl.engine.table import NOTHING
+
+
+class Seats:
+    """The seats that one agent holds, in one game or in many. The caller gives each game a key.
+
+    So that no seat sees another's tiles, a user's class gets an instance for each of its seats at a table.
+    If it keeps notes, no two games in play share one either. An object can't be built again, so it holds
+    all its seats, and so does an agent that is asked in batches.
+
+    Args:
+        spec: Anything that `load_agent` takes.
+        rules: The rules of its games. One of our agents that can't play them is refused here.
+        loaded: What `load_agent(spec)` returned, if the caller has that already.
+    """
+
+    def __init__(self, spec: AgentSpec, rules: Rules | None = None, loaded: Agent | None = None) -> None:
+        self.agent: Any = load_agent(spec) if loaded is None else loaded
+        if rules:
+            check_rules(self.agent, rules)
+        self.is_ours, self.is_compiled = is_ours(self.agent), is_compiled(self.agent)
+        self.in_batches = not self.is_compiled and acts_in_batches(self.agent)
+        self.keeps_notes = takes(getattr(self.agent, "reset", None))
+        self._wants_forced_moves = not (self.is_ours or isinstance(self.agent, OneAtATime))
+        can_be_built = isinstance(spec, str | os.PathLike | type) and (self.keeps_notes or not self.is_ours)
+        self._spec = spec if can_be_built else None
+        # Instances, by which of the agent's seats at a table they are for: its first, its second and so on.
+        self._spare: list[list[Agent]] = [[self.agent], *([] for _ in range(MAX_PLAYERS - 1))]
+        self._seated: dict[Hashable, dict[int, Agent]] = {}  # by game, and then by seat
+
+    @property
+    def needs_starting(self) -> bool:
+        """False if `start` would do nothing, so that a caller with thousands of games can leave it out."""
+        return self.keeps_notes or not self.is_ours
+
+    @property
+    def needs_forced_moves(self) -> bool:
+        """Whether leaving them out, which is faster, could change how it plays."""
+        return self.keeps_notes and self._wants_forced_moves and not self.in_batches
+
+    def one_at_a_time(self, seats: int = 1) -> None:
+        """Promise to call only `ask`, and build now the instances for a table with this many of its seats."""
+        self.in_batches = False
+        for spare in self._spare[:seats]:
+            if self._spec and not spare:
+                spare.append(load_agent(self._spec))
+
+    def start(self, game: Hashable, seats: Sequence[int]) -> None:
+        """Seat it at a new game, which ends any earlier one with this key, and reset its notes."""
+        if not self.needs_starting:
+            return
+        self.end(game)
+        seated = self._seated[game] = {seat: self._instance(place) for place, seat in enumerate(seats)}
+        if self.keeps_notes:
+            for instance in {id(each): each for each in seated.values()}.values():
+                instance.reset()  # type: ignore[attr-defined]
+
+    def start_games(self, games: np.ndarray, held: np.ndarray) -> None:
+        """`start`, for games that are numbered. Each has a row of `held`, with a flag for each seat."""
+        for game, flags in zip(games.tolist(), held.tolist(), strict=True):
+            self.start(game, [seat for seat, flag in enumerate(flags) if flag])
+
+    def end(self, game: Hashable) -> None:
+        """Free a game's instances for another."""
+        seated = self._seated.pop(game, {})
+        if self.keeps_notes and self._spec and not self.in_batches:
+            for spare, instance in zip(self._spare, seated.values(), strict=False):
+                spare.append(instance)
+
+    def ask(self, view: View, rng: np.random.Generator, game: Hashable = 0) -> int:
+        """Its legal action in one position."""
+        legal = view.legal_actions
+        if len(legal) == 1 and not self._wants_forced_moves:
+            return legal[0]
+        answer = self.holder(view.seat, game).act(view, rng)
+        if (action := answer if type(answer) is int else as_action(answer)) not in legal:
+            fault = why_illegal(answer, view.seat, legal, view.rules)
+            raise IllegalAnswerError(class_name(self.agent), fault, view)
+        return action
+
+    def ask_batch(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
+        """Its legal action in each of many decisions, if it acts `in_batches`."""
+        return checked_batch(self.agent.act_batch(positions, rng), positions, class_name(self.agent))
+
+    def ask_games(
+        self,
+        rules: Rules,
+        batch: GameBatch,
+        games: np.ndarray,
+        rngs: Iterator[np.random.Generator],
+    ) -> np.ndarray:
+        """Its legal action in each of these games of a batch, by the fastest way that it has.
+
+        Each call of the agent takes the next of the `rngs`.
+        """
+        if self.is_compiled:
+            return choose_in(self.agent, rules, batch.tables, games, next(rngs))
+        actions = np.empty(len(games), np.int64)
+        if self.in_batches:
+            forced_actions(batch.tables, games, actions)
+            if len(decisions := np.flatnonzero(actions == NOTHING)):
+                positions = Positions(rules, batch.as_movers_know(games[decisions]))
+                actions[decisions] = self.ask_batch(positions, next(rngs))
+        else:
+            actions[:] = [self.ask(batch.view(rules, game), next(rngs), game) for game in games.tolist()]
+        return actions
+
+    def explain(self, view: View, rng: np.random.Generator, game: Hashable = 0) -> Any:
+        """What it says each move of a position is worth, if it can."""
+        return self.holder(view.seat, game).explain(view, rng)
+
+    def holder(self, seat: int, game: Hashable = 0) -> Any:
+        """The instance in one seat of a game."""
+        seated = self._seated.get(game)
+        return seated[seat] if seated else self.agent
+
+    def _instance(self, place: int) -> Agent:
+        if not self._spec or self.in_batches:
+            return self.agent
+        spare = self._spare[place]
+        if not spare:
+            spare.append(load_agent(self._spec))
+        return spare.pop() if self.keeps_notes else spare[0]
