@@ -47,6 +47,7 @@ INTERNAL = {
     "networks_behind",
     "refusal",
     "runs_users_code",
+    "scored",
 }
 
 

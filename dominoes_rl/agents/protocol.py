@@ -99,6 +99,8 @@ def position_in_words(view: View) -> str:
 
 def takes(function: Any, *arguments: object) -> bool:
     """Whether this is something to call, with this many arguments."""
+    if not callable(function):
+        return False
     try:
         inspect.signature(function, follow_wrapped=False).bind(*arguments)
     except TypeError:

@@ -115,19 +115,21 @@ class Seats:
         batch: GameBatch,
         games: np.ndarray,
         rngs: Iterator[np.random.Generator],
+        only_decisions: bool = False,
     ) -> np.ndarray:
         """Its legal action in each of these games of a batch, by the fastest way that it has.
 
-        Each call of the agent takes the next of the `rngs`.
+        Each call of the agent takes the next of the `rngs`. `only_decisions` promises that no move is forced.
         """
         if self.is_compiled:
             return choose_in(self.agent, rules, batch.tables, games, next(rngs))
+        if self.in_batches and only_decisions:
+            return self.ask_batch(Positions(rules, batch.as_movers_know(games)), next(rngs))
         actions = np.empty(len(games), np.int64)
         if self.in_batches:
             forced_actions(batch.tables, games, actions)
             if len(decisions := np.flatnonzero(actions == NOTHING)):
-                positions = Positions(rules, batch.as_movers_know(games[decisions]))
-                actions[decisions] = self.ask_batch(positions, next(rngs))
+                actions[decisions] = self.ask_games(rules, batch, games[decisions], rngs, True)
         else:
             actions[:] = [self.ask(batch.view(rules, game), next(rngs), game) for game in games.tolist()]
         return actions

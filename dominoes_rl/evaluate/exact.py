@@ -18,10 +18,10 @@ from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl._support.compiler.structs import Struct, field
 from dominoes_rl.agents.compiled.agent import CompiledAgent, is_compiled
-from dominoes_rl.agents.load import AgentSpec, load_agent
+from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.protocol import Agent, choices
+from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.match import as_action, why_illegal
 from dominoes_rl.engine.play import deal, forced_action, play
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import NOTHING, copy_tables, fitting, new_tables
@@ -239,8 +239,9 @@ class SmallGame:
         return np.divide(odds, totals, out=1 / self._choices[self._view_of_move], where=totals > 0)
 
     def _strategy(self, spec: AgentSpec) -> np.ndarray:
-        agent, rng = load_agent(spec), np.random.default_rng(0)
-        return np.array([chance for view in self._tree.views for chance in _chances(agent, view, rng)], float)
+        seats, rng = Seats(spec), np.random.default_rng(0)
+        seats.one_at_a_time()
+        return np.array([chance for view in self._tree.views for chance in _chances(seats, view, rng)], float)
 
     def _agent(self, strategy: np.ndarray) -> Agent:
         chances = iter(strategy.tolist())
@@ -269,7 +270,9 @@ class LookupAgent:
         return int(rng.choice(view.legal_actions, p=list(self.probabilities(view).values())))
 
 
-def _chances(agent: Agent, view: View, rng: np.random.Generator) -> list[float]:
+def _chances(seats: Seats, view: View, rng: np.random.Generator) -> list[float]:
+    seats.start(0, [view.seat])  # each view stands alone
+    agent = seats.holder(view.seat)
     inherited = isinstance(agent, CompiledAgent) and not is_compiled(agent)  # and so not about its own `act`
     if hasattr(agent, "probabilities") and not inherited:
         told = agent.probabilities(view)
@@ -279,11 +282,7 @@ def _chances(agent: Agent, view: View, rng: np.random.Generator) -> list[float]:
                 f"probabilities must share 1 among the legal actions {view.legal_actions}, not {brief(told)}"
             )
         return chances
-    answers = [agent.act(view, rng) for _ in range(SAMPLES)]
-    for answer in answers:
-        if as_action(answer) not in view.legal_actions:
-            raise InputError(why_illegal(answer, view.seat, view.legal_actions, view.rules))
-    counts = Counter(map(as_action, answers))
+    counts = Counter(seats.ask(view, rng) for _ in range(SAMPLES))
     return [counts[action] / SAMPLES for action in view.legal_actions]
 
 

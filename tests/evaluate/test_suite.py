@@ -1,9 +1,14 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from dominoes_rl import Rules
+from dominoes_rl.agents import load_agent
 from dominoes_rl.evaluate import AgentError, benchmark, evaluate, suite
+from dominoes_rl.evaluate.running.job import Entrant
+from dominoes_rl.evaluate.running.pool import WorkerPool
 from tests.evaluate.bots import Raises, TwoPlayersOnly
 
 
@@ -37,6 +42,16 @@ def test_other_tables_are_optional_and_the_standard_game_is_not():
     assert "too many for me" in str(scorecard)
     with pytest.raises(AgentError):
         benchmark(Raises())
+
+
+def test_a_round_that_a_model_was_not_trained_for_is_skipped_in_plain_words():
+    run = Path(__file__).parents[1] / "samples" / "run-model-v1"  # of three players
+    block = next(each for each in suite.rounds_of("standard-v1") if not each.rules.draw)
+    with WorkerPool(1) as pool:
+        [skipped] = suite.play_rounds(Entrant.of(load_agent(f"torch:{run}")), [block], 0.001, pool)
+    assert re.fullmatch(
+        r"\S+ doesn't suit the rules in play \(Block.*\): it was trained for [^()]*", skipped.not_played
+    )
 
 
 @pytest.mark.parametrize("options", [{"fraction": 0}, {"fraction": 2}, {"suite": "../standard-v1"}])

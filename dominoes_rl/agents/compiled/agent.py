@@ -59,7 +59,7 @@ class CompiledAgent:
         """For each legal action in this `view`, the probability that `act` returns it."""
         if len(choices(view)) == 1:
             return {view.legal_actions[0]: 1.0}
-        state = self._scored(view)
+        state = self.scored(view)
         scores = state["scores"][: state["choices"]]
         ties_at_random = self.temperature == 0 and state["kind"] <= GREEDY
         odds = scores == scores.max() if ties_at_random else softmax(scores, self.temperature)
@@ -77,7 +77,7 @@ class CompiledAgent:
 
     def move_scores(self, view: View) -> np.ndarray:
         """Its score for each legal move in this `view`."""
-        return self._scored(view)["scores"][: len(view.legal_actions)]
+        return self.scored(view)["scores"][: len(view.legal_actions)]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self)
@@ -90,7 +90,7 @@ class CompiledAgent:
             self._prepared = prepared = _Prepared(rules, self.temperature, spare)
         return prepared
 
-    def _scored(self, view: View) -> np.void:
+    def scored(self, view: View) -> np.void:
         """Its state after scoring the moves of a seat that can lay a tile."""
         states, weights = self.compile(view.rules)
         _score_at(table_from_view(view), states, weights)

@@ -51,7 +51,7 @@ class Policy(CompiledAgent):
         return list(self._networks.values())
 
     def move_values(self, view: View) -> np.ndarray:
-        state = self._scored(view)
+        state = self.scored(view)
         scores, points = (state[name][: state["choices"]] for name in ("scores", "values"))
         # The scores rank close moves better than the values do, so they set the order.
         points[np.argsort(-scores, kind="stable")] = np.sort(points)[::-1]

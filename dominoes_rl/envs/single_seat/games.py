@@ -1,7 +1,7 @@
 """Games in which a learner holds one seat and agents hold the rest: the core of the Gymnasium-style envs."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -227,10 +227,12 @@ class SeatedGames:
         find_movers(self._games.tables, self._games.episodes, games, movers, seeds)
         for index, seats in enumerate(self._opponents.seats):
             if len(rows := (movers == index).nonzero()[0]):
-                own: Iterator[np.random.Generator] = map(np.random.default_rng, seeds[rows])
-                if seats.in_batches:
-                    own = iter([rngs.get(index) or rngs.setdefault(index, next(own))])
-                actions[rows] = seats.ask_games(self.rules, self._batch, games[rows], own)
+                if seats.in_batches and index not in rngs:
+                    rngs[index] = np.random.default_rng(seeds[rows[0]])
+                own = [rngs[index]] if seats.in_batches else map(np.random.default_rng, seeds[rows].tolist())
+                actions[rows] = seats.ask_games(
+                    self.rules, self._batch, games[rows], iter(own), seats.in_batches
+                )
         return actions
 
     def _start_games(self, games: np.ndarray) -> None:

@@ -72,7 +72,7 @@ class Entrant:
 
     def seats(self) -> Seats:
         """This runs the code of a user who named it."""
-        return Seats(self.kind, loaded=load_agent(self.agent)) if self.kind else Seats(self.agent)
+        return Seats(self.kind or self.agent, loaded=None if isinstance(self.agent, str) else self.agent)
 
     def check(self, rules: Rules) -> None:
         """Raise `InputError` if one of our agents can't play these rules."""

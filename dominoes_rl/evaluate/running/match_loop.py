@@ -19,10 +19,10 @@ NEVER, AT_DECISIONS, AT_EVERY_MOVE = range(3)  # when the loop stops for a seat
 class Outcome(Struct):
     """How a game (a match, or a single hand) went. Arrays have an entry a seat, and partners' are equal."""
 
-    hands: int = field("i8")  # how many were played
-    matches_won: np.ndarray = field("i8", MAX_PLAYERS)  # 0 or 1
-    hands_won: np.ndarray = field("i8", MAX_PLAYERS)
-    points: np.ndarray = field("i8", MAX_PLAYERS)  # scored in all the hands
+    hands: int = field("i4")  # how many were played
+    matches_won: np.ndarray = field("i4", MAX_PLAYERS)  # 0 or 1
+    hands_won: np.ndarray = field("i4", MAX_PLAYERS)
+    points: np.ndarray = field("i4", MAX_PLAYERS)  # scored in all the hands
     luck: np.ndarray = field("f8", MAX_PLAYERS)  # in net points; 0 unless it was estimated
 
     # What the loop needs while the game is played.

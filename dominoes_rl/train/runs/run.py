@@ -253,6 +253,8 @@ def restore_parts(parts: dict[str, Any], arrays: dict[str, np.ndarray], ranks: R
                 part.load_state_dict({**part.state_dict(), "state": state})
             elif snapshot := under(f"{name}/{ranks.rank}of{ranks.size}/"):  # other ranks start new games
                 part.restore(snapshot)
+    except InputError:
+        raise
     except (KeyError, RuntimeError, ValueError) as error:
         raise InputError(
             "the latest checkpoint doesn't fit this run's config; remove it, or start a new run"

@@ -224,5 +224,5 @@ def test_the_sample_result_opens_and_a_damaged_one_is_played_again(tmp_path):
     copy.write_text(sample.read_text().replace('"decisions": ', '"decisions": 1'))
     assert Result.load(copy) is None
     copy.write_text(sample.read_text().replace('"format_version": 1', '"format_version": 2'))
-    with pytest.raises(ValueError, match="result.json is in format 2"):
+    with pytest.raises(ValueError, match=r"result\.json is in format 2"):
         Result.load(copy)
