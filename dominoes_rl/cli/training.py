@@ -26,6 +26,7 @@ CLOSING_MATCHES = 2000
 @click.option(
     "--opponent", "opponents", multiple=True, metavar="AGENT", help="Or `self`; repeat it for a mix."
 )
+@click.option("--partner", metavar="AGENT", help="In teams, a fixed partner.  [default: self]")
 @click.option(
     "--algorithm", metavar="NAME", help="ppo, mmd, dqn, dmc, nfsp, imitation or maskable-ppo.  [default: ppo]"
 )

@@ -52,11 +52,17 @@ def _shares(value: Any) -> Any:
     return value
 
 
-def _opponent(name: Any, check: Callable[..., str]) -> Any:
+def _opponent(name: Any, check: Callable[..., str], role: str = "opponent") -> Any:
     """A bare word is a built-in, so a misspelt one is caught here, where the error can give its line."""
     if isinstance(name, str) and name.strip().isalpha() and not Path(name[:200]).exists():
-        return check("opponent", name, (SELF, *BUILT_IN))
+        return check(role, name, (SELF, *BUILT_IN))
     return name
+
+
+def _partner(name: Any) -> Any:
+    """TOML has no None, so a sweep or an option asks for no fixed partner with "self"."""
+    name = _opponent(name, one_of, "partner")
+    return None if name == SELF else name
 
 
 def checked_model_name(model: str) -> str:
@@ -107,6 +113,7 @@ class TrainConfig(Section):
         seconds: Stop after this long. With neither limit, a run takes two minutes.
         objective: "match" plays to win matches, and "points" for the net points of each hand.
         opponents: The share of the games played against each agent. "self" is the policy itself.
+        partner: In teams, an agent that holds the seat of the policy's partner. None is the policy itself.
         start_from: A policy whose weights the run begins with.
         device: "cpu", "cuda" or "cuda:1".
         threads: How many processor threads it uses.
@@ -128,6 +135,7 @@ class TrainConfig(Section):
     opponents: Annotated[dict[str, Annotated[float, Field(gt=0, le=1e9)]], BeforeValidator(_shares)] = Field(
         {SELF: 1.0}, min_length=1, max_length=64
     )
+    partner: Annotated[str | None, BeforeValidator(_partner)] = Field(None, min_length=1)
     start_from: str | None = None
     device: Annotated[str, AnyCase] = Field("cpu", pattern=r"^(cpu|cuda(:\d{1,3})?)$")
     threads: int = Field(2, ge=1, le=256)
@@ -153,6 +161,14 @@ class TrainConfig(Section):
         if any(rules.players != self.rules.players for rules in self.rule_sets):
             raise InputError(
                 "variants can't change players: train a policy for each number of players", key="variants"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _partner_has_a_seat(self) -> Self:
+        if self.partner and not all(rules.teams for rules in self.rule_sets):
+            raise InputError(
+                "a partner needs teams, in the rules and in every variant: --players 4 --teams", key="partner"
             )
         return self
 
@@ -184,7 +200,8 @@ def load_config(path: str | Path | None = None, **overrides: Any) -> TrainConfig
     if programs and path and Path(path).name.lower() == RUN_CONFIG:  # a run folder may come from anyone
         raise InputError(
             f"{path} names the program {brief(min(programs))}, and a run folder's {RUN_CONFIG} can't start "
-            "one; if you trust it, name it again with --opponent, or train from a copy with another name"
+            "one; if you trust it, name it again with --opponent or --partner, or train from a copy with "
+            "another name"
         )
     return config
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from dominoes_rl import Rules
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.train import TrainConfig, load_config
+from dominoes_rl.train.config import as_toml
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 CLEAN = """# Réglages
@@ -138,3 +139,24 @@ def test_nonsense_is_refused_briefly(tmp_path_factory, data):
 def test_true_is_not_a_number_at_any_depth(load, text):
     with pytest.raises(InputError, match=r"line 2: .*takes numbers, not true or false"):
         load(text)
+
+
+def test_a_partner_is_any_agent_and_needs_teams(load):
+    teams = 'rules = "latin"\n'
+    assert load(teams + 'partner = "Greedy"').partner == "greedy"
+    assert load(teams + 'partner = "greedy"', partner="self") == load(teams)
+    assert "partner" not in as_toml(load(teams))
+    for text, says in [
+        ('\npartner = "greedy"', "line 2: .*needs teams"),
+        (teams + 'partner = "greedy"\nvariants = [{teams = false}]', "line 2: .*needs teams"),
+        (teams + 'partner = "gredy"', "line 2: .*did you mean 'greedy'"),
+    ]:
+        with pytest.raises(InputError, match=says):
+            load(text)
+
+
+def test_a_run_folder_starts_no_program_as_a_partner(tmp_path):
+    (tmp_path / "config.toml").write_text('rules = "latin"\npartner = "cmd:./bot"')
+    with pytest.raises(InputError, match="--partner"):
+        load_config(tmp_path / "config.toml")
+    assert load_config(tmp_path / "config.toml", partner="cmd:./bot").partner == "cmd:./bot"
