@@ -55,9 +55,9 @@ def coach() -> None:
     )
     questions = read_questions(FOLDER / f"{STANDARD}.jsonl", COACHED)
     for name in ("expert", "search", "master"):
-        agent, rng, moves = load_agent(name), np.random.default_rng(SEED), []
+        agent, moves = load_agent(name), []
         for view, values, *_ in questions:
-            said = ask_coach(load_coach(view.rules, agent), view, rng)
+            said = ask_coach(load_coach(view.rules, agent), view, SEED)
             best = max(said.values, key=said.values.get)
             for action, value in said.values.items():
                 gap, true_gap = said.values[best] - value, values[best] - values[action]

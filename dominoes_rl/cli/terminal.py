@@ -188,8 +188,7 @@ class TerminalMatch:
                 return typed
 
     def _hint(self, view: View) -> None:
-        # Its own random numbers, so that asking changes nobody's play.
-        explanation = ask_coach(self.coach, view, np.random.default_rng(0))
+        explanation = ask_coach(self.coach, view)
         is_exact = getattr(explanation, "exact", False)
         _say("Exact points under best play:" if is_exact else "Expected points for this hand:", fg="cyan")
         for action, value in sorted(explanation.values.items(), key=lambda item: -item[1]):

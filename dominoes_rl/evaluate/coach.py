@@ -15,6 +15,7 @@ from dominoes_rl.agents.search.endgame import solved_values
 from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
+from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.records.record import Record, checked_record
 
 NEGLIGIBLE = 0.05  # points; such a cost would print as 0.0
@@ -96,8 +97,10 @@ def load_coach(rules: Rules, coach: AgentSpec | Seats | None = None) -> Seats:
     return seats
 
 
-def ask_coach(coach: Seats, view: View, rng: np.random.Generator, game: str = "hint") -> Any:
+def ask_coach(coach: Seats, view: View, seed: int = 0, game: str = "hint") -> Any:
     """The coach's explanation. A network can't solve a position by itself, so that is done for it."""
+    # The random numbers come from the position, so that a hint and a review of it always agree.
+    rng = np.random.default_rng([seed, mask_of(view.hand), len(view.history)])
     explanation = coach.explain(view, rng, game)
     if isinstance(coach.agent, Policy) and explanation.values and (solved := solved_values(view)) is not None:
         values = dict(zip(view.legal_actions, solved.tolist(), strict=True))
@@ -145,9 +148,7 @@ def review_record(
         wanted = hand in (None, number) and (seats is None or game.seat in seats)
         if wanted and len(game.legal_actions) > 1:
             view = game.view(game.seat)
-            # A stream for each decision, so that its verdict doesn't depend on what else is reviewed.
-            rng = np.random.default_rng([seed, number, len(view.history)])
-            said = ask_coach(explainer, view, rng, "review")  # a user's coach need give only the values
+            said = ask_coach(explainer, view, seed, "review")  # a user's coach need give only the values
             error, exact = getattr(said, "errors", {}).get(action, 0.0), getattr(said, "exact", False)
             verdicts.append(with_error(Verdict(number, view, action, said.values), error, exact))
     return sorted(verdicts, key=lambda verdict: -verdict.cost)

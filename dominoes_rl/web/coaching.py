@@ -23,8 +23,7 @@ COSTLIEST_MOVES = 4
 def hint_json(view: View) -> Json:
     if not view.legal_actions:
         raise InputError("The hand is over, so there is no move to hint at.")
-    # A fixed seed gives the same hint each time that it is asked for.
-    explanation = ask_coach(coach_for(view.rules), view, np.random.default_rng(0))
+    explanation = ask_coach(coach_for(view.rules), view)
     ranked = sorted(explanation.values.items(), key=lambda item: -item[1])
     moves = [
         move_json(action, view)

@@ -12,7 +12,7 @@ from dominoes_rl.agents import Beliefs, load_agent
 from dominoes_rl.agents.explanation import first_alike
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import Record, read_records, review_record, write_records
-from dominoes_rl.evaluate.coach import Losses, Verdict, default_coach, with_error
+from dominoes_rl.evaluate.coach import Losses, Verdict, ask_coach, default_coach, load_coach, with_error
 from dominoes_rl.evaluate.holdings import holdings, reasons
 from tests.agents.playing import decisions, positions
 
@@ -200,3 +200,14 @@ def test_a_player_loses_what_its_namesake_would():
         losses.add(verdict)
     assert 0 < losses.own == pytest.approx(losses.built_in["expert"])
     assert losses.built_in["random"] > losses.own
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=3), Rules.named("latin")], ids=str)
+def test_following_the_hint_never_costs_anything(rules):
+    coach, game = load_coach(rules, "master(samples=40)"), Game(rules, seed=5)  # a very noisy one
+    while len(game.results) < 2:
+        values = ask_coach(coach, game.view(game.seat)).values or dict.fromkeys(game.legal_actions, 0)
+        game.play(max(values, key=values.get))
+    verdicts = review_record(Record.of(game), "master(samples=40)")
+    assert len(verdicts) > 8
+    assert {verdict.cost for verdict in verdicts} == {0}
