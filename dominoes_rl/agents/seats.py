@@ -26,6 +26,7 @@ from dominoes_rl.engine.batch import GameBatch, forced_actions
 from dominoes_rl.engine.match import as_action, why_illegal
 from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.table import NOTHING
+from dominoes_rl.engine.view import new_game_id, set_game_id
 
 
 class Seats:
@@ -48,6 +49,8 @@ class Seats:
         self.is_ours, self.is_compiled = is_ours(self.agent), is_compiled(self.agent)
         self.in_batches = not self.is_compiled and acts_in_batches(self.agent)
         self.keeps_notes = takes(getattr(self.agent, "reset", None))
+        self.forgets = hasattr(self.agent, "act_batch") and takes(getattr(self.agent, "forget", None), "ids")
+        self.game_ids: dict[Hashable, int] = {}  # of the games that it has been started in
         self._wants_forced_moves = not (self.is_ours or isinstance(self.agent, OneAtATime))
         can_be_built = isinstance(spec, str | os.PathLike | type) and (self.keeps_notes or not self.is_ours)
         self._spec = spec if can_be_built else None
@@ -58,7 +61,7 @@ class Seats:
     @property
     def needs_starting(self) -> bool:
         """False if `start` would do nothing, so that a caller with thousands of games can leave it out."""
-        return self.keeps_notes or not self.is_ours
+        return self.keeps_notes or self.forgets or not self.is_ours
 
     @property
     def needs_forced_moves(self) -> bool:
@@ -77,6 +80,7 @@ class Seats:
         if not self.needs_starting:
             return
         self.end(game)
+        self.game_ids[game] = new_game_id()
         seated = self._seated[game] = {seat: self._instance(place) for place, seat in enumerate(seats)}
         if self.keeps_notes:
             for instance in {id(each): each for each in seated.values()}.values():
@@ -88,8 +92,10 @@ class Seats:
             self.start(game, [seat for seat, flag in enumerate(flags) if flag])
 
     def end(self, game: Hashable) -> None:
-        """Free a game's instances for another."""
-        seated = self._seated.pop(game, {})
+        """Free a game's instances for another, and tell them that its ids won't come again."""
+        seated, game_id = self._seated.pop(game, {}), self.game_ids.pop(game, 0)
+        for seat, instance in seated.items() if self.forgets else ():
+            instance.forget(np.array([game_id + seat]))  # type: ignore[attr-defined]
         if self.keeps_notes and self._spec and not self.in_batches:
             for spare, instance in zip(self._spare, seated.values(), strict=False):
                 spare.append(instance)
@@ -99,7 +105,7 @@ class Seats:
         legal = view.legal_actions
         if len(legal) == 1 and not self._wants_forced_moves:
             return legal[0]
-        answer = self.holder(view.seat, game).act(view, rng)
+        answer = self.holder(view.seat, game).act(self.marked(view, game), rng)
         if (action := answer if type(answer) is int else as_action(answer)) not in legal:
             fault = why_illegal(answer, view.seat, legal, view.rules)
             raise IllegalAnswerError(class_name(self.agent), fault, view)
@@ -124,7 +130,7 @@ class Seats:
         if self.is_compiled:
             return choose_in(self.agent, rules, batch.tables, games, next(rngs))
         if self.in_batches and only_decisions:
-            return self.ask_batch(Positions(rules, batch.as_movers_know(games)), next(rngs))
+            return self.ask_batch(self.positions(rules, batch, games), next(rngs))
         actions = np.empty(len(games), np.int64)
         if self.in_batches:
             forced_actions(batch.tables, games, actions)
@@ -136,7 +142,18 @@ class Seats:
 
     def explain(self, view: View, rng: np.random.Generator, game: Hashable = 0) -> Any:
         """What it says each move of a position is worth, if it can."""
-        return self.holder(view.seat, game).explain(view, rng)
+        return self.holder(view.seat, game).explain(self.marked(view, game), rng)
+
+    def positions(self, rules: Rules, batch: GameBatch, games: np.ndarray) -> Positions:
+        """These games of a batch, as their movers know them, with their ids."""
+        ids = list(map(self.game_ids.__getitem__, games.tolist())) if self.game_ids else None
+        return Positions(rules, batch.as_movers_know(games), ids)
+
+    def marked(self, view: View, game: Hashable) -> View:
+        """The view, from which `Positions.of` now takes this game's ids."""
+        if game in self.game_ids:
+            set_game_id(view, self.game_ids[game])
+        return view
 
     def holder(self, seat: int, game: Hashable = 0) -> Any:
         """The instance in one seat of a game."""

@@ -21,7 +21,7 @@ class GameBatch(NamedTuple):
     def blank(cls, rules: Rules, games: int) -> Self:
         return cls(new_tables(rules, games), np.zeros((games, most_turns(rules), 2), np.int8))
 
-    def view(self, rules: Rules, game: int, seat: int | None = None) -> View:
+    def view(self, rules: Rules, game: int, seat: int | None = None, game_id: int | None = None) -> View:
         """A seat's view of one game: by default, the mover's."""
         table = self.tables[game]
         seat = int(table["seat"] if seat is None else seat)
@@ -30,7 +30,7 @@ class GameBatch(NamedTuple):
         draw, stock = rules.draw_action, table["stock"].tolist()[rules.players * rules.tiles_each :]
         drawers = [mover for mover, action in history if action == draw]
         drawn = tuple(TILES[tile] for mover, tile in zip(drawers, stock, strict=False) if mover == seat)
-        return view_of(rules, self.tables, game, seat, history, (), drawn)
+        return view_of(rules, self.tables, game, seat, history, (), drawn, game_id=game_id)
 
     def as_movers_know(self, games: np.ndarray) -> "GameBatch":
         """A copy of these games, without anything that their movers may not know."""

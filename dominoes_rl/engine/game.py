@@ -12,7 +12,7 @@ from dominoes_rl.engine.rules import Rules, checked_rules
 from dominoes_rl.engine.table import new_tables
 from dominoes_rl.engine.table_errors import TableErrors
 from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
-from dominoes_rl.engine.view import History, View, actions_at
+from dominoes_rl.engine.view import History, View, actions_at, new_game_id
 
 
 class Game:
@@ -130,6 +130,7 @@ class Game:
         """An independent game in the same position, with the same deals to come."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), _state=self._state.snapshot())
+        state_of(twin).id = new_game_id()
         return twin
 
     __copy__ = copy

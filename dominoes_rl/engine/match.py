@@ -14,7 +14,7 @@ from dominoes_rl.engine.play import deal, is_legal, play, shuffle_stock
 from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
 from dominoes_rl.engine.table import NOBODY, Table, action_of, copy_tables, draw_action, next_in_boneyard
 from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
-from dominoes_rl.engine.view import History, View, actions_at, view_of
+from dominoes_rl.engine.view import History, View, actions_at, new_game_id, view_of
 
 # What came of an action, unless it is the next seat to move. A draw is DREW plus the tile.
 REFUSED, HAND_OVER, DREW = -2, -1, MAX_PLAYERS
@@ -90,6 +90,7 @@ class MatchState:
     ) -> None:
         self.rules = rules
         self.tables = tables  # an array of one `Table`
+        self.id = new_game_id()
         self.seed = tables[0]["seed"] = seed
         self.fixed_stocks = stocks  # for the first hands; None leaves a hand to the seed
         self.results: tuple[HandResult, ...] = ()
@@ -157,7 +158,8 @@ class MatchState:
         self.tables[0]["stock"][end - len(tiles) : end] = tiles
 
     def view(self, seat: int) -> View:
-        return view_of(self.rules, self.tables, 0, seat, self.history, self.changed_hands, self.drawn[seat])
+        history, drawn = self.history, self.drawn[seat]
+        return view_of(self.rules, self.tables, 0, seat, history, self.changed_hands, drawn, game_id=self.id)
 
     def final_view(self, seat: int) -> View:
         """A seat's view of the latest finished hand, as it ended."""

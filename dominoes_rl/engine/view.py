@@ -1,5 +1,7 @@
 """`View`: all that one seat may know."""
 
+import itertools
+import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +11,7 @@ import numpy as np
 from dominoes_rl._support.compiler.bits import scratch_words
 from dominoes_rl._support.compiler.jit import direct_kernel, inline, kernel
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
-from dominoes_rl.engine.rules import Rules
+from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table
 from dominoes_rl.engine.tiles import Tile, tiles_in
 
@@ -17,8 +19,13 @@ History = tuple[tuple[int, int], ...]
 Written = str | Sequence[int]  # a tile or a move, as text or as a pair of numbers
 
 
+# A seat's id is its game's plus the seat. Batch environments count theirs from 0, far below these. The start
+# is random so that a game that is unpickled in another process still has ids of its own.
+new_game_id = itertools.count(2**62 + (secrets.randbits(40) << 20), MAX_PLAYERS).__next__
+
+
 class _Marked:
-    __slots__ = ("_from_a_game",)  # not a field, so that no copy of a view inherits it
+    __slots__ = ("_from_a_game", "_game_id")  # not fields, so that no copy of a view inherits them
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +183,16 @@ def is_from_a_game(view: View) -> bool:
     return hasattr(view, "_from_a_game")
 
 
+def set_game_id(view: View, game_id: int) -> None:
+    object.__setattr__(view, "_game_id", game_id)
+
+
+def game_id_of(view: View) -> int:
+    """A view that stands alone is a new game each time."""
+    game_id = getattr(view, "_game_id", None)
+    return new_game_id() if game_id is None else game_id
+
+
 def view_of(
     rules: Rules,
     tables: np.ndarray,
@@ -184,6 +201,8 @@ def view_of(
     history: Sequence[tuple[int, int]],
     changed_hands: tuple[tuple[int, int], ...] = (),
     drawn: tuple[Tile, ...] = (),
+    *,
+    game_id: int | None = None,
 ) -> View:
     # One call of a kernel costs Python far less than reading the table's fields one by one.
     hand, sizes, boneyard, scores, ends, choices, actions, forced, exposed, to_move = _shown(
@@ -205,7 +224,7 @@ def view_of(
     view.to_move = None if to_move == NOBODY else to_move
     view.changed_hands = changed_hands
     view.drawn = drawn
-    view._from_a_game = True  # noqa: SLF001
+    view._from_a_game, view._game_id = True, game_id  # noqa: SLF001
     view.__class__ = View  # which freezes it
     return view
 

@@ -5,11 +5,20 @@ from typing import TYPE_CHECKING, Any
 from dominoes_rl.engine.observation import decode_observation, observation_slices
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.envs.batch import BatchEnv
+from dominoes_rl.envs.self_play import SelfPlay, link_decisions
 
 if TYPE_CHECKING:
     from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv
 
-__all__ = ["BatchEnv", "SB3VecEnv", "decode_observation", "observation_of", "observation_slices"]
+__all__ = [
+    "BatchEnv",
+    "SB3VecEnv",
+    "SelfPlay",
+    "decode_observation",
+    "link_decisions",
+    "observation_of",
+    "observation_slices",
+]
 
 
 def __getattr__(name: str) -> Any:

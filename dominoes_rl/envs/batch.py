@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl._support.compiler.bits import lowest
 from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.agents import Agent, Positions
 from dominoes_rl.agents.seats import Seats
@@ -21,14 +22,16 @@ from dominoes_rl.engine.chance import EPISODES, SLOTS, checked_seed, stream
 from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.observation import observation_size, observe, write_mask
 from dominoes_rl.engine.play import forced_action, is_legal, next_hand, start_match
-from dominoes_rl.engine.rules import checked_rules
-from dominoes_rl.engine.table import NOTHING, Table
+from dominoes_rl.engine.rules import MAX_PLAYERS, checked_rules
+from dominoes_rl.engine.table import NOTHING, Table, seat_after
+from dominoes_rl.engine.tiles import without_lowest
 from dominoes_rl.engine.view import actions_at
 from dominoes_rl.envs.episodes import EpisodeOptions, settle_forfeit, settle_hand, warn_of_forfeit
 
 MAX_GAMES = 2**21
 MAX_THREADS = 256
 SLICE = 2048  # games that a thread takes at once
+NO_SEAT, EVERY_SEAT = 0, 2**MAX_PLAYERS - 1  # sets of seats, with a bit for each
 
 
 class StepArrays(NamedTuple):
@@ -46,7 +49,7 @@ class StepArrays(NamedTuple):
 def reset_games(batch: GameBatch, seeds: np.ndarray, options: EpisodeOptions, out: StepArrays) -> None:
     tables, histories = batch
     for game in range(len(tables)):
-        _begin(tables[game], histories[game], seeds[game], options.skip_forced)
+        begin(tables[game], histories[game], seeds[game], NO_SEAT if options.skip_forced else EVERY_SEAT)
         _show(tables[game], game, out)
 
 
@@ -56,27 +59,27 @@ def step_games(
 ) -> int:
     """Step games `start` to `stop`, and return how many were forfeited."""
     tables, histories = batch
-    forfeits = 0
+    forfeits, shown = 0, NO_SEAT if options.skip_forced else EVERY_SEAT
     for game in range(start, stop):
         table, history, mover = tables[game], histories[game], tables[game].seat
         if is_legal(table, actions[game]):
-            out.done[game] = _advance(table, history, actions[game], options, out.rewards[game])
+            out.done[game] = advance(table, history, actions[game], options, shown, out.rewards[game])
         else:
             settle_forfeit(table, options.pays_points, out.rewards[game])
             table.over = out.done[game] = True
             forfeits += 1
         if out.done[game]:
             observe(table, mover, out.final_observation[game])
-            _begin(table, history, stream(table.seed, EPISODES, 0), options.skip_forced)
+            begin(table, history, stream(table.seed, EPISODES, 0), shown)
         _show(table, game, out)
     return forfeits
 
 
 @inline
-def _advance(
-    table: Table, history: np.ndarray, action: int, options: EpisodeOptions, rewards: np.ndarray
+def advance(
+    table: Table, history: np.ndarray, action: int, options: EpisodeOptions, shown: int, rewards: np.ndarray
 ) -> bool:
-    """Play an action and any forced ones that are skipped after it. Returns whether the episode ended."""
+    """Play an action, and the forced ones after it of seats not `shown` theirs. True if the episode ended."""
     while action != NOTHING:
         play_and_record(table, history, action)
         if table.over:
@@ -84,14 +87,14 @@ def _advance(
                 return True
             next_hand(table)
             record_opening(table, history)
-        action = forced_action(table) if options.skip_forced else NOTHING
+        action = NOTHING if shown >> table.seat & 1 else forced_action(table)
     return False
 
 
 @kernel
-def _begin(table: Table, history: np.ndarray, seed: int, skip_forced: bool) -> None:
+def begin(table: Table, history: np.ndarray, seed: int, shown: int) -> None:
     start_match(table, seed)
-    while skip_forced and not table.over and forced_action(table) != NOTHING:
+    while not (table.over or shown >> table.seat & 1) and forced_action(table) != NOTHING:
         play_and_record(table, history, forced_action(table))
     if table.over:  # a hand with no choice in it is shown from its start, so that its reward has a step
         start_match(table, seed)
@@ -213,6 +216,7 @@ class BatchEnv:
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._batch = GameBatch.blank(self.rules, self.num_games)
         self._steps = StepMaker(self.rules, self.num_games)
+        self._ids = GameIds(self.num_games)
         self._started = False
         self.forfeits = 0
 
@@ -230,6 +234,8 @@ class BatchEnv:
             seeds = slot_seeds(checked_seed(seed), self.num_games)
         arrays = self._steps.blank()
         reset_games(self._batch, seeds, self._options, arrays)
+        if self._started:
+            self._ids.renew(np.arange(self.num_games))
         self._started = True
         return self._steps.finish(arrays)
 
@@ -246,7 +252,10 @@ class BatchEnv:
         if forfeits:
             self.forfeits += forfeits
             warn_of_forfeit("An action in the batch is illegal", "step.action_mask")
-        return self._steps.finish(arrays)
+        step = self._steps.finish(arrays)
+        if len(done := step._endings[0]):  # noqa: SLF001
+            self._ids.renew(done)
+        return step
 
     @property
     def seeds(self) -> np.ndarray:
@@ -257,7 +266,15 @@ class BatchEnv:
         """What the seat to move in one `game`, given by its number, knows."""
         self._check_started()
         game = whole_number("game", game, 0, self.num_games - 1)
-        return self._batch.view(self.rules, game)
+        return self._batch.view(self.rules, game, game_id=int(self._ids.current[game]))
+
+    def state(self) -> np.ndarray:
+        """(games, size) int8, for a critic only: the mover's observation, and then the hidden tiles.
+
+        Those are a flag for each tile in each hand, from the mover's on, and each tile's place in the
+        boneyard, counted from 1.
+        """
+        return np.hstack([self.positions().observation, hidden_tiles(self.rules, self._batch.tables)])
 
     def ask(self, agent: Agent, rng: np.random.Generator, where: Any = None) -> np.ndarray:
         """An agent's actions, without playing them.
@@ -273,16 +290,18 @@ class BatchEnv:
         """
         if not (hasattr(agent, "act") or hasattr(agent, "act_batch")):
             raise InputError(f'ask takes an agent, as from load_agent("greedy"), not {brief(agent)}')
-        return Seats(agent).ask_games(
-            self.rules, self._batch, self._games_where(where), itertools.repeat(rng)
-        )
+        seats, games = Seats(agent), self._games_where(where)
+        if seats.needs_starting:
+            seats.game_ids.update(zip(games.tolist(), self._ids.current[games].tolist(), strict=True))
+        return seats.ask_games(self.rules, self._batch, games, itertools.repeat(rng))
 
     def positions(self, where: Any = None) -> Positions:
         """What the seat to move knows in every game, or in those `where` a boolean for each game is true.
 
         Later steps don't change it. Without `skip_forced`, some rows have just one legal action.
         """
-        return Positions(self.rules, self._batch.as_movers_know(self._games_where(where)))
+        games = self._games_where(where)
+        return Positions(self.rules, self._batch.as_movers_know(games), self._ids.current[games])
 
     def _games_where(self, where: Any) -> np.ndarray:
         self._check_started()
@@ -312,14 +331,44 @@ class BatchEnv:
         )
 
 
-def checked_actions(actions: Any, games: int) -> np.ndarray:
+class GameIds:
+    """The ids of a batch's episodes. They only count, so they say nothing of a deal."""
+
+    def __init__(self, games: int) -> None:
+        self.current = np.arange(games) * MAX_PLAYERS
+
+    def renew(self, games: np.ndarray) -> None:
+        self.current[games] += len(self.current) * MAX_PLAYERS
+
+
+def hidden_tiles(rules: Rules, tables: np.ndarray, from_mover: bool = True) -> np.ndarray:
+    """The part of a state after the observation. The hands start with the mover's, or with seat 0's."""
+    hidden = np.zeros((len(tables), rules.players + 1, rules.num_tiles), np.int8)
+    _write_hidden(tables, from_mover, hidden)
+    return hidden.reshape(len(tables), -1)
+
+
+@kernel
+def _write_hidden(tables: np.ndarray, from_mover: bool, out: np.ndarray) -> None:
+    for game in range(len(tables)):
+        table = tables[game]
+        for step in range(table.players):
+            hand = table.hands[seat_after(table, table.seat, step) if from_mover else step]
+            while hand:
+                out[game, step, lowest(hand)] = 1
+                hand = without_lowest(hand)
+        for place in range(table.boneyard):
+            out[game, table.players, table.stock[table.tiles - table.boneyard + place]] = place + 1
+
+
+def checked_actions(actions: Any, games: int, each: str = "one a game") -> np.ndarray:
     """A private int64 copy, so that nothing can change an action between its check and its use."""
     try:
         array = np.asarray(actions)
     except ValueError as error:
-        raise InputError(f"actions must be {games} integers, one a game") from error
+        raise InputError(f"actions must be {games} integers, {each}") from error
     if array.shape != (games,):
-        raise InputError(f"actions must have shape ({games},), one a game, not {array.shape}")
+        raise InputError(f"actions must have shape ({games},), {each}, not {array.shape}")
     if array.dtype.kind not in "iu":
         raise InputError(f"actions must be 64-bit integers or smaller, not {array.dtype}; use .astype(int)")
     return array.astype(np.int64)

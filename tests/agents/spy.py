@@ -6,6 +6,8 @@ import secrets
 from pathlib import Path
 from types import SimpleNamespace
 
+from dominoes_rl.agents import Positions
+
 
 class Quiet:
     """It has no `reset`, so nothing says that it keeps notes."""
@@ -18,8 +20,8 @@ class Quiet:
         with open(os.environ["SPY_LOG"], "a") as log:
             print(json.dumps({"instance": self.instance, "event": event, **details}), file=log)
 
-    def see(self, view, event="shown"):
-        self.note(event, seat=view.seat, moves=len(view.legal_actions), scores=view.scores)
+    def see(self, view, **details):
+        self.note("shown", seat=view.seat, moves=len(view.legal_actions), scores=view.scores, **details)
         return view.legal_actions[0]
 
     def act(self, view, rng):
@@ -39,7 +41,17 @@ class BatchSpy:
     __init__, note, see, reset = Quiet.__init__, Quiet.note, Quiet.see, Spy.reset
 
     def act_batch(self, positions, rng):
-        return [self.see(positions.view(row)) for row in range(len(positions))]
+        return [self.see(positions.view(row), id=each) for row, each in enumerate(positions.ids.tolist())]
+
+    def forget(self, ids):
+        self.note("forget", ids=ids.tolist())
+
+
+class TwoWaySpy(BatchSpy):
+    def act(self, view, rng):
+        return self.act_batch(Positions.of([view]), rng)[0]
+
+    act_batch = BatchSpy.act_batch
 
 
 def named(kind):

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.cli import main
-from dominoes_rl.envs import BatchEnv, SB3VecEnv
+from dominoes_rl.envs import BatchEnv, SB3VecEnv, SelfPlay
 from dominoes_rl.evaluate import AgentError, Record, evaluate, quiz, review_record, tournament
 from dominoes_rl.notation.messages import request_of
 from dominoes_rl.notebook import play_hand
@@ -22,7 +22,7 @@ from dominoes_rl.train import load_config
 from dominoes_rl.train.experience.games import TrainingGames
 from dominoes_rl.web.games import HostedGame
 from dominoes_rl.web.roster import Roster
-from tests.agents.spy import BatchSpy, Quiet, Spy, lives, named
+from tests.agents.spy import BatchSpy, Quiet, Spy, TwoWaySpy, lives, named
 from tests.evaluate import bots
 
 LATIN = Rules.named("latin", target=40)
@@ -65,6 +65,12 @@ def in_an_sb3_env(kind):
     env.reset()
     for _ in range(20):
         env.step(env.action_masks().argmax(1))
+
+
+def in_self_play(kind):
+    games = SelfPlay(3, LATIN, kind)
+    for _ in range(30):
+        games.step(games.turn().positions.moves[:, 0])
 
 
 def in_training(kind):
@@ -119,7 +125,7 @@ def in_the_move_command(kind):
     assert "error" not in CliRunner().invoke(main, ["move", named(kind)], input="\n".join(lines)).stdout
 
 
-ENVIRONMENTS = [in_gymnasium, in_a_vector_env, in_an_sb3_env, in_training]
+ENVIRONMENTS = [in_gymnasium, in_a_vector_env, in_an_sb3_env, in_self_play, in_training]
 ONLY_DECISIONS = [in_the_quiz, in_a_review, as_a_teacher]
 WHOLE_GAMES = [in_evaluate, in_a_worker, in_a_tournament, at_the_table, in_the_terminal, in_a_notebook]
 EVERY_WAY = [*WHOLE_GAMES, *ENVIRONMENTS, *ONLY_DECISIONS, in_the_move_command]
@@ -154,7 +160,7 @@ def test_a_class_that_keeps_notes_is_reset_and_then_shown_one_seat_of_one_game(w
         for game in games_of(life):
             assert len({event["seat"] for event in game}) == 1
             assert (np.diff([event["scores"] for event in game], axis=0) >= 0).all()
-    assert was_shown_a_forced_move(found) == (way not in [*ONLY_DECISIONS, in_training])
+    assert was_shown_a_forced_move(found) == (way not in ONLY_DECISIONS)
 
 
 @pytest.mark.parametrize("way", [each for each in EVERY_WAY if each not in (in_a_review, in_a_worker)])
@@ -162,6 +168,31 @@ def test_an_agent_with_only_act_batch_is_reset_first_and_shown_only_decisions(wa
     found = [life for life in spied(way, BatchSpy) if shown(life)]
     assert found and all(life[1]["event"] == "reset" for life in found)
     assert not was_shown_a_forced_move(found)
+    check_ids(found, way)
+
+
+@pytest.mark.parametrize("way", [in_evaluate, in_gymnasium, at_the_table, in_the_terminal])
+def test_an_act_that_builds_positions_gets_the_same_ids(way, spied):
+    check_ids(spied(way, TwoWaySpy), way)
+
+
+def check_ids(found, way):
+    """An id is one seat of one game, and is forgotten only when that game is over."""
+    decisions, forgotten = {}, set()
+    for event in itertools.chain(*found):
+        forgotten.update(event.get("ids", ()))
+        if event["event"] == "shown":
+            assert event["id"] not in forgotten
+            decisions.setdefault(event["id"], []).append(event)
+    for events in decisions.values():
+        assert len({event["seat"] for event in events}) == 1
+        assert (np.diff([event["scores"] for event in events], axis=0) >= 0).all()
+    each = np.mean(list(map(len, decisions.values())))
+    assert each == 1 if way in (in_the_quiz, in_the_move_command) else each > 1.5
+    if way in (in_evaluate, in_a_tournament, in_the_quiz):
+        assert forgotten >= decisions.keys()
+    elif way in ENVIRONMENTS:
+        assert 0 < len(decisions.keys() - forgotten) <= 9 < len(decisions)
 
 
 @pytest.mark.parametrize("way", [in_evaluate, in_gymnasium, in_training, in_the_terminal])

@@ -21,6 +21,7 @@ from dominoes_rl.engine.observation import observation_size, observe, write_mask
 from dominoes_rl.engine.play import MAX_CHOICES, legal_actions
 from dominoes_rl.engine.rebuild import history_array, table_from_view
 from dominoes_rl.engine.table import NOTHING, Table, draw_action
+from dominoes_rl.engine.view import game_id_of, new_game_id
 
 
 class Positions:
@@ -31,6 +32,8 @@ class Positions:
 
     Attributes:
         rules: The rules of all the games.
+        ids: (B,) int64: the same number for one seat of one game, and never used again. An agent with a
+            memory files it under these.
 
     >>> from dominoes_rl.envs import BatchEnv
     >>> env = BatchEnv(100, skip_forced=True)
@@ -42,9 +45,15 @@ class Positions:
     """
 
     rules: Rules
+    ids: np.ndarray
 
-    def __init__(self, rules: Rules, known: GameBatch, views: Sequence[View] = ()) -> None:
+    def __init__(
+        self, rules: Rules, known: GameBatch, game_ids: Any = None, views: Sequence[View] = ()
+    ) -> None:
         self.rules, self._known, self._views = rules, known, views
+        if game_ids is None:
+            game_ids = [new_game_id() for _ in range(len(self))]
+        self.ids = np.asarray(game_ids, np.int64) + known.tables["seat"]
 
     @staticmethod
     def of(views: Iterable[View]) -> "Positions":
@@ -58,7 +67,7 @@ class Positions:
         histories = np.full((len(views), max(len(view.history) for view in views), 2), NOTHING, np.int8)
         for history, view in zip(histories, views, strict=True):
             history[: len(view.history)] = history_array(view)
-        return Positions(views[0].rules, GameBatch(tables, histories), views)
+        return Positions(views[0].rules, GameBatch(tables, histories), list(map(game_id_of, views)), views)
 
     def __len__(self) -> int:
         return len(self._known.tables)
@@ -66,7 +75,8 @@ class Positions:
     def view(self, i: int) -> View:
         """The `View` of row `i`."""
         i = whole_number("the row", i, -len(self), len(self) - 1)
-        return self._views[i] if self._views else self._known.view(self.rules, i)
+        game_id = int(self.ids[i] - self._known.tables[i]["seat"])
+        return self._views[i] if self._views else self._known.view(self.rules, i, game_id=game_id)
 
     @cached_property
     def observation(self) -> np.ndarray:

@@ -1,14 +1,12 @@
 """Games in which a learner holds one seat and agents hold the rest: the core of the Gymnasium-style envs."""
 
-import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from dominoes_rl._support.checks import InputError, brief, one_of, whole_number
+from dominoes_rl._support.checks import InputError, one_of, whole_number
 from dominoes_rl.agents.compiled.agent import compile_all
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.seats import Seats
@@ -22,6 +20,7 @@ from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
 from dominoes_rl.envs.batch import MAX_GAMES
 from dominoes_rl.envs.episodes import EpisodeOptions, warn_of_forfeit
+from dominoes_rl.envs.options import weighted_pool
 from dominoes_rl.envs.single_seat.kernels import (
     FOREGONE,
     PYTHON_AGENT,
@@ -57,7 +56,7 @@ class Opponents:
                 'for a pool to draw from, give weights, as in {"greedy": 3, "random": 1}'
             )
         self.seats: list[Seats] = []  # of each agent
-        entries = [[self._enter(*entry, rules) for entry in _weighted(pool)] for pool in pools]
+        entries = [[self._enter(*entry, rules) for entry in weighted_pool(pool)] for pool in pools]
         shares = np.zeros((len(pools), len(self.seats)))
         for row, pool in zip(shares, entries, strict=True):
             for index, weight in pool:
@@ -71,17 +70,6 @@ class Opponents:
     def _enter(self, spec: AgentSpec, weight: float, rules: Rules) -> tuple[int, float]:
         self.seats.append(Seats(spec, rules))
         return len(self.seats) - 1, weight
-
-
-def _weighted(pool: Any) -> list[tuple[AgentSpec, float]]:
-    if not isinstance(pool, Mapping):
-        return [(pool, 1.0)]
-    for spec, weight in pool.items():
-        if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
-            raise InputError(f"the weight of {brief(spec)} must be a number from 0 up, not {brief(weight)}")
-    if not any(pool.values()):
-        raise InputError("a pool of opponents needs an agent with a weight above 0")
-    return [(spec, float(weight)) for spec, weight in pool.items()]
 
 
 class SeatedGames:

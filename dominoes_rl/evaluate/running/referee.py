@@ -55,6 +55,7 @@ class Referee:
         self._played, self._decisions = played, defaultdict[int, list[int]](list)
         if job.questions:
             self._ask_questions(range(start, stop))
+            self._end(stop - 1)
             return played
         games, players = played.outcomes, job.rules.players
         match_loop.seed_games(games, job.seed, start, job.rotations, players)
@@ -72,6 +73,7 @@ class Referee:
             batch.tables[:] = new_tables(job.rules)
             for row in range(len(games)):
                 self._one_at_a_time(batch, games[row : row + 1], start + row)
+        self._end(stop - 1)
         for number in range(start, stop) if job.needs_history else ():
             self._keep(number)
         return played
@@ -150,7 +152,9 @@ class Referee:
 
         self._seed_globals(numbers[0], rules.players)
         match_loop.play_many(batch, games, rows, self._compiled, np.full(len(games), DEAL))
-        notes = any(each.keeps_notes for each in self.seats)  # only `reset` can fail, and need a position
+        notes = any(
+            s.keeps_notes or s.forgets for s in self.seats
+        )  # only those can fail, and need a position
         for row, entrants in enumerate(games["entrants"][:, : rules.players].tolist()):
             self._start(row, show(row) if notes else 0, entrants)
         while waiting := [each for each in range(len(self.seats)) if each in games["waits_for"]]:
@@ -164,7 +168,7 @@ class Referee:
                 )
             elif seats.in_batches:
                 rng = rng_for(entrant, 0, games["entrants"][0].tolist().index(entrant))
-                positions = Positions(rules, batch.as_movers_know(rows))
+                positions = seats.positions(rules, batch, rows)
                 actions, seconds = self._ask_batch(entrant, positions, rng, rows, show)
             else:
                 movers = zip(rows.tolist(), batch.tables["seat"][rows].tolist(), strict=True)
@@ -188,7 +192,7 @@ class Referee:
             for row, number in enumerate(asked):
                 self._start(row, number, [NOBODY] * views[number].seat + [0])
             if self._played.in_batches:
-                positions = Positions.of(views[number] for number in asked)
+                positions = Positions.of(self.seats[0].marked(views[n], row) for row, n in enumerate(asked))
                 self._played.actions += self._ask_batch(0, positions, rng, asked, int)[0].tolist()
             else:
                 self._played.actions.append(self._ask(0, asked[0], views[asked[0]], rng)[0])
@@ -227,6 +231,12 @@ class Referee:
             if seats.needs_starting:
                 self.pending.ask(entrant, number)
                 self._timed(seats.start, key, [seat for seat, each in enumerate(entrants) if each == entrant])
+
+    def _end(self, number: int) -> None:
+        for entrant, seats in enumerate(self.seats):
+            for key in list(seats.game_ids) if seats.forgets else ():
+                self.pending.ask(entrant, number)
+                self._timed(seats.end, key)
 
     def _ask(self, entrant: int, number: int, view: Any, rng: np.random.Generator) -> tuple[int, float]:
         seats = self.seats[entrant]
