@@ -16,12 +16,17 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any, cast
 
+import psutil
+
 from dominoes_rl._support.checks import InputError
 
 POLL = 0.1  # seconds between looks at whether something is overdue
 SHARED_SIZE = 4096  # bytes
 
 Overdue = Callable[[], BaseException | None]  # gives the error to raise, once the time is up
+
+SET_FOR_WORKERS = ("OMP_NUM_THREADS", "PYTHONHASHSEED", "PYTHONPATH")
+_users_values: dict[str, str | None] = {}  # in a worker, what those variables were before
 
 
 class WorkerEndedError(InputError):
@@ -52,11 +57,12 @@ class Worker:
             cwd=folders[0] if folders else None,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={"OMP_NUM_THREADS": "1", **os.environ, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
+            env={"OMP_NUM_THREADS": "1", **users_environment(), "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
             **_out_of_reach_of_ctrl_c(),
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = _listen(cast(IO[bytes], self._process.stdout), lambda: None)
+        self._request({name: users_environment().get(name) for name in SET_FOR_WORKERS})
         self._request(new_server)
 
     @property
@@ -81,9 +87,11 @@ class Worker:
             return reply
 
     def stop(self) -> None:
+        children = descendants(self._process)
         if not self._requests.closed:  # only once, since its number may later be another's
             _kill_group(self._process.pid)
         self._process.kill()
+        kill_all(children)
         self._process.wait()
         with contextlib.suppress(OSError):
             self._requests.close()
@@ -113,13 +121,36 @@ def serve() -> None:
         memory = mmap.mmap(file.fileno(), SHARED_SIZE)
     with contextlib.suppress(OSError):
         os.unlink(sys.argv.pop())
+    _users_values.update(pickle.load(requests))
+    del os.environ["PYTHONPATH"]  # ours would break any other Python that an agent starts
+    if users_paths := _users_values["PYTHONPATH"]:
+        os.environ["PYTHONPATH"] = users_paths
     server = pickle.load(requests)(memory)
-    inbox = _listen(requests, _exit_with_group)
+    inbox = _listen(requests, _exit_with_children)
     while True:
         try:
             _send(replies, server(*inbox.get()))
         except InputError as error:
             _send(replies, error)
+
+
+def users_environment() -> dict[str, str]:
+    """The environment variables, without those that are set for a worker's own sake."""
+    return {name: value for name, value in {**os.environ, **_users_values}.items() if value is not None}
+
+
+def descendants(process: subprocess.Popen | None = None) -> list[psutil.Process]:
+    """The children of this process or another, and theirs. They can be found only while it lives."""
+    with contextlib.suppress(psutil.Error):
+        if process is None or process.poll() is None:
+            return psutil.Process(process and process.pid).children(recursive=True)
+    return []
+
+
+def kill_all(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
 
 
 def exit_in_words(code: int) -> str:
@@ -159,14 +190,15 @@ def _out_of_reach_of_ctrl_c() -> dict[str, Any]:
 
 
 def _kill_group(leader: int) -> None:
-    """Kill the group that a process leads, if it has one. Windows has no such groups."""
+    """Kill the group that a process leads, which holds even its orphans. Windows has no such groups."""
     if hasattr(os, "killpg"):
         with contextlib.suppress(OSError):
             os.killpg(leader, signal.SIGKILL)
 
 
-def _exit_with_group() -> None:
+def _exit_with_children() -> None:
     """End this process at once, whatever its threads are doing."""
+    kill_all(descendants())
     _kill_group(os.getpid())
     os._exit(1)
 

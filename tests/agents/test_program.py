@@ -6,6 +6,7 @@ import os
 import pickle
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from dominoes_rl import Rules, View
-from dominoes_rl.agents import load_agent, names
+from dominoes_rl.agents import load_agent, names, program
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import AgentError, Record, evaluate, tournament, write_records
 from dominoes_rl.evaluate.running.cluster import AgentFiles, anchored, under
@@ -24,7 +25,7 @@ from tests.engine.helpers import finished_match
 from tests.javascript import A_DECISION, EXAMPLES, HEAVIEST, assert_has_ended, faulty, needs_node
 
 pytestmark = needs_node
-posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no groups, and no #! lines")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no timer, and no #! lines")
 RNG = np.random.default_rng(0)
 
 
@@ -65,6 +66,8 @@ def test_it_plays_a_view_without_moves_and_can_be_copied():
         ("complain", "answered with the error 'lost my tiles'"),
         ("mumble", 'has no "move"'),
         ("flood", "longer than the limit"),
+        ("repeat", "answered twice"),
+        ("postscript", "answered badly: the line 'done' isn't JSON.*on stderr"),
         ("exit", r"ended its process \(exit code 3\) without answering"),
     ],
 )
@@ -76,21 +79,51 @@ def test_a_fault_is_blamed_on_it_and_it_starts_afresh(fault, words):
     assert agent.act(A_DECISION, RNG) == A_DECISION.legal_actions[0]
 
 
-@posix
-def test_one_that_hangs_forfeits_a_tournament_and_is_stopped(tmp_path):
-    agents = {"slow": faulty("hang", note := tmp_path / "note")}
+def test_a_late_second_answer_is_never_played(tmp_path):
+    agent = load_agent(faulty("afterthought", note := tmp_path / "note"))
+    for _ in range(3):
+        agent.act(A_DECISION, RNG)
+    note.unlink()  # its cue
+    while not note.exists():
+        time.sleep(0.01)
+    with pytest.raises(ValueError, match="answered twice"):
+        agent.act(A_DECISION, RNG)
+
+
+def test_a_second_answer_that_crosses_the_next_request_is_not_called_illegal(monkeypatch):
+    monkeypatch.setattr(program, "GRACE", 20)
+    agent = load_agent(faulty("straggle"))
+    with pytest.raises(ValueError, match="answered twice"):
+        for _ in range(3):
+            agent.act(A_DECISION, RNG)
+
+
+@pytest.mark.parametrize("process_groups", [True, False])  # Windows has none
+def test_one_that_hangs_forfeits_and_is_stopped_with_its_child(process_groups, tmp_path, monkeypatch):
+    if not process_groups:
+        monkeypatch.delattr(os, "killpg", raising=False)
+    agents = {"slow": faulty("launch", note := tmp_path / "note", "hang")}
     standings = tournament(agents, matches=2, time_limit=2, workers=1)
     assert "slow took longer than the time limit of 2 seconds" in str(standings.forfeits[0])
     assert_has_ended(note)
 
 
 @posix
-def test_one_that_hangs_as_an_object_in_this_process_is_stopped(tmp_path):
-    agent = load_agent(faulty("hang", note := tmp_path / "note"))
+def test_one_that_hangs_as_an_object_in_this_process_is_stopped_with_its_child(tmp_path):
+    agent = load_agent(faulty("launch", note := tmp_path / "note", "hang"))
     agent.act(A_DECISION, RNG)  # so that starting up isn't what is late
     with pytest.raises(AgentError, match="took longer"):
         evaluate([agent, "greedy"], matches=2, time_limit=0.3)
     assert_has_ended(note)
+
+
+@pytest.mark.parametrize("users", [{}, {"PYTHONPATH": "mine", "PYTHONHASHSEED": "7", "OMP_NUM_THREADS": "3"}])
+def test_it_gets_the_users_environment_in_a_worker(users, tmp_path, monkeypatch):
+    for name in ("PYTHONPATH", "PYTHONHASHSEED", "OMP_NUM_THREADS"):
+        monkeypatch.setenv(name, users[name]) if users else monkeypatch.delenv(name, raising=False)
+    evaluate([faulty("none", note := tmp_path / "note"), "greedy"], matches=2, workers=1)
+    settings = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "OMP_"))}
+    assert json.loads(note.read_text())["environment"] == settings
 
 
 def test_no_shell_reads_the_command(tmp_path, monkeypatch):
