@@ -1,7 +1,9 @@
 """What an agent is, and the checks that all of ours share."""
 
+import contextlib
 import inspect
 import math
+import sys
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -102,12 +104,21 @@ def takes(function: Any, *arguments: object) -> bool:
     if not callable(function):
         return False
     try:
-        inspect.signature(function, follow_wrapped=False).bind(*arguments)
+        check_call(function, *arguments)
     except TypeError:
         return False
-    except ValueError:  # compiled code may have no signature to read
-        pass
     return True
+
+
+def check_call(function: Any, /, *arguments: object, **keywords: object) -> None:
+    """Raise `TypeError` if these arguments don't fit. None of the user's code is run."""
+    options: dict[str, Any] = {"follow_wrapped": False}
+    if sys.version_info >= (3, 14):  # there an annotation may name something that was never imported
+        from annotationlib import Format
+
+        options["annotation_format"] = Format.STRING
+    with contextlib.suppress(ValueError):  # compiled code may have no signature to read
+        inspect.signature(function, **options).bind(*arguments, **keywords)
 
 
 def acts_in_batches(agent: object) -> bool:

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -28,6 +29,19 @@ def altered(header=(), **tensors):
     return safetensors.numpy.save(
         safetensors.numpy.load(GOOD) | tensors, {HEADER_KEY: json.dumps(stored | dict(header))}
     )
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="older Pythons evaluate annotations at once")
+def test_annotations_may_name_what_was_never_imported(tmp_path):
+    (tmp_path / "typed.py").write_text(
+        "import math\n"
+        "class First:\n"
+        "    def __init__(self, depth: Depth = 1): ...\n"
+        "    def reset(self) -> Nothing: ...\n"
+        "    def act(self, view: View, rng: math.Generator) -> int:\n"
+        "        return view.legal_actions[0]\n"
+    )
+    assert act(load_agent(f"{tmp_path}/typed.py:First(2)"))
 
 
 def test_every_way_of_naming_an_agent(tmp_path, monkeypatch):
