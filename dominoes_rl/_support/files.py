@@ -1,6 +1,8 @@
 """Reading files as people save them, and writing files that are never left half done."""
 
 import io
+import json
+import logging
 import os
 import re
 import sys
@@ -13,6 +15,8 @@ from dominoes_rl._support.checks import InputError, brief
 
 MEGABYTE = 2**20
 UNICODE = ("utf-8", "utf-8-sig", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it complains even of an empty file
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:
@@ -43,9 +47,15 @@ def as_text(
 
 
 def read_text(path: str | Path, limit: int) -> str:
-    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with plain line ends."""
+    from bs4 import UnicodeDammit
+
+    # It goes by a byte-order mark, and otherwise takes the first of these that fits every byte. Like JSON,
+    # all our formats start with ASCII, so JSON's rule tells UTF-8 from UTF-16 for them too.
+    data = read_bytes(path, limit)
+    found = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
     try:
-        return as_text(read_bytes(path, limit), (*UNICODE, "cp1252"), limit).read().removeprefix("\ufeff")
+        return io.TextIOWrapper(io.BytesIO(data), found.original_encoding).read().removeprefix("\ufeff")
     except UnicodeError as error:
         raise InputError(f"{path} isn't text; save it as UTF-8") from error
 

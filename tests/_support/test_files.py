@@ -51,11 +51,18 @@ def test_configs_from_windows(saved, encoding, name, end):
     }
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", ["a=1", "#\u0442\u0435\u0441\u0442\na=1"])
+def test_a_short_config_needs_no_byte_order_mark(saved, encoding, text):
+    assert read_toml(saved(text.encode(encoding))) == {"a": 1}
+
+
 @pytest.mark.parametrize(
     ("data", "fix"),
     [
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d", "save it as UTF-8"),
-        ("a=1".encode("utf-16-le"), "save the file as UTF-8"),
+        ("a=1".encode("utf-16")[:-1], "save the file as UTF-8"),
+        ("\ufeffa='é'".encode() + b"#\xe9", "save the file as UTF-8"),
         ("\nseed =\xa01".encode(), "is no-break space"),
         ("model = \u201cnet.py:Net\u201d".encode(), "is left double quotation mark"),
         (b"seed =\n", r"column 7\)$"),
