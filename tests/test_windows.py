@@ -3,8 +3,8 @@
 import importlib
 import ntpath
 import os
-import shlex
 import subprocess
+import sys
 import tempfile
 from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
@@ -52,16 +52,19 @@ def interrupt(*_, **__):
         (r"R&D\it's(1)", '"R&D\\it\'s(1)"'),
         ("my runs\\", r'"my runs\\"'),
         ("", '""'),
+        (r'Bot(a="b\")', r'"Bot(a=""b\\"")"'),
     ],
 )
 def test_quoting_for_cmd(windows, word, typed):
     assert shell.command_line("play", word) == f"play {typed}"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="runs sh")
 def test_quoting_elsewhere(monkeypatch):
     monkeypatch.setattr(shell, "sys", SimpleNamespace(platform="darwin"))
-    words = ["play", "it's $HOME", r"a\b", ""]
-    assert shlex.split(shell.command_line(*words)) == words
+    words = ["play", "it's $HOME", r"a\b", "*", ""]
+    typed = shell.command_line("printf", r"%s\n", *words)
+    assert subprocess.check_output(["sh", "-c", typed], text=True).splitlines() == words
 
 
 @pytest.mark.parametrize(
@@ -79,12 +82,12 @@ def test_the_command_that_goes_on(windows, monkeypatch, arguments, printed):
 
 
 def test_the_command_that_ends_a_run(windows, monkeypatch):
-    policy = PureWindowsPath("runs/first/policy.safetensors")
+    policy = PureWindowsPath("my runs/first/policy.safetensors")
     monkeypatch.setattr(dominoes_rl.train, "train", lambda *_, **__: policy)
     monkeypatch.setattr("dominoes_rl.agents.load_agent", lambda _: "greedy")
     monkeypatch.setattr(train_command, "CLOSING_MATCHES", 100)
     printed = CliRunner().invoke(main, ["train", "--block"], catch_exceptions=False).stdout
-    assert printed.endswith("Play it: dominoes-rl play runs\\first\\policy.safetensors --block\n")
+    assert printed.endswith('Play it: dominoes-rl play "my runs\\first\\policy.safetensors" --block\n')
 
 
 @pytest.mark.parametrize("path", [r"C:\runs\a", r"\\server\share\a"])
