@@ -1,6 +1,5 @@
 """What an agent is, and the checks that all of ours share."""
 
-import contextlib
 import inspect
 import math
 import sys
@@ -104,21 +103,21 @@ def takes(function: Any, *arguments: object) -> bool:
     if not callable(function):
         return False
     try:
-        check_call(function, *arguments)
+        signature_of(function).bind(*arguments)
     except TypeError:
         return False
+    except ValueError:  # compiled code may have no signature to read
+        pass
     return True
 
 
-def check_call(function: Any, /, *arguments: object, **keywords: object) -> None:
-    """Raise `TypeError` if these arguments don't fit. None of the user's code is run."""
-    options: dict[str, Any] = {"follow_wrapped": False}
-    if sys.version_info >= (3, 14):  # there an annotation may name something that was never imported
+def signature_of(function: Any) -> inspect.Signature:
+    """The signature of a user's function. From Python 3.14, its annotations may name what doesn't exist."""
+    if sys.version_info >= (3, 14):
         from annotationlib import Format
 
-        options["annotation_format"] = Format.STRING
-    with contextlib.suppress(ValueError):  # compiled code may have no signature to read
-        inspect.signature(function, **options).bind(*arguments, **keywords)
+        return inspect.signature(function, follow_wrapped=False, annotation_format=Format.STRING)
+    return inspect.signature(function, follow_wrapped=False)
 
 
 def acts_in_batches(agent: object) -> bool:
