@@ -13,6 +13,7 @@ from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.scoring import Term, terms_of
 from dominoes_rl.engine.tiles import Tile
 from dominoes_rl.records.record import Record, game_dealing, replay_hand
+from dominoes_rl.render.words import counted
 from dominoes_rl.web.roster import Roster
 from dominoes_rl.web.store import MissingError
 
@@ -88,7 +89,7 @@ class HostedGame:
         """With an agent for every seat the game is watched, a whole hand at a time."""
         players = game.rules.players
         if len(agents) not in (players - 1, players):
-            raise InputError(f"Name {players - 1} agents to play against, or {players} to watch.")
+            raise InputError(f"Name {counted(players - 1, 'agent')} to play against, or {players} to watch.")
         for name in agents:
             roster.check(name, game.rules)
         mode = "watch" if len(agents) == players else "play"

@@ -70,9 +70,6 @@ class Lobby:
         return hosted
 
 
-# A hosted game as the store keeps it. It is read by replaying it, so every one that loads is legal.
-
-
 def stored(hosted: HostedGame) -> StoredGame:
     game, hand = hosted.game, None
     if game and hosted.awaits_visitor:
@@ -82,6 +79,7 @@ def stored(hosted: HostedGame) -> StoredGame:
 
 
 def restored(row: StoredGame) -> HostedGame:
+    """A stored game is read by replaying it, so every one that loads is legal."""
     try:
         (record,) = parse_records(row.record).records
         if one_of("mode", row.mode, ("play", "watch", "replay")) == "replay":

@@ -136,9 +136,8 @@ class _AgentProcess:
             raise
 
     def _exchange(self, request: tuple, seconds: float) -> Any:
-        late = agent_error(
-            "timeout", f"{self._spec} took longer than the time limit of {seconds:g} seconds", 0
-        )
+        limit = "1 second" if seconds == 1 else f"{seconds:g} seconds"
+        late = agent_error("timeout", f"{self._spec} took longer than the time limit of {limit}", 0)
         deadline = time.monotonic() + seconds
         try:
             return self._worker.ask(request, lambda: late if time.monotonic() > deadline else None)

@@ -33,9 +33,6 @@ MAX_REQUEST = MEGABYTE
 PROBLEMS_SHOWN = 3
 
 
-# What the New game dialog can ask for, and whom it suggests.
-
-
 class Settings(Section):
     """The rules that the page offers."""
 

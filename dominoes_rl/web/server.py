@@ -4,8 +4,9 @@ import contextlib
 import ipaddress
 import logging
 import mimetypes
+import signal
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ WARM_UP = (
 def create_app(
     roster: Roster,
     store: Store,
-    opponent: str = "expert",
+    opponent: str = "easy",
     hosts: Sequence[str] = LOOPBACK,
     new_game: Callable[[Rules], Game] = Game,
 ) -> FastAPI:
@@ -105,6 +106,7 @@ class Options(NamedTuple):
 def run(host: str, port: int, options: Options, ready: Callable[[str, bool], None]) -> None:
     """Serve until interrupted. `ready` hears the address, and whether only this computer can reach it."""
     with (
+        _stopping_as_on_ctrl_c(),
         listen(host, port) as listener,
         contextlib.closing(Roster(options.agents, options.time_limit)) as roster,
         contextlib.closing(open_store(options.store) if options.keeps_games else Store()) as store,
@@ -122,9 +124,25 @@ def run(host: str, port: int, options: Options, ready: Callable[[str, bool], Non
             timeout_graceful_shutdown=2,
         )
         name = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else _in_url(address)
-        ready(f"http://{name}:{port}/", "*" not in hosts)
         with contextlib.suppress(KeyboardInterrupt):
+            ready(f"http://{name}:{port}/", "*" not in hosts)
             uvicorn.Server(config).run([listener])
+
+
+@contextlib.contextmanager
+def _stopping_as_on_ctrl_c() -> Iterator[None]:
+    """Left alone, these signals end the process with the store open and its games still in the -wal file."""
+    handlers: dict[str, Callable[..., None]] = {
+        "SIGTERM": signal.default_int_handler,  # uvicorn shuts down first, and then raises it again
+        "SIGBREAK": signal.default_int_handler,
+        "SIGHUP": lambda *_: signal.raise_signal(signal.SIGTERM),  # the terminal was closed
+    }
+    with contextlib.ExitStack() as restore:
+        for name, handler in handlers.items():
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) == signal.SIG_DFL:  # so that nohup still works
+                restore.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -39,11 +39,8 @@ DELETE FROM games WHERE id = (
 )"""
 
 
-# The ways in which the server says no. Any other `InputError` is a 400.
-#
-# The page shows a message as it is, since it may start with a path. So the table's own are whole sentences.
-
-
+# The server answers with an error's `status`, or else 400. The page shows the message as it is, since it may
+# start with a path, so the table's own messages are whole sentences.
 class MissingError(InputError):
     status = 404
 
@@ -56,6 +53,10 @@ class UnavailableError(InputError):
     status = 503
 
 
+class UnwritableError(UnavailableError):
+    """The store's file can't be made or changed."""
+
+
 class StoredGame(NamedTuple):
     id: str
     turn: int
@@ -63,10 +64,6 @@ class StoredGame(NamedTuple):
     in_play: bool  # a person's match that isn't over
     record: str  # the finished hands, as a line of a records file
     hand: str | None  # the deal and the history of the hand in play, as JSON
-
-
-class UnwritableError(UnavailableError):
-    """The store's file can't be made or changed."""
 
 
 def default_path() -> Path:
@@ -85,7 +82,7 @@ class Store:
                 if not path.exists():
                     path.touch(0o600)  # it holds hidden tiles
             self._database = sqlite3.connect(
-                path or ":memory:", LOCK_WAIT, isolation_level=None, check_same_thread=False
+                path or ":memory:", timeout=LOCK_WAIT, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare()
@@ -129,14 +126,16 @@ class Store:
     def _prepare(self) -> None:
         """Nothing is written until the file is known to be a sound store that this release reads."""
         with self._transaction() as database:
-            application, version, tables = database.execute(
+            application, version, page_size, tables = database.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_master) "
-                "FROM pragma_application_id, pragma_user_version"
+                "FROM pragma_application_id, pragma_user_version, pragma_page_size"
             ).fetchone()
             if application != APPLICATION_ID and (application or tables):
                 raise UnavailableError(f"{self.path} is another program's file; choose another --store")
             readable_version(self.path, version, VERSION)
-            if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            if self.path and tables and self.path.stat().st_size % page_size:
+                raise sqlite3.DatabaseError("it is cut short")  # SQLite would read the missing bytes as zeros
+            if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError("it fails SQLite's check")
             database.execute(SCHEMA)
             database.execute(f"PRAGMA application_id = {APPLICATION_ID}")

@@ -134,7 +134,8 @@ def test_serve_offers_a_named_agent_on_loopback_and_stops_quietly(bots):
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
             with httpx.Client(base_url=url, headers={"X-Dominoes": "1"}, trust_env=False) as client:
-                assert client.get("/api/offer").json()["named"] == "bots.py:First"
+                offer = client.get("/api/offer").json()
+                assert (offer["named"], offer["opponent"]) == ("bots.py:First", "easy")
                 assert client.post("/api/games", json={"agents": ["bots.py:First"] * 2}).json()["finished"]
                 assert client.get("/", headers={"Host": "dominoes.example"}).status_code == 400
             server.send_signal(signal.SIGINT)

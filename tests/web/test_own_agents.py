@@ -82,7 +82,7 @@ def mood(folder):
         ("raise", "failed to move", 'my_bot.py", line 16, in act'),
         ("cheat", "failed to move", "action 50 (pass) is illegal"),
         ("exit", "failed to move", "ended its process"),
-        ("hang", "took longer than the time limit of 0.2 seconds", "--time-limit"),
+        ("hang", "took longer than the time limit of 1 second,", "--time-limit"),
     ],
 )
 def test_a_failing_agent_loses_nothing_and_gives_nothing_away(
@@ -94,7 +94,7 @@ def test_a_failing_agent_loses_nothing_and_gives_nothing_away(
     mood.write_text(fault)
     with monkeypatch.context() as patch:
         if fault == "hang":
-            patch.setattr(own_roster._processes[NAME], "_time_limit", 0.2)
+            patch.setattr(own_roster._processes[NAME], "_time_limit", 1.0)
         reply = send(client, game, "moves", action=7 * 6 + 5)
     assert reply.status_code == 503 and reply.json()["detail"].startswith(f"{NAME} {told}")
     assert "holding" not in reply.text and logged in caplog.text

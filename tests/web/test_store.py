@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -52,18 +53,26 @@ def test_the_sample_store_opens_and_plays_on(server):
         assert len(parse_records(look(server.client, game, "record").content).records[0].results) == 2
 
 
-def test_a_killed_server_loses_nothing_from_the_data_folder(server):
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGTERM", pytest.param("SIGHUP", marks=pytest.mark.slow)])
+def test_a_stopped_server_loses_nothing_from_the_data_folder(server, stop):
+    if stop != "SIGKILL" and sys.platform == "win32":
+        pytest.skip("Windows has no such signal to send")
+    server.stop()
     command = [sys.executable, "-m", "dominoes_rl.cli", "serve", "--port", "0"]
     if sys.platform == "linux":
         server.path = store.default_path()
         assert server.path.parts[-3:] == ("data", "dominoes-rl", "games.sqlite3")
     else:  # where the data folder can't be moved
         command += ["--store", str(server.path)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    heed = None if stop != "SIGHUP" else lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
             with httpx.Client(base_url=url, headers={"X-Dominoes": "1"}, trust_env=False) as client:
                 game = advance(client, start(client))
+            if stop != "SIGKILL":  # then the one file has everything
+                process.send_signal(getattr(signal, stop))
+                assert process.wait(timeout=60) == 0 and not list(server.path.parent.glob("*-wal"))
         finally:
             process.kill()
     server.restart()
@@ -114,6 +123,15 @@ def test_a_store_that_cannot_be_read_is_named_and_left_alone(tmp_path, spoil, me
     with pytest.raises(ValueError, match=f"{re.escape(str(path))} {message}"):
         open_store(path)
     assert path.read_bytes() == content
+
+
+def test_a_store_that_has_lost_its_end_is_refused(tmp_path):
+    path, whole = tmp_path / "games", (SAMPLES / "games-v1.sqlite3").read_bytes()
+    for content in (*(whole[:-lost] for lost in (1, 100, 4095, 4096, 8192)), whole[:-100] + bytes(100)):
+        path.write_bytes(content)
+        with pytest.raises(UnavailableError, match="is damaged"):
+            Store(path)
+        assert path.read_bytes() == content
 
 
 def test_with_no_writable_data_folder_games_are_kept_in_memory(tmp_path, monkeypatch, caplog):
