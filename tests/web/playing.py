@@ -63,6 +63,14 @@ def play_until(page, press, label):
     raise AssertionError(f"{label} never came")
 
 
+def skip_to_result(page, client):
+    """Finishes the page's hand through the routes, which is far quicker than pressing."""
+    game = page.evaluate("JSON.parse(sessionStorage.getItem('dominoes-game'))")
+    finish_hand(client, client.get(f"/api/games/{game}").json())
+    page.reload()
+    page.wait_for_selector("#next")
+
+
 def hand_of(page):
     return page.locator("#hand button").evaluate_all("tiles => tiles.map(tile => tile.dataset.key)")
 

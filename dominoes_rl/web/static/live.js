@@ -5,7 +5,7 @@ import { byId, h, speak } from "./dom.js";
 import { moveFocus, revealTable, show } from "./felt/table.js";
 import { notify } from "./notices.js";
 import { follow, openTab } from "./panel/panel.js";
-import { protectResult, usingKeys } from "./presses.js";
+import { positionChanged, usingKeys } from "./presses.js";
 import { ask, pace } from "./settings.js";
 import { headline, latestNews } from "./words.js";
 
@@ -82,7 +82,7 @@ export class Live {
     this.#setBusy(false);
     if (game.obstacle) return this.failed(new Refusal(game.obstacle, MISSING));
     speak(frame.result ? headline(game, frame.result) : `Your turn. Open ends: ${frame.ends.join(" and ") || "none"}.`);
-    if (frame.result) protectResult();
+    positionChanged({ isResult: Boolean(frame.result) });
     if (usingKeys && document.activeElement === document.body) {
       if (frame.result) byId("next").focus();
       else moveFocus(1);

@@ -1,41 +1,67 @@
-// The page can change between the halves of a double press, and the second half must not act on what is new.
+// A run of presses does one thing. The page changes under it, and the rest of the run must not act on what is new.
+// A pause, another spot or another key begins a new run, so a player who means each press doesn't have to wait.
 
-const DOUBLE_PRESS = 500; // milliseconds, which is most systems' limit for a double click
-const SAME_SPOT = 32; // pixels
+const PAUSE = 500; // milliseconds, which is most systems' limit for a double click
+const SAME_SPOT = { mouse: 16, finger: 32 }; // pixels
+const ACTING_KEYS = new Map([["enter", "enter"], [" ", "enter"], ["d", "d"], ["p", "p"]]);
 
-let last = null; // the latest press that counted
-let deafUntil = -Infinity;
+// `time`, and `key` or `spot`, are those of the run's latest press. `aim` names the control that it is meant for.
+let run = { time: -Infinity };
+let resultShown = -Infinity;
 export let usingKeys = false;
 
-/** For a result: a press on it that comes this soon was meant for the position before. */
-export const protectResult = () => (deafUntil = performance.now() + DOUBLE_PRESS);
+/** A run that is under way was not meant for this position, and nor is a press that comes with a result. */
+export function positionChanged({ isResult }) {
+  run.isOutdated = true;
+  if (isResult) resultShown = performance.now();
+}
 
-addEventListener("pointerdown", () => (usingKeys = false), true);
-addEventListener("keydown", ({ key }) => {
+/** For a key that acts without a click. Returns whether this is the first time in its run. */
+export function actsOnce() {
+  const isFirst = !run.hasActed;
+  run.hasActed = true;
+  return isFirst;
+}
+
+const controlOf = ({ target }) => target.closest("label") ?? target.closest("button, select, input");
+const nameOf = (control) => control?.id || control?.dataset.key || control; // a control may be drawn anew
+const isSoon = (event) => event.timeStamp - run.time <= PAUSE;
+
+function count(event, continuesRun, press) {
+  if (!continuesRun) run = { aim: nameOf(controlOf(event)) };
+  Object.assign(run, press, { time: event.timeStamp });
+}
+
+// Presses are counted on the way down, since one on a disabled button or with nothing in focus makes no click.
+addEventListener("pointerdown", (event) => {
+  usingKeys = false;
+  const { clientX: x, clientY: y, pointerType } = event;
+  const reach = pointerType === "mouse" ? SAME_SPOT.mouse : SAME_SPOT.finger;
+  const isNear = run.spot && Math.hypot(x - run.spot.x, y - run.spot.y) < reach;
+  count(event, isNear && isSoon(event), { spot: { x, y } });
+}, true);
+
+addEventListener("keydown", (event) => {
   usingKeys = true;
-  if (key !== "Enter" && key !== " ") last = null; // the player has chosen something else
+  const key = ACTING_KEYS.get(event.key.toLowerCase());
+  count(event, key && key === run.key && (event.repeat || isSoon(event)), { key });
 }, true);
 
 addEventListener("click", (event) => {
   if (!event.isTrusted) return;
-  const control = event.target.closest("label") ?? event.target.closest("button, select, input");
-  const press = {
-    time: event.timeStamp,
-    spot: usingKeys ? null : [event.clientX, event.clientY],
-    name: control?.id || control,
-  };
-  const mayRepeat = control?.matches("label, select, input, [data-repeats]") && press.name === last?.name;
-  const isEarly = press.time < deafUntil && event.target.closest("#result");
-  if (isEarly || (isSecondHalf(press) && !mayRepeat)) {
+  if (!isSoon(event)) count(event, false); // a long press, or a screen reader's click
+  const control = controlOf(event);
+  if (!control || control.ariaDisabled === "true") return; // a miss can be put right at once
+  const isAimedAt = nameOf(control) === run.aim;
+  const isMeant = run.hasActed
+    ? isAimedAt && control.matches("label, select, input, [data-repeats]")
+    : isAimedAt || !run.isOutdated;
+  const isEarly = control.closest("#result") && event.timeStamp - resultShown < PAUSE;
+  run.hasActed = true;
+  if (isMeant && !isEarly) {
+    run.aim = nameOf(control);
+  } else {
     event.preventDefault();
     event.stopPropagation();
-  } else if (control) {
-    last = press;
   }
 }, true);
-
-function isSecondHalf({ time, spot }) {
-  if (!last || time - last.time > DOUBLE_PRESS) return false;
-  if (!spot || !last.spot) return spot === last.spot;
-  return Math.hypot(spot[0] - last.spot[0], spot[1] - last.spot[1]) < SAME_SPOT;
-}

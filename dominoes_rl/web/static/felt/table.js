@@ -1,6 +1,7 @@
 // One position on the felt, and the player's choice of a move in it.
 
 import { byId, fill, h, keepingFocus } from "../dom.js";
+import { actsOnce } from "../presses.js";
 import { tileKey } from "../tiles.js";
 import { latestNews } from "../words.js";
 import { drawBoard } from "./board.js";
@@ -55,7 +56,7 @@ export function chooseEnd(number) {
   if (move) scene.play(move.action);
 }
 
-export const chooseStuckMove = () => byId("stuck")?.click();
+export const chooseStuckMove = () => byId("stuck") && actsOnce() && byId("stuck").click();
 
 /** Move the focus along the tiles that fit, or between the two ends. */
 export function moveFocus(step) {
