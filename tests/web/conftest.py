@@ -136,11 +136,12 @@ def visit(browser, client):
     faults, url = [], str(client.base_url)
     with contextlib.ExitStack() as contexts:
 
-        def visit(width=1280, height=800, *, touch=False, pace="0", **settings):
+        def visit(width=1280, height=800, *, touch=False, mobile=False, pace="0", **settings):
             saved = {"name": "dominoes-settings", "value": json.dumps({"pace": pace, **settings})}
             context = browser.new_context(
                 viewport={"width": width, "height": height},
                 has_touch=touch,
+                is_mobile=mobile,
                 reduced_motion="reduce" if pace == "0" else "no-preference",
                 storage_state={"origins": [{"origin": url.rstrip("/"), "localStorage": [saved]}]},
             )

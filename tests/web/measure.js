@@ -15,7 +15,7 @@ async (wanted) => {
       bounds.left - box.left, box.right - Math.min(bounds.right, innerWidth),
       Math.max(bounds.top, 0) - box.top, box.bottom - Math.min(bounds.bottom, innerHeight));
     if (!box.width || spill > 0.5) faults.push(`${name(element)} is out of view`);
-    if (element.matches(".count, .verdict, .tally") &&
+    if (element.matches(".count, .name, .verdict, .tally") &&
         Math.max(element.scrollWidth - element.clientWidth, element.scrollHeight - element.clientHeight) > 1) {
       faults.push(`${name(element)} is cut off`);
     }

@@ -21,7 +21,7 @@ def check_match(page):
     (record,) = read_records(download.value.path()).records
     assert record.winner is not None
     assert page.locator("#result td b").all_inner_texts() == list(map(str, record.scores))
-    assert page.locator("#result .tile").count() == sum(map(len, record.results[-1].hands))
+    assert page.locator(".tally .tile").count() == sum(map(len, record.results[-1].hands))
     assert page.inner_text("#result h2").endswith("the match")
     return record
 
@@ -75,9 +75,27 @@ def test_house_rules_are_set_in_the_dialog_and_remembered(visit):
         page.get_by_label(label).check()
     house = Rules(draw_limit=1, count="all", lead="rotate", capicua=25)
     assert [dealt_rules(), dealt_rules()] == [house, house]
-    page.get_by_label("200").check()
-    page.click("#latin")
-    assert dealt_rules() == Rules.named("latin", target=200)
+    page.get_by_label("capicúa").uncheck()
+    page.get_by_label("Scoring").select_option("total")
+    page.get_by_label("Winner leads").check()
+    own = {"lead": "winner", "blocked_scoring": "total"}
+    for label, rules in (
+        ("Latin", Rules.named("latin")),
+        ("Draw", Rules(players=4, teams=True, **own)),
+        ("Latin", Rules.named("latin")),
+        ("2", Rules(draw=False, **own)),
+    ):
+        page.get_by_label(label, exact=True).check()
+        assert dealt_rules() == rules
+
+
+def test_the_agents_are_listed_by_strength(visit):
+    page = visit()
+    page.click("#new")
+    options = page.locator("#seating [label='From weakest to strongest'] option").all_text_contents()
+    ladder = ["random", "greedy", "easy", "medium", "heuristic", "hard", "expert", "search", "master"]
+    assert [text.split()[:2] for text in options] == [[f"{n}.", name] for n, name in enumerate(ladder, 1)]
+    assert page.locator("#seating option").count() == len(options)  # no built-in passes for the user's own
 
 
 def test_a_match_by_keyboard_alone(visit):

@@ -1,4 +1,4 @@
-"""Hasty presses, second tabs and a server that goes away: none may lose or misplay a game."""
+"""New games, second tabs and a server that goes away: none may lose or misplay a game."""
 
 from dominoes_rl import Rules
 from dominoes_rl.records.record import Record
@@ -7,83 +7,47 @@ from tests.web.playing import (
     STUCK,
     hand_of,
     hold,
-    play_until,
     random_hand,
     settle,
+    skip_to_result,
+    start,
     upload,
 )
 
-# Lays a tile that fits exactly under the button, as it lies on some screens.
-PUT_TILE_UNDER = """([x, y]) => {
-    const tile = document.querySelector("#hand .fits");
-    const box = tile.getBoundingClientRect();
-    tile.style.transform = `translate(${x - box.x - box.width / 2}px, ${y - box.y - box.height / 2}px)`;
-}"""
 
+def test_every_unfinished_match_stays_within_reach_until_it_is_forgotten(visit, client):
+    def new_game(tab, opponent):
+        tab.click("#new")
+        tab.select_option("#seating select", opponent)
+        tab.click("#start")
+        tab.wait_for_selector(f"#rivals:has-text('{opponent}')")
 
-def hurry(page, gap=150):
-    page.evaluate(f"window.gap = {gap}")
-
-
-def test_a_double_tap_on_a_dialog_plays_no_tile_beneath(visit, dealer):
-    dealer.stack(*CHOICES)
-    page = visit(390, 720, touch=True)
-    for button in ("#cancel", "#start"):
-        dealer.stack(*CHOICES)
-        hurry(page, 1000)
-        page.tap("#new")
-        box = page.locator(button).bounding_box()
-        spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-        page.touchscreen.tap(*spot)
-        page.wait_for_selector("#settings", state="hidden")
+    def listed():
+        page.reload()
         settle(page)
-        page.evaluate(PUT_TILE_UNDER, spot)
-        hurry(page)
-        page.touchscreen.tap(*spot)
-        settle(page)
-        assert page.locator(".laid").count() == 1
-    hurry(page, 1000)
-    page.touchscreen.tap(*spot)
-    page.wait_for_selector(".laid >> nth=1")  # a tap that is meant does play that tile
+        page.click("#new")
+        page.wait_for_selector("#unfinished li")
+        return [text.split()[5] for text in page.locator("#unfinished li").all_inner_texts()]
 
-
-def test_a_hand_ends_without_a_slip_of_the_keys(visit):
-    page = visit(target="250")
-    page.keyboard.press("ArrowRight")
-    play_until(page, lambda *_: page.keyboard.press("Enter"), "Next hand")
-    result = page.inner_text("#result")
-    hurry(page)
-    page.keyboard.press("Enter")
-    settle(page)
-    assert page.inner_text("#result") == result and page.is_visible("#result")
-
-    hurry(page, 1000)
-    deals = []
-    page.on("request", lambda request: request.method == "POST" and deals.append(request.url))
-    release = hold(page, "**/hands/0")
-    page.get_by_text("Replay", exact=True).click()
-    page.keyboard.press("ArrowRight")
-    page.keyboard.press("p")
-    page.keyboard.press("p")
-    page.click("#next")  # it is still on show
-    release()
-    settle(page)
-    assert page.input_value("#step") == "0" and not deals
-
-
-def test_every_click_draws_a_tile_and_one_click_draws_until_a_tile_fits(visit, dealer):
-    dealer.stack(*STUCK, bottom="60 55")
     page = visit()
-    page.click("#draw-one")
-    hurry(page, 300)
-    for _ in range(6):
-        settle(page)
-        page.click("#draw-one")
-    settle(page)
-    assert len(hand_of(page)) == 14 and page.locator(".drawn").count() == 1
-    page.keyboard.press("d")
-    settle(page)
-    assert len(hand_of(page)) == 20 and page.get_attribute("#hand .fits", "data-key") == "6-0"
+    left = start(client, ["hard"])["id"]  # by an older page, which kept a single id
+    page.evaluate("id => localStorage.setItem('dominoes-earlier', JSON.stringify(id))", left)
+    skip_to_result(page, client)
+    result, scores = page.inner_text("#result"), page.locator("#result td b").all_inner_texts()
+    new_game(page, "greedy")
+    other = page.context.new_page()
+    other.goto(page.url)
+    settle(other)
+    new_game(other, "medium")
+    other.close()
+    new_game(page, "random")
+    assert listed() == ["greedy", "medium", "heuristic", "hard"]
+    for row in (0, 1, 1):  # the second is forgotten by a slip, which is undone
+        page.click(f"#unfinished li >> nth={row} >> button >> nth=1")
+    assert listed() == ["medium", "heuristic", "hard"]
+    page.get_by_text(f"{scores[0]} to {scores[1]}. Draw to 100").click()
+    page.wait_for_selector("#result")
+    assert page.inner_text("#result") == result and listed() == ["random", "medium", "hard"]
 
 
 def test_a_second_tab_neither_deletes_a_match_nor_coaches_the_wrong_position(visit, dealer):

@@ -7,7 +7,7 @@ import pytest
 
 from dominoes_rl import Rules
 from dominoes_rl.records.record import Record
-from tests.web.playing import CHOICES, STUCK, hand_of, play_until, random_hand, replay, settle
+from tests.web.playing import CHOICES, STUCK, hand_of, play_until, random_hand, replay, settle, upload
 
 MEASURE = Path(__file__).with_name("measure.js").read_text("utf-8")
 # Every 40 pixels, and both sides of each width at which the layout changes.
@@ -16,7 +16,11 @@ WIDTHS = sorted(
 )
 HEIGHTS = (360, 412, 447, 448, 500, 501, 559, 560, 699, 700, 768, 950)
 PLAYING = ["header button:not(#tools *, #back, #more)", "#hand button", ".end", "#prompt > *", ".count"]
-PHONES = ((320, 568), (390, 720), (568, 320), (844, 390))
+PHONES = ((320, 568), (375, 667), (568, 320), (667, 375), (844, 390))
+FINGER_FITS = """() => [...document.querySelectorAll("button.end")].every(end => {
+    const {x, y, width, height} = end.getBoundingClientRect();
+    return [-21, 21].every(off => document.elementFromPoint(x + width / 2 + off, y + height / 2) === end);
+})"""
 
 
 def sizes():
@@ -50,7 +54,7 @@ def test_seven_tiles_at_a_table_of_four_fit_every_screen(visit, dealer):
     page.click("#hint")
     settle(page)
     assert len(hand_of(page)) == 7
-    assert sweep(page, [*PLAYING, ".remark span"]) >= 40
+    assert sweep(page, [*PLAYING, ".remark span", ".partner"]) >= 40
 
 
 def test_seventeen_tiles_fit_every_screen(visit, dealer):
@@ -71,6 +75,52 @@ def test_a_long_line_and_then_the_result_fit_every_screen(visit):
     sweep(page, [*PLAYING, ".laid"], PHONES)
     play_until(page, page.mouse.click, "Next hand")
     sweep(page, [".verdict", ".tally"], list(sizes())[::3])
+
+
+def test_the_question_of_which_end_covers_no_tile(visit, dealer):
+    dealer.stack("43 64 10 20 21 50 51", "33 63 00 11 22 52 65")
+    page = visit()
+    page.get_by_label("4-3, fits").click()
+    page.get_by_label("6-4, fits both ends").click()
+    sweep(page, [*PLAYING, ".laid"], (*PHONES, (1280, 800)))
+    page.set_viewport_size({"width": 568, "height": 320})
+    page.evaluate(MEASURE, [])
+    assert page.evaluate(FINGER_FITS)
+
+
+def test_the_winning_tile_is_in_view_on_a_phone(visit, dealer):
+    dealer.stack("66 65 55 54 44 43 33", "00 10 11 20 21 22 60")
+    page = visit(game="block")
+    while page.is_hidden("#result"):
+        page.click("button.end, #hand .fits, #stuck >> nth=-1")
+        settle(page)
+    sweep(page, [".verdict .tile", "#next"], PHONES)
+    sweep(page, [".laid.latest", "#result"], PHONES[-2:])
+    assert page.get_attribute(".verdict .tile", "aria-label") == "3-3"
+
+
+def test_a_notice_covers_nothing(visit, dealer):
+    dealer.stack(*CHOICES)
+    page = visit()
+    upload(page, "a shopping list")
+    page.wait_for_selector("#notice")
+    sweep(page, ["#notice", "header", "#felt", "aside"], [(1280, 800), (1024, 768)])
+    sweep(page, ["#notice", *PLAYING], [(320, 568), (375, 667), (667, 375)])
+
+
+def test_a_phone_that_is_turned_upright_keeps_its_scale(visit):
+    page = visit(844, 390, touch=True, mobile=True)
+    while page.locator(".laid").count() < 8:
+        page.tap("button.end, #hand .fits, #stuck >> nth=0")
+        settle(page)
+    # The tiles glide to their new places, here so slowly that they are sure to be caught on the way.
+    page.emulate_media(reduced_motion="no-preference")
+    page.eval_on_selector_all(
+        ".laid", "tiles => tiles.forEach(tile => tile.style.transitionDuration = '1e4s')"
+    )
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.evaluate(MEASURE, [])
+    assert page.evaluate("[visualViewport.scale, innerWidth]") == [1, 390]
 
 
 def test_a_double_nine_replay_fits_and_its_digits_stay_apart(visit):

@@ -15,7 +15,7 @@ function steps(rules) {
   const later = { winner: "the last hand's winner leads", rotate: "the lead passes round the table" }[lead];
   const hands = count === "all" ? "every hand, their partner's too" : "the opposing hands";
   return [
-    `Each player is dealt ${tiles_each} tiles. ` +
+    `Each player is dealt ${plural(tiles_each, "tile")}. ` +
       (later ? `In the first hand the ${opening} After that, ${later}.` : `The ${opening}`),
     "On your turn, lay a tile that shows the number at either end of the line. Those that fit have a gold edge.",
     whenStuck(rules),

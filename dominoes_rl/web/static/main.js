@@ -11,6 +11,7 @@ import { recall, remember } from "./memory.js";
 import { interrupt, notify } from "./notices.js";
 import { Reel } from "./reel.js";
 import { ask, favour, order, setUp } from "./settings.js";
+import { backButton, canGoOn, keep } from "./unfinished.js";
 import { rulesInWords } from "./words.js";
 
 const HEARTBEAT = 3000; // milliseconds
@@ -53,8 +54,7 @@ async function start(wanted, isWanted = () => true) {
 
 /** The match that this one replaces stays on the server, where another tab may be playing it. */
 function seatMine(game) {
-  const before = recall("game");
-  if (before && before !== game.id) remember("earlier", before);
+  [recall("game"), game.id].filter(Boolean).forEach(keep);
   remember("game", game.id);
   remember("named", offer.named); // only now, so that a first game that fails is tried again
   seat(game);
@@ -67,15 +67,9 @@ async function resume(id = recall("game")) {
   if (mine === errand) seatMine(game);
 }
 
-/** The unfinished match that the latest new game replaced, if the server can still play it. */
-async function earlierMatch() {
-  const game = recall("earlier") && (await get(`games/${recall("earlier")}`).catch(() => null));
-  if (!game || game.over || game.obstacle) return null;
-  const onclick = reporting(async () => {
-    byId("settings").close();
-    await resume(game.id);
-  });
-  return h("button", { type: "button", onclick }, `Back to your match against ${game.names[1]}`);
+function goBack(id) {
+  byId("settings").close();
+  resume(id).catch(failed);
 }
 
 /** An agent that is new on the server's command line is the one to play. Returns whether that was done. */
@@ -89,11 +83,11 @@ async function meetNamedAgent() {
   }
   favour();
   const last = recall("game") && (await get(`games/${recall("game")}`).catch(() => null));
-  if (last && !last.over && !last.obstacle && last.agents.includes(named)) {
+  if (canGoOn(last) && last.agents.includes(named)) {
     seatMine(last);
   } else {
     await start(order());
-    if (last) notify(`You are now playing ${named}.`, await earlierMatch());
+    if (last) notify(`You are now playing ${named}.`, canGoOn(last) && backButton(last, goBack));
   }
   return true;
 }
@@ -105,7 +99,7 @@ async function arrive() {
   current?.leave();
   interrupt(""); // the server is there, although the game may be slow to come
   byId("table").ariaBusy = true;
-  setUp(offer, { start, earlierMatch });
+  setUp(offer, { start, goBack });
   if (await meetNamedAgent()) return;
   const shown = recall("shown");
   if (shown) seat(await get(`games/${shown.id}`), shown);

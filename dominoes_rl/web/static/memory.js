@@ -1,9 +1,10 @@
 // What the browser remembers between visits. Browsers may forbid storage.
 
-/** A tab's own memory comes first, so that two tabs can keep a game each. */
-export function recall(name) {
+/** A tab's own memory comes first, so that two tabs can keep a game each, unless this is `shared` by all. */
+export function recall(name, { shared = false } = {}) {
   try {
-    return JSON.parse(sessionStorage.getItem(`dominoes-${name}`) ?? localStorage.getItem(`dominoes-${name}`));
+    const own = shared ? null : sessionStorage.getItem(`dominoes-${name}`);
+    return JSON.parse(own ?? localStorage.getItem(`dominoes-${name}`));
   } catch {
     return null;
   }

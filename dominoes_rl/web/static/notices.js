@@ -12,6 +12,7 @@ export function notify(message, offered) {
   byId("notice").hidden = !message;
   fill(byId("notice"), h("p", { role: "alert" }, message), offered,
     h("button.dismiss", { "aria-label": "Dismiss", onclick: () => notify("") }, "×"));
+  if (message) byId("notice").scrollIntoView({ block: "nearest" });
 }
 
 /** A card in place of the prompt, when play can't go on. No message takes it away. */

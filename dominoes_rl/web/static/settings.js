@@ -2,23 +2,25 @@
 
 import { byId, fill, h } from "./dom.js";
 import { recall, remember } from "./memory.js";
+import { unfinishedMatches } from "./unfinished.js";
 
 const dialog = byId("settings");
 const form = dialog.querySelector("form");
-const STRENGTH = {
+// The built-in agents from weakest to strongest, by their results in two-player Draw (benchmarks/README.md).
+const LADDER = new Map(Object.entries({
+  random: "weakest",
+  greedy: "heaviest tile first",
   easy: "beginner",
   medium: "casual player",
-  hard: "keen player",
-  random: "plays anything",
-  greedy: "heaviest tile first",
   heuristic: "club player",
-  search: "thinks ahead",
+  hard: "keen player",
   expert: "trained network",
-  master: "network and search",
-};
+  search: "thinks ahead",
+  master: "strongest",
+}));
 const NO_HOUSE_RULES = { draw_limit: "", scoring: "differences", rotate: "", capicua: "" };
 const STANDARD = { game: "draw", players: "2", target: "100", ...NO_HOUSE_RULES };
-const LATIN = { ...NO_HOUSE_RULES, game: "block", players: "teams", lead: "", rotate: "on", scoring: "opponents" };
+const LATIN = { game: "block", players: "teams", lead: "", rotate: "on", scoring: "opponents" };
 const UNTICKED = { reserve: "", lead: "", rotate: "", capicua: "" }; // a form's data leaves these out
 let offer = null; // the server's agents
 let table = null; // what `setUp` was given
@@ -40,7 +42,7 @@ export const pace = () => Number(chosen.settings.pace ?? 1);
 byId("pace").value = pace();
 byId("pace").onchange = ({ target }) => choose("settings", { pace: target.value });
 
-/** `start(order, isWanted)` deals a game, and `earlierMatch()` may give a button that leads back to one. */
+/** `start(order, isWanted)` deals a game, and `goBack(id)` returns to an unfinished one. */
 export function setUp(serverOffer, actions) {
   [offer, table] = [serverOffer, actions];
 }
@@ -55,11 +57,12 @@ export function favour() {
 
 byId("cancel").onclick = () => dialog.close();
 byId("house").querySelector("summary").onclick = () => requestAnimationFrame(() => (dialog.scrollTop = dialog.scrollHeight));
-byId("latin").onclick = () => show({ ...entered(), ...LATIN });
 form.onchange = ({ target }) => {
   byId("refusal").textContent = "";
-  const { lead, rotate } = form.elements;
+  const { game, players, lead, rotate } = form.elements;
   if (lead.checked && rotate.checked) (target === lead ? rotate : lead).checked = false; // a hand has one leader
+  if (game.value === "latin" && target.name === "players") game.value = "block";
+  if (game.value === "latin") players.value = "teams";
   if (target.type === "radio") adjust(entered());
 };
 form.onsubmit = async (event) => {
@@ -89,8 +92,8 @@ export function ask(watch) {
   byId("settings-title").textContent = watch ? "Watch agents play" : "New game";
   show(settings);
   byId("house").open = Object.entries(NO_HOUSE_RULES).some(([name, value]) => settings[name] !== value);
-  fill(byId("earlier"));
-  if (!watch) table.earlierMatch().then((button) => mine === opening && fill(byId("earlier"), button));
+  fill(byId("unfinished"));
+  if (!watch) unfinishedMatches(table.goBack).then((rows) => mine === opening && fill(byId("unfinished"), rows));
   byId("start").disabled = false;
   dialog.showModal();
   byId("start").focus({ preventScroll: true });
@@ -105,7 +108,8 @@ function show(settings) {
 }
 
 /** What to ask the server for. A first visit gets the standard game. */
-export function order(settings = chosen.settings, watch = false) {
+export function order(choices = chosen.settings, watch = false) {
+  const settings = inForce(choices);
   return {
     rules: {
       draw: settings.game === "draw",
@@ -123,10 +127,13 @@ export function order(settings = chosen.settings, watch = false) {
 }
 
 const entered = () => ({ ...chosen[settingsName(watching)], ...UNTICKED, draw_limit: "", ...Object.fromEntries(new FormData(form)) });
+// Latin's rules are laid over the player's own and never stored among them, so they leave with it.
+const inForce = (settings) => (settings.game === "latin" ? { ...settings, ...LATIN } : settings);
 const seatCount = ({ players }) => (players === "teams" ? 4 : Number(players));
 const mayDraw = ({ game, players }) => game === "draw" && players !== "teams"; // teams deal every tile
 const agentSeats = (settings, watch) => [0, 1, 2, 3].slice(watch ? 0 : 1, seatCount(settings));
-const suitsNamed = ({ game, players }) => offer.tables.some((each) => each.game === game && each.players === players);
+const suitsNamed = (settings) =>
+  offer.tables.some(({ game, players }) => game === inForce(settings).game && players === settings.players);
 
 function agentAt(settings, seat) {
   const name = settings[`seat${seat}`];
@@ -142,12 +149,17 @@ function adjust(settings) {
     if (settings.players === "teams" && seat === 2) return "Partner";
     return settings.players === "2" ? "Opponent" : `Opponent ${settings.players === "teams" ? (seat + 1) / 2 : seat}`;
   };
-  const rows = agentSeats(settings, watching).map((seat) => {
-    const options = offer.agents.map((name) =>
-      h("option", { value: name, selected: name === agentAt(settings, seat) },
-        Object.hasOwn(STRENGTH, name) ? `${name} (${STRENGTH[name]})` : name),
-    );
-    return h("label", h("span", role(seat)), h("select", { name: `seat${seat}` }, options));
-  });
+  const rows = agentSeats(settings, watching).map((seat) =>
+    h("label", h("span", role(seat)), h("select", { name: `seat${seat}` }, agentOptions(agentAt(settings, seat)))));
   fill(byId("seating"), rows);
+}
+
+function agentOptions(selected) {
+  const option = (name, text) => h("option", { value: name, selected: name === selected }, text);
+  const ranked = [...LADDER].map(([name, note], rank) => option(name, `${rank + 1}. ${name} (${note})`));
+  const others = offer.agents.filter((name) => !LADDER.has(name)).map((name) => option(name, name));
+  return [
+    others.length > 0 && h("optgroup", { label: "Your agents" }, others),
+    h("optgroup", { label: "From weakest to strongest" }, ranked),
+  ];
 }

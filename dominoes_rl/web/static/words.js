@@ -18,7 +18,7 @@ export function rulesInWords(rules) {
     `${draw ? "Draw" : "Block"} to ${target}`,
     teams ? "teams" : `${players} players`,
     max_pip !== 6 && `double-${max_pip} set`,
-    hand_size !== null && `${hand_size} tiles each`,
+    hand_size !== null && `${plural(hand_size, "tile")} each`,
     draw && reserve > 0 && `last ${plural(reserve, "tile")} not drawn`,
     draw && draw_limit !== null && `draw limit ${draw_limit}`,
     { winner: "winner leads", rotate: "rotating lead" }[lead],

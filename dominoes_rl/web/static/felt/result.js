@@ -2,7 +2,7 @@
 
 import { byId, fill, h } from "../dom.js";
 import { drawTile } from "../tiles.js";
-import { headline, plural } from "../words.js";
+import { atEnds, headline, plural } from "../words.js";
 
 export function drawResult(game, frame, buttons) {
   const { result } = frame;
@@ -21,13 +21,16 @@ export function drawResult(game, frame, buttons) {
       h("td", gain !== null && h("small", `${score - gain} + ${gain} = `), h("b", score)),
     );
   });
-  const how = result.blocked ? "Nobody can play." : `${game.names[result.winner]} went out.`;
+  // A small screen may have no room for the line, so the result shows how it ended too.
+  const how = result.blocked
+    ? `Nobody can play ${atEnds(frame.ends)}`
+    : [`${game.names[result.winner]} went out with `, drawTile(frame.events.findLast(({ tile }) => tile).tile)];
   const heads = ["Player", "Tiles left", "Dots", "Score"].map((text) => h("th", { scope: "col" }, text));
   fill(
     byId("result"),
     h("div.verdict",
       h("h2", headline(game, result)),
-      h("p", `${how} ${result.rule}`),
+      h("p", how, `. ${result.rule}`),
       result.winner !== null &&
         h("p.sum", result.sum && `${result.sum} = `, h("b", plural(result.points, "point"))),
       h("div.actions", buttons)),

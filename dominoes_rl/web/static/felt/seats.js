@@ -29,8 +29,10 @@ function plate(game, frame, seat) {
   return h(
     `div.plate.side${teams ? seat % 2 : seat}`,
     { "aria-current": seat === frame.to_move, "--share": Math.min(score / target, 1) },
-    h("b.who", { title: game.agents[seat] }, h("bdi", game.names[seat])),
-    h("small.count", plural(frame.seats[seat].size, "tile"), isPartner && h("span", ", partner")),
+    h("div.name",
+      h("b.who", { title: game.agents[seat] }, h("bdi", game.names[seat])),
+      isPartner && h("small.partner", "partner")),
+    h("small.count", plural(frame.seats[seat].size, "tile")),
     h("span.score", h("span.unseen", "score "), h("b", score), h("small", `of ${target}`)),
   );
 }
