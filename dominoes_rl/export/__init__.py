@@ -31,8 +31,9 @@ def export(agent: str, out: Path, changes: dict[str, Any], vectors: Path | None 
 
 def _policy_named(agent: str) -> tuple[Policy, Rules]:
     name, fix = AgentName.of(agent), "export expert, a policy.safetensors or a run folder"
-    if name.kind == "built-in" and name.source == "expert":
-        policy, rules = load_agent("expert"), Rules()
+    # The brackets make it the built-in, even beside a run folder of that name.
+    if name.kind == "built-in" and isinstance(built_in := load_agent(f"{name.source}()"), Policy):
+        policy, rules = built_in, Rules()
     elif name.kind in ("sb3", "torch") or name.source.lower().endswith(".zip"):
         kind = "a model of your own" if name.kind == "torch" else "a Stable-Baselines3 zip"
         raise InputError(
@@ -54,5 +55,4 @@ def _policy_named(agent: str) -> tuple[Policy, Rules]:
             "an exported model has no temperature of its own: leave out the @, "
             "and sample its actions from softmax(scores / temperature)"
         )
-    assert isinstance(policy, Policy)
     return policy, rules
