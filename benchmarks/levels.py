@@ -13,13 +13,15 @@ from dominoes_rl.evaluate import evaluate, quiz
 from dominoes_rl.evaluate.coach import Verdict
 
 SEED = 20_264  # used for nothing else
-WARM = "expert@19"  # as strong as easy, which `ladder` shows; the temperature was found on other seeds
+# As strong as each level, which `ladder` shows. The temperatures were found on other seeds.
+AS_STRONG = {"easy": "expert@19", "medium": "expert@12", "hard": "expert@8"}
+WARM = AS_STRONG["easy"]
 COSTS = 10, 20  # points
 
 
 def ladder() -> None:
     heading("Agent", "Against", "Won", "Net points a hand")
-    for agent, rival in [*itertools.pairwise([*LEVELS, "expert"]), ("easy", "greedy"), ("easy", WARM)]:
+    for agent, rival in [*itertools.pairwise([*LEVELS, "expert"]), ("easy", "greedy"), *AS_STRONG.items()]:
         score = evaluate([agent, rival], matches=20_000, seed=SEED, workers=1).agents[0]
         row(f"`{agent}`", f"`{rival}`", won(score), points(score))
 

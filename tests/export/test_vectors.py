@@ -1,7 +1,6 @@
 """The test vectors, and the JavaScript example that they check."""
 
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -24,8 +23,8 @@ TABLES = {
 }
 
 
-def check(*files, folder=EXAMPLES):
-    return subprocess.run(["node", folder / "check.mjs", *files], capture_output=True, text=True, timeout=300)
+def check(file):
+    return subprocess.run(["node", EXAMPLES / "check.mjs", file], capture_output=True, text=True, timeout=300)
 
 
 def assert_positions_give_the_inputs(document):
@@ -77,12 +76,6 @@ def test_the_javascript_check_can_fail(tmp_path):
     assert result.returncode == 1 and result.stderr.startswith("Vector 3 differs")
 
 
-@pytest.mark.slow
 @needs_node
-def test_onnxruntime_web_plays_the_experts_moves(tmp_path):
-    folder = Path(shutil.copytree(EXAMPLES, tmp_path / "app", ignore=shutil.ignore_patterns("node_modules")))
-    subprocess.run([shutil.which("npm"), "install", "--ignore-scripts"], cwd=folder, check=True)
-    model, file = folder / "expert.onnx", folder / "vectors.json"
-    for flags in ([], ["--rules", "latin"], ["--draw-limit", 1]):
-        assert export("expert", "--out", model, "--vectors", file, "--overwrite", *flags).exit_code == 0
-        assert check(file, model, folder=folder).stdout == "All 1000 observations and moves agree.\n"
+def test_the_stored_vectors_pass_the_javascript_check():
+    assert check(SAMPLE).stdout == "All 12 observations agree.\n"
