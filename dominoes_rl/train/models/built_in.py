@@ -1,6 +1,7 @@
 """The built-in policy, and the critic. Both take the features of one move at a time."""
 
 import itertools
+import operator
 from typing import NamedTuple
 
 import torch
@@ -76,12 +77,15 @@ class MovePolicy(nn.Sequential):
     def start_from(self, name: str) -> None:
         config = self._config
         network = starting_network(name, config.rules)
-        if hidden_widths(network) != settings_of(config).policy_layers:
+        widths, wanted = hidden_widths(network), settings_of(config).policy_layers
+        if len(widths) != len(wanted) or any(map(operator.gt, widths, wanted)):
             raise InputError(
-                f"to start from {name}, set {config.algorithm}.policy_layers = {list(hidden_widths(network))}"
+                f"to start from {name}, set {config.algorithm}.policy_layers = {list(widths)}, or wider"
             )
         for layer, (weight, bias) in zip(_linear(self), network.layers, strict=True):
-            layer.weight[: len(bias)], layer.bias[: len(bias)] = torch.tensor(weight), torch.tensor(bias)
+            outputs, inputs = weight.shape
+            layer.weight[:outputs] = 0  # the units of a wider layer count for nothing until they have learned
+            layer.weight[:outputs, :inputs], layer.bias[:outputs] = torch.tensor(weight), torch.tensor(bias)
         layer.weight[1] /= typical_points(config.rules)
         layer.bias[1] /= typical_points(config.rules)
 
