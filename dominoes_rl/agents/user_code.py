@@ -1,18 +1,28 @@
 """Running a user's file or module, to make an instance of a class in it."""
 
 import contextlib
+import functools
 import hashlib
 import importlib
 import inspect
+import operator
 import os
 import sys
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, suggest
 from dominoes_rl.agents.names import AgentName
+
+ENTRY_POINTS = {"act", "act_batch", "explain", "forward", "reset"}  # what is called on a user's instance
+MODULE_PREFIX = "_dominoes_agent_"
+HAND_IN_MARK = ".dominoes-hand-in"  # a file at the top of each hand-in that grading has unpacked
+
+_homes: dict[Path, "_Home"] = {}
+_added_paths: set[str] = set()  # what the files that have no `_Home` put on the import path
 
 
 def find_class(name: AgentName, methods: tuple[str, ...], needs: str) -> Any:
@@ -38,6 +48,10 @@ def construct(kind: Any, name: AgentName, fix: str, *first: Any) -> Any:
     except TypeError as error:
         raise InputError(f"can't make {name} ({error}); {fix}") from None
     with blaming(name):
+        if home := name.source.endswith(".py") and _homes.get(
+            Path(name.source).expanduser().resolve().parent
+        ):
+            return home.adopt(home.run(kind, *first, *arguments, **keywords))
         return kind(*first, *arguments, **keywords)
 
 
@@ -62,31 +76,95 @@ def _run_file(path: Path) -> ModuleType:
         raise InputError(f"there is no file {path}")
     path = path.resolve()
     source = path.read_bytes()
-    name = f"_dominoes_agent_{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
+    name = f"{MODULE_PREFIX}{hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]}"
     if name not in sys.modules:
-        _offer_neighbours(str(path.parent))
+        paths = set(sys.path)
+        run = home.run if (home := _offer_neighbours(path.parent)) else operator.call
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
-            exec(compile(source, path, "exec"), vars(module))
+            run(exec, compile(source, path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
+        _added_paths.update(set(sys.path) - paths)
     return sys.modules[name]
 
 
-_folders: list[str] = []  # those that agents' files have added to the import path
+def hand_in_around(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if os.path.isfile(each / HAND_IN_MARK)), None)
 
 
-def _offer_neighbours(folder: str) -> None:
-    """Let a file import its own neighbours, even if another agent has some with the same names."""
-    if folder not in sys.path:
-        sys.path.append(folder)
-        _folders.append(folder)
-    for other in [each for each in _folders if each != folder and each in sys.path]:
-        sys.path.remove(other)
-        sys.path.append(other)
-        for name, module in list(sys.modules.items()):
-            file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
-            if str(file).startswith((os.path.join(other, top, ""), os.path.join(other, f"{top}.py"))):
-                del sys.modules[name]
+def _offer_neighbours(folder: Path) -> "_Home | None":
+    """Let a file import the modules beside it. Unless a name is taken, the import path is enough for that."""
+    if folder not in _homes:
+        top = (hand_in := hand_in_around(folder)) or folder
+        files = [*top.rglob("*.py")] if hand_in else [*top.glob("*/*.py"), *top.glob("*.py")]
+        places = {it.stem: it.parent for file in files for it in (file, *file.parents) if top in it.parents}
+        names = {name for name in places if name.isidentifier() and not _is_a_library(name)}
+        if hand_in or any(_found_in(name) not in (None, places[name]) for name in names):
+            _homes[folder] = _Home(folder, hand_in, names)
+        elif str(folder) not in sys.path:
+            sys.path.append(str(folder))
+    return _homes.get(folder)
+
+
+def _is_a_library(name: str) -> bool:
+    installed = PathFinder.find_spec(name, [each for each in sys.path if "-packages" in str(each)])
+    return bool(installed) or name in sys.stdlib_module_names or name.startswith(("__", "dominoes_rl"))
+
+
+def _found_in(name: str) -> Path | None:
+    spec = getattr(sys.modules.get(name), "__spec__", None) or PathFinder.find_spec(name, [*sys.path, ""])
+    return (
+        Path(next(iter(spec.submodule_search_locations or [spec.origin or ""]))).parent.resolve()
+        if spec
+        else None
+    )
+
+
+class _Home:
+    """A folder whose modules are swapped in while its code runs. A hand-in's is the working directory too.
+
+    They can't be renamed instead, since pickles and `import_module` look for a module under its own name.
+    """
+
+    def __init__(self, folder: Path, hand_in: Path | None, names: set[str]) -> None:
+        self._working = contextlib.chdir(folder) if hand_in else contextlib.nullcontext()
+        self._names, self._counts, self._running = names, dict[bool, int](), False
+        # What is swapped out: its own import path and modules, or while it runs those of the others.
+        self._path = [str(folder), str(hand_in or folder), *(it for it in sys.path if it not in _added_paths)]
+        self._modules: dict[str, ModuleType] = {}
+
+    def run(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if self._running:
+            return function(*arguments, **keywords)
+        self._swap()
+        try:
+            with self._working:
+                return function(*arguments, **keywords)
+        finally:
+            self._swap()
+
+    def _swap(self) -> None:
+        self._running = not self._running
+        if self._counts.get(self._running) != len(sys.modules):  # there may be new submodules
+            self._counts[self._running] = len(sys.modules)
+            self._names |= {name for name in list(sys.modules) if name.partition(".")[0] in self._names}
+        leaving = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
+        sys.modules.update(self._modules)
+        self._modules, self._path, sys.path = leaving, sys.path, self._path
+
+    def adopt(self, instance: Any) -> Any:
+        """Make its methods run here, since they may import modules and open files too."""
+        for base in type(instance).__mro__:
+            is_own = base.__module__.startswith(MODULE_PREFIX) or base.__module__ in self._names
+            for name in vars(base).keys() & ENTRY_POINTS if is_own else ():
+                if inspect.isfunction(method := vars(base)[name]) and not hasattr(method, "home"):
+                    setattr(base, name, self._wrapped(method))
+        return instance
+
+    def _wrapped(self, method: Any) -> Any:
+        wrapper = functools.wraps(method)(lambda *first, **keywords: self.run(method, *first, **keywords))
+        vars(wrapper).update(home=self, __signature__=inspect.signature(method, follow_wrapped=False))
+        return wrapper
