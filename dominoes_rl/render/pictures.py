@@ -20,6 +20,7 @@ WIDTH, HEIGHT, MARGIN = 800, 528, 16
 LINE_TOP, LINE_BOTTOM = 132, 400
 FELT, SHADE, IVORY, BACK = "#1d5c45", "#174a38", "#fbf6e9", "#c9bfa5"
 INK, GROOVE, GOLD, PALE = "#22252b", "#b5ab92", "#ffc94d", "#bcd9cb"
+PLAYED, BETTER = "#ff8a7a", "#8fd0ff"
 
 # Pips on a three-by-three grid, for a tile that lies from left to right.
 _CORNERS, _SLANT, _ROWS, _SIDES = (1 + 1j, -1 - 1j), (1 - 1j, -1 + 1j), (1j, -1j), (1, -1)
@@ -47,9 +48,10 @@ class Label(NamedTuple):
 
 
 Shape = Box | Label
+Marks = Sequence[tuple[int, str, str]]  # an action whose tile is picked out, with a word and a colour
 
 
-def scene(view: View, names: Sequence[str]) -> Iterator[Shape]:
+def scene(view: View, names: Sequence[str], marks: Marks = ()) -> Iterator[Shape]:
     yield Box(complex(WIDTH, HEIGHT) / 2, complex(WIDTH, HEIGHT), 0, FELT)
     yield Label(MARGIN + 25j, str(view.rules), 14, PALE)
     yield Label(WIDTH - MARGIN + 25j, f"Boneyard: {view.boneyard_size}", 14, PALE, "end")
@@ -59,12 +61,14 @@ def scene(view: View, names: Sequence[str]) -> Iterator[Shape]:
         seat = (view.seat + step) % players
         yield from _seat(view, seat, names[seat], complex(MARGIN + room * (step - 1), 36), room - MARGIN, 20)
     yield from _line(line_of(view.history, view.rules))
-    yield from _seat(view, view.seat, names[view.seat], complex(MARGIN, 408), WIDTH - 2 * MARGIN, 32)
+    yield from _seat(view, view.seat, names[view.seat], complex(MARGIN, 408), WIDTH - 2 * MARGIN, 32, marks)
     ends = "Ends {} and {}. ".format(*view.ends) if view.ends else ""
     yield Label(complex(WIDTH - MARGIN - 10, 428), ends + status(view, names), 14, IVORY, "end")
 
 
-def _seat(view: View, seat: int, name: str, corner: complex, width: float, tallest: int) -> Iterator[Shape]:
+def _seat(
+    view: View, seat: int, name: str, corner: complex, width: float, tallest: int, marks: Marks = ()
+) -> Iterator[Shape]:
     """A panel with a seat's name, score and tiles, of which only the known ones are face up."""
     own = seat == view.seat
     size = complex(width, 2 * tallest + (44 if own else 50))
@@ -76,12 +80,18 @@ def _seat(view: View, seat: int, name: str, corner: complex, width: float, talle
         yield Label(corner + 10 + 37j, held, 12, PALE)
     known = view.hand if own else view.exposed[seat]
     tiles = [*known, *[None] * (view.hand_sizes[seat] - len(known))]
-    playable = {tuple(sorted(view.rules.placement(a) or (), reverse=True)) for a in view.legal_actions}
+    tile_of = {a: tuple(sorted(view.rules.placement(a) or (), reverse=True)) for a in view.legal_actions}
     half = min(tallest, (width - 20) / (1.2 * max(len(tiles), 1)))
     for place, tile in enumerate(tiles):
         x = width / 2 + 1.2 * half * (place - (len(tiles) - 1) / 2)
         centre = corner + complex(x, size.imag - tallest - 8)
-        yield from _tile(tile, centre - 0.5j * half, centre + 0.5j * half, glow=tile in playable)
+        own_marks = [(word, colour) for action, word, colour in marks if tile_of[action] == tile]
+        glow = own_marks[0][1] if own_marks else GOLD if tile in tile_of.values() and not marks else None
+        yield from _tile(tile, centre - 0.5j * half, centre + 0.5j * half, glow)
+        for row, (word, colour) in enumerate(own_marks):
+            middle = centre - 1j * (1.06 * half + 8 + 15 * row)
+            yield Box(middle, complex(38, 14), 4, colour)
+            yield Label(middle + 4j, word, 11, INK, "middle")
 
 
 def _line(line: Sequence[Laid]) -> Iterator[Shape]:
@@ -99,11 +109,13 @@ def _line(line: Sequence[Laid]) -> Iterator[Shape]:
     shift = middle_of_room - middle_of_line
     latest = max(tile.turn for tile in line)
     for tile, (left, right) in sorted(zip(line, places, strict=True), key=lambda pair: pair[0].turn):
-        yield from _tile(tile[:2], shift + half * left, shift + half * right, glow=tile.turn == latest)
+        yield from _tile(
+            tile[:2], shift + half * left, shift + half * right, GOLD if tile.turn == latest else None
+        )
 
 
-def _tile(tile: Tile | None, first: complex, second: complex, glow: bool) -> Iterator[Shape]:
-    """A tile whose halves are centred on two points, or the back of one."""
+def _tile(tile: Tile | None, first: complex, second: complex, glow: str | None) -> Iterator[Shape]:
+    """A tile whose halves are centred on two points, or the back of one. `glow` is a colour."""
     along, centre = second - first, (first + second) / 2
     half = abs(along)
 
@@ -111,16 +123,13 @@ def _tile(tile: Tile | None, first: complex, second: complex, glow: bool) -> Ite
         return half * (complex(length, breadth) if abs(along.real) > half / 2 else complex(breadth, length))
 
     if glow:
-        yield Box(centre, sized(2.12, 1.12), 0.2 * half, GOLD)
+        yield Box(centre, sized(2.12, 1.12), 0.2 * half, glow)
     yield Box(centre, sized(1.94, 0.94), 0.13 * half, IVORY if tile else BACK)
     if tile:
         yield Box(centre, sized(0.05, 0.74), 0, GROOVE)
         for number, middle in zip(tile, (first + 0.01 * along, second - 0.01 * along), strict=True):
             for pip in PIPS[number]:
                 yield Box(middle + 0.26 * along * pip, sized(0.18, 0.18), 0.09 * half, INK)
-
-
-# A scene as SVG, or as an RGB array.
 
 
 def svg(view: View, names: Sequence[str] | None = None) -> str:
@@ -130,14 +139,21 @@ def svg(view: View, names: Sequence[str] | None = None) -> str:
         view: What the seat knows, as from `game.view(seat)`.
         names: A name for each seat. The default is "Seat 0", "Seat 1" and so on.
     """
-    names = seat_names(checked_view(view).rules, names)
+    return _document(view, seat_names(checked_view(view).rules, names))
+
+
+def svg_of_mistake(view: View, names: Sequence[str], played: int, better: int) -> str:
+    return _document(view, names, [(played, "played", PLAYED), (better, "better", BETTER)])
+
+
+def _document(view: View, names: Sequence[str], marks: Marks = ()) -> str:
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" '
             f'viewBox="0 0 {WIDTH} {HEIGHT}" style="max-width:100%;height:auto" role="img" '
             'font-family="Helvetica, Arial, sans-serif">',
             f"<desc>{escape(text(view, names))}</desc>",
-            *map(_element, scene(view, names)),
+            *map(_element, scene(view, names, marks)),
             "</svg>",
         ]
     )
