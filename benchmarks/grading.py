@@ -1,16 +1,20 @@
-"""How long `dominoes-rl grade` takes over a class of simple bots, and then over a rerun. Needs Unix.
+"""How `dominoes-rl grade` scales, from one class to another of ten times the size. Needs Unix.
 
     python benchmarks/grading.py
+    python benchmarks/grading.py --students 30 --matches 1000 --against greedy --against heuristic
 
-Each bot weighs three pieces of advice in its own way. The times are of whole commands, workers included.
+Each class is a zip file as Canvas makes it, in which every student has a bot and a `helper.py` with weights
+of their own. The times are of whole commands, workers included, and the memory is the largest process's. By
+default there is only one match, since matches cost each student the same in any class.
 """
 
-import json
+import csv
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 import click
@@ -19,6 +23,8 @@ import numpy as np
 from dominoes_rl.evaluate.formatting import table
 
 BOT = """
+from helper import DOTS, DOUBLES, REPLIES
+
 class Bot:
     def act(self, view, rng):
         if len(view.legal_actions) == 1:
@@ -28,46 +34,50 @@ class Bot:
     def score(self, view, action):
         matched, opened = view.rules.placement(action)
         replies = sum(opened in tile for tile in view.hand)
-        return {:.2f} * (matched + opened) / 6 + {:.2f} * (matched == opened) + {:.2f} * replies
+        return DOTS * (matched + opened) / 6 + DOUBLES * (matched == opened) + REPLIES * replies
 """
 
 
-def timed(name: str, *arguments: object) -> list[str]:
-    command = [sys.executable, "-m", "dominoes_rl.cli", "grade", "--json", *map(str, arguments)]
-    before = os.times()
-    began, output = time.perf_counter(), subprocess.check_output(command)
-    seconds, after = time.perf_counter() - began, os.times()
-    if failed := [each for each in json.loads(output)["grades"] if each["status"] != "ok"]:
-        raise click.ClickException(f"a bot couldn't play: {failed[0]}")
-    cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    return [name, f"{seconds:.1f}", f"{cpu:.1f}"]
+def measured(weights: np.ndarray, out: Path, *options: object) -> np.ndarray:
+    """The seconds, CPU seconds and peak megabytes of grading a student for each row of `weights`."""
+    with zipfile.ZipFile(download := out.with_suffix(".zip"), "w") as archive:
+        for number, row in enumerate(weights.tolist()):
+            archive.writestr(f"student_{number}_1_bot.py", BOT)
+            archive.writestr(f"student_{number}_2_helper.py", f"DOTS, DOUBLES, REPLIES = {row}")
+    command = [sys.executable, "-m", "dominoes_rl.cli", "grade", download, "--out", out, *map(str, options)]
+    began = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds, process.returncode = time.perf_counter() - began, status
+    with open(out / "grades.csv", encoding="utf-8-sig") as file:
+        if status or [row["status"] for row in csv.DictReader(file)] != ["ok"] * len(weights):
+            raise click.ClickException("not every student was graded")
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return np.array([seconds, usage.ru_utime + usage.ru_stime, megabytes])
 
 
 @click.command(help=__doc__)
-@click.option("--bots", type=click.IntRange(1, 1000), default=30)
-@click.option("--matches", type=click.IntRange(1), default=1000, help="For each bot.")
+@click.option("--students", type=click.IntRange(1, 1000), multiple=True, default=[30, 300], help="Repeat it.")
+@click.option("--matches", type=click.IntRange(1), default=1, help="For each student.")
+@click.option("--against", multiple=True, default=["greedy"])
 @click.option("--workers", type=click.IntRange(1), default=2)
 @click.option("--seed", type=click.IntRange(0), default=0, help="For the bots' weights and the deals.")
-@click.option("--out", type=click.Path(path_type=Path), help="A new folder in which to keep the pages.")
-def main(bots: int, matches: int, workers: int, seed: int, out: Path | None) -> None:
-    rng = np.random.default_rng(seed)
+def main(students: tuple[int, ...], matches: int, against: tuple[str, ...], workers: int, seed: int) -> None:
+    weights = np.random.default_rng(seed).uniform(-0.5, 2, (max(students), 3))
+    options = ["--matches", matches, "--workers", workers, "--seed", seed]
+    options += [f"--against={each}" for each in against]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "class")
-        folder.mkdir()
-
-        def hand_in(number: int) -> None:
-            (folder / f"student_{number + 1:02}.py").write_text(BOT.format(*rng.uniform(-0.5, 2, 3)))
-
-        hand_in(0)
-        timed("", folder, "--matches", 2, "--out", Path(scratch, "warm"))  # compiles, if that is still to do
-        for number in range(bots):
-            hand_in(number)
-        options = ["--matches", matches, "--workers", workers, "--seed", seed]
-        options += ["--out", out or Path(scratch, "grades")]
-        rows = [timed(f"{bots} bots, {matches:,} matches each", folder, *options)]
-        hand_in(0)
-        rows.append(timed("Again, with one bot changed", folder, *options))
-    click.echo(table(["Grading", "Seconds", "CPU seconds"], rows, markdown=True))
+        measured(weights[:1], Path(scratch, "warm"), "--matches", 2)  # compiles, if that is still to do
+        runs = {f"{n} students": measured(weights[:n], Path(scratch, str(n)), *options) for n in students}
+        weights[0] += 1
+        again = measured(weights[: students[0]], Path(scratch, str(students[0])), *options)
+    rows = [[name, *(f"{each:.1f}" for each in figures)] for name, figures in runs.items()]
+    if len(runs) > 1:
+        first, *_, last = runs.values()
+        rows.append(["The last as a multiple of the first", *(f"{each:.2f}" for each in last / first)])
+    rows.append([f"{students[0]} again, with one changed", *(f"{each:.1f}" for each in again)])
+    click.echo(table(["Class", "Seconds", "CPU seconds", "Peak MB"], rows, markdown=True))
 
 
 if __name__ == "__main__":

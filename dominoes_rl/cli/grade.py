@@ -30,12 +30,21 @@ from dominoes_rl.engine.rules import rules_from
 @click.option("--workers", type=Count(1, 256), help="Hand-ins that play at once (one for each core).")
 @click.option("--time-limit", default=10.0, help="Seconds that an agent may take over one action.")
 @click.option("--minutes", default=10.0, help="How long a hand-in may take over all its matches.")
+@click.option(
+    "--agent",
+    metavar="NAME",
+    multiple=True,
+    help="The file or class that counts where a hand-in has several.",
+)
+@click.option("--single", is_flag=True, help="All of FOLDER is one hand-in, as when you check your own.")
+@click.option("--dry-run", is_flag=True, help="List who was found and what would play, and run nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
 @rule_options
 def grade(folder: Path, rules: dict[str, Any], as_json: bool, out: Path, **options: Any) -> None:
-    """Grade a folder of students' agents.
+    """Grade a class's agents.
 
-    Each .py file or run folder in FOLDER plays the same opponents on the same deals. This writes grades.csv,
+    FOLDER is a download from Moodle, Canvas, GitHub Classroom or Gradescope, zipped or not, or has a file or
+    folder for each student. Each hand-in plays the same opponents on the same deals. This writes grades.csv,
     a leaderboard and a page for each student. A rerun plays only what has changed.
 
     Hand-ins run with your own rights: they can read, change and send anything that you can. To isolate them,
@@ -50,4 +59,7 @@ def grade(folder: Path, rules: dict[str, Any], as_json: bool, out: Path, **optio
         error.add_note(f"To go on, repeat the command. Finished hand-ins are kept in {out}.")
         raise
     click.echo(json.dumps(book.to_dict(), indent=2) if as_json else book)
-    click.echo(printable(f"\nGradebook: {out / 'grades.csv'}\nPages: {out / 'leaderboard.html'}"), err=True)
+    if not options["dry_run"]:
+        click.echo(
+            printable(f"\nGradebook: {out / 'grades.csv'}\nPages: {out / 'leaderboard.html'}"), err=True
+        )

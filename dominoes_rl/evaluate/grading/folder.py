@@ -1,11 +1,14 @@
-"""`grade`: every hand-in of a folder against the same opponents, on the same deals."""
+"""`grade`: every hand-in of a class against the same opponents, on the same deals."""
 
 import contextlib
 import functools
 import math
+import shutil
+import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
@@ -14,18 +17,23 @@ from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.rules import checked_rules
-from dominoes_rl.evaluate.grading.gradebook import Gradebook, grades_of
-from dominoes_rl.evaluate.grading.hand_ins import Fault, HandIn, hand_ins_of
+from dominoes_rl.evaluate.grading.downloads import hand_ins_of
+from dominoes_rl.evaluate.grading.gradebook import Gradebook, grades_of, name_of, write_reports
+from dominoes_rl.evaluate.grading.hand_ins import Fault, HandIn, MissingLibrary
 from dominoes_rl.evaluate.grading.marking import Result, Terms, compile_ahead, file_name, mark
 from dominoes_rl.evaluate.grading.worker import HandInPool
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit
 from dominoes_rl.evaluate.running.job import Agents, Entrant, entrants_of
 from dominoes_rl.evaluate.running.pool import WorkerPool
 from dominoes_rl.evaluate.running.sources import weights_files
+from dominoes_rl.evaluate.tournaments.pairings import digest
 from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES, checked_folder
 
 MAX_OPPONENTS = 10
 TRIAL_MATCHES = 4
+SCRATCH = (
+    ".unpacked-hand-ins"  # in the folder for reports, so that the next run clears what a killed one left
+)
 
 
 def grade(
@@ -40,14 +48,18 @@ def grade(
     time_limit: float = 10.0,
     minutes: float = 10.0,
     progress: Progress | None = None,
+    agent: str | Sequence[str] = (),
+    single: bool = False,
+    dry_run: bool = False,
 ) -> Gradebook:
-    """Play every hand-in of a folder against the same opponents, on the same deals.
+    """Play every hand-in of a class against the same opponents, on the same deals.
 
     A hand-in that misbehaves gets a row with the reason and the line, and the others go on. Hand-ins run with
     your own rights, and can do whatever you can.
 
     Args:
-        folder: Each `.py` file in it is a hand-in with one agent, and so is each run folder in it.
+        folder: A folder or zip file, from Moodle, Canvas, GitHub Classroom or Gradescope, or with a file or
+            folder for each student. A `.py` file or a notebook is one hand-in.
         opponents: A list of up to 10 agents, or a dict that names them, as `evaluate` takes.
         rules: Which game is played. The default is `Rules()`, the standard two-player Draw game.
         matches: How many matches each hand-in plays. They are shared evenly among the opponents, rounding up.
@@ -57,6 +69,10 @@ def grade(
         time_limit: The seconds that an agent may take over one action.
         minutes: How long a hand-in may take over all its matches.
         progress: Called now and then with the number of games played and the number in all.
+        agent: Which agent counts where a hand-in has several: a file's name, a class's, or "bot.py:Bot".
+            A list of those is tried in order.
+        single: Whether all of `folder` is one student's hand-in.
+        dry_run: Whether only to find the hand-ins. Those that would play get the status "ready".
 
     Returns:
         A `Gradebook`, with a `Grade` for each hand-in.
@@ -70,22 +86,47 @@ def grade(
     each = math.ceil(whole_number("matches", matches, 1, MAX_MATCHES) / len(entrants))
     limits = checked_time_limit(time_limit), checked_time_limit(minutes, "minutes")
     terms = Terms(entrants, rules, each, checked_seed(seed), *limits)
-    hand_ins, skipped = hand_ins_of(Path(folder).expanduser())
-    home = None if out is None else Path(out).expanduser()
-    if home and home.resolve().parent == Path(folder).expanduser().resolve():
-        skipped = [name for name in skipped if name != home.name]
-    playing = [Entrant(each.name, each.spec, each.spec) for each in hand_ins if not each.fault]
-    files = weights_files(playing, home=Path(folder).expanduser()) | weights_files(entrants, rules)
+    named = [agent] if isinstance(agent, str) else list(agent)
+    reports = None if out is None else Path(out).expanduser()
+    home = None if dry_run else reports
 
-    with claim_folder(home) if home else contextlib.nullcontext():
-        results = _Marker(terms, home, progress).mark_all(hand_ins, workers)
+    with claim_folder(home) if home else contextlib.nullcontext(), _scratch(home) as scratch:
+        hand_ins, skipped = hand_ins_of(Path(folder).expanduser(), scratch, named, single, reports)
+        files = _weights_of(hand_ins) | weights_files(entrants, rules)
+        marker = _Marker(terms, home, scratch, progress)
+        results = {} if dry_run else marker.mark_all(hand_ins, workers)
         played = names, rules, terms.seed, each * len(names)
-        book = Gradebook(grades_of(results, terms), *played, (*skipped,), weights_files=files)
+        book = Gradebook(grades_of(hand_ins, results, terms), *played, (*skipped,), weights_files=files)
         if home:
-            from dominoes_rl.evaluate.grading.gradebook import write_reports
-
-            write_reports(book, results, home)
+            write_reports(book, marker.whole_result, home)
     return book
+
+
+@contextlib.contextmanager
+def _scratch(out: Path | None) -> Iterator[Path]:
+    folder = _emptied(out / SCRATCH) if out else Path(tempfile.mkdtemp(prefix="dominoes-rl-")).resolve()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder.resolve()
+
+
+def _weights_of(hand_ins: Sequence[HandIn]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for each in hand_ins:
+        found = weights_files(
+            [Entrant(each.name, each.spec, each.spec)], home=each.folder or each.path.parent
+        )
+        if each.folder:  # it can't reach those in our working directory
+            found = {f"{each.name}/{name}": it for name, it in found.items() if not Path(name).is_absolute()}
+        files |= found
+    return files
 
 
 def try_out(
@@ -95,19 +136,23 @@ def try_out(
 
     In a tournament, an agent that hangs would otherwise use up its time limit in every pairing.
     """
-    hand_ins, _ = hand_ins_of(folder)
     terms = Terms(entrants_of(["greedy"], 1), rules, TRIAL_MATCHES, 0, checked_time_limit(time_limit), 60, 0)
     with claim_folder(checked_folder(out)):
-        results = _Marker(terms, out, None).mark_all(hand_ins, workers)
-    faults = {name: result.fault for name, result in results.items() if result.fault}
-    return {each.name: each.spec for each in hand_ins if each.name not in faults}, faults
+        scratch = _emptied(out / SCRATCH / digest(str(folder))[:8])  # it stays, since the pairings play there
+        hand_ins, _ = hand_ins_of(folder, scratch, out=out)
+        results = _Marker(terms, out, scratch, None).mark_all(hand_ins, workers)
+    names = {each.name: name_of(each.name, each.student.name) for each in hand_ins}
+    if len(set(names.values())) < len(names):
+        names = {name: name for name in names}
+    faults = {names[name]: result.fault for name, result in results.items() if result.fault}
+    return {names[each.name]: each.spec for each in hand_ins if names[each.name] not in faults}, faults
 
 
 class _Marker:
     """Marks several hand-ins at once, with a thread and a worker for each."""
 
-    def __init__(self, terms: Terms, out: Path | None, progress: Progress | None) -> None:
-        self._terms, self._out, self._progress = terms, out, progress
+    def __init__(self, terms: Terms, out: Path | None, scratch: Path, progress: Progress | None) -> None:
+        self._terms, self._out, self._scratch, self._progress = terms, out, scratch, progress
         self._pools: dict[str, HandInPool] = {}
         self._played: dict[str, int] = {}
         self._stopping = threading.Event()
@@ -130,13 +175,16 @@ class _Marker:
         result = Result(hand_in.fault) if hand_in.fault else path and Result.load(path)
         if not result:
             result = self._marked(hand_in)
-            # Installing a missing library changes no hash. And a file may have been edited while it played.
-            lacks_a_library = "ModuleNotFoundError" in str(result.fault)
+            # A file may have been edited while it played.
             whole = not self._stopping.is_set() and name == file_name(hand_in, self._terms)
-            if path and whole and not lacks_a_library:
+            if path and whole and not isinstance(result.fault, MissingLibrary):
                 result.save(path)
         self._advance(hand_in, self._terms.matches * len(self._terms.opponents))
-        return result
+        result.save(self._scratch / f"{digest(hand_in.name)}.json")
+        return replace(result, moves=[])  # a large class's pictures would fill the memory
+
+    def whole_result(self, name: str) -> Result | None:
+        return Result.load(self._scratch / f"{digest(name)}.json")
 
     def _marked(self, hand_in: HandIn) -> Result:
         self._compile_once()

@@ -1,10 +1,12 @@
 """What grading found: as text, as CSV, as a leaderboard and as a page for each student."""
 
 import base64
+import html
 import itertools
 import os
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from dominoes_rl._support.files import write_atomically
 from dominoes_rl.engine.rules import Rules, as_stored
 from dominoes_rl.evaluate import formatting
 from dominoes_rl.evaluate.formatting import made_with, percent, table
+from dominoes_rl.evaluate.grading.archives import composed
+from dominoes_rl.evaluate.grading.hand_ins import HandIn
 from dominoes_rl.evaluate.grading.marking import Result, Terms
 from dominoes_rl.evaluate.running.sources import versions
 from dominoes_rl.evaluate.scores import Score
@@ -22,8 +26,8 @@ from dominoes_rl.evaluate.statistics import Interval, Ratio, moments, rate_inter
 from dominoes_rl.evaluate.tournaments.pairings import digest, games_by_block
 
 FORMAT_VERSION = 1
-OK = "ok"
-
+OK, READY = "ok", "ready"
+MAX_LISTED = 8  # of a student's ignored files, in the terminal
 TEMPLATES = Path(__file__).parent / "templates"
 
 
@@ -32,7 +36,7 @@ class Grade:
     """One hand-in's row of the gradebook. If it couldn't play, it has no rank and no figures.
 
     Attributes:
-        file: The name of its file or run folder.
+        file: The name of its file or folder in the download.
         status: "ok", or a word or two on what went wrong, such as "syntax error".
         reason: What went wrong, in full.
         line: The line of the file at which it went wrong, or None.
@@ -41,6 +45,11 @@ class Grade:
         match_win_rate_ci: The 95% interval of that, as (low, high).
         within_noise: The other files whose gap to this one could be luck.
         scores: Its `Score` against each opponent, which bears that opponent's name.
+        student: The student's name as the course site gives it, or else as the file has it.
+        student_id: The site's id for the student, or "" if it gives none.
+        late: Whether it was late, or None if the download doesn't say.
+        agent: The file and the class that were graded, such as "bot.py:Bot".
+        ignored: The student's other files, which the agent neither imports nor names.
     """
 
     file: str
@@ -52,6 +61,11 @@ class Grade:
     match_win_rate_ci: Interval | None = None
     within_noise: tuple[str, ...] = ()
     scores: tuple[Score, ...] = ()
+    student: str = ""
+    student_id: str = ""
+    late: bool | None = None
+    agent: str = ""
+    ignored: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,30 +97,57 @@ class Gradebook:
         return {"format_version": FORMAT_VERSION, **as_stored(self)}
 
     def __str__(self) -> str:
-        header = ["File", "Status", "Rank", "Matches won", *(f"Against {name}" for name in self.opponents)]
+        dry_run = any(each.status == READY for each in self.grades)
+        header = ["Hand-in", "Id", "Late", "Status", "Agent", "Rank", "Matches won"]
         rows = [
-            [
-                each.file,
-                each.status,
+            [name_of(each.file, each.student), each.student_id, "late" * bool(each.late), each.status]
+            + [
+                each.agent * dry_run,
                 str(each.rank or ""),
                 percent(each.match_win_rate, each.match_win_rate_ci),
             ]
             + ([f"{score.match_win_rate:.1%}" for score in each.scores] or [""] * len(self.opponents))
             for each in self.grades
         ]
-        notes = [
-            f"{each.file}{f', line {each.line}' if each.line else ''}: {each.reason}"
-            for each in self.grades
-            if each.status != OK
-        ]
+        faults, ignored = [], []
+        for each, (name, *_) in zip(self.grades, rows, strict=True):
+            if each.reason:
+                faults.append(f"{name}{f', line {each.line}' if each.line else ''}: {each.reason}")
+            if each.ignored:
+                more = f" and {len(each.ignored) - MAX_LISTED:,} more" * (len(each.ignored) > MAX_LISTED)
+                ignored.append(f"Ignored for {name}: {', '.join(each.ignored[:MAX_LISTED])}{more}")
         if self.skipped:
-            notes.append(f"Skipped, being neither .py files nor run folders: {', '.join(self.skipped)}")
-        title = f"{self.rules}: {self.matches:,} matches each, seed {self.seed}. 95% intervals in brackets."
-        ending = made_with(self.versions, self.weights_files)
-        return "\n\n".join(filter(None, [title, table(header, rows), printable("\n".join(notes)), ending]))
+            ignored.append(f"Skipped, since they are nobody's hand-in: {', '.join(self.skipped)}")
+        title = f"{self.rules}: {self.matches:,} matches each, seed {self.seed}. "
+        title += "Nothing has been played." if dry_run else "95% intervals in brackets."
+        ranking = table([*header, *(f"Against {name}" for name in self.opponents)], rows)
+        notes = [printable("\n".join(lines)) for lines in (faults, ignored)]
+        return "\n\n".join(
+            filter(None, [title, ranking, *notes, made_with(self.versions, self.weights_files)])
+        )
 
 
-def grades_of(results: dict[str, Result], terms: Terms) -> tuple[Grade, ...]:
+def name_of(file: str, student: str) -> str:
+    """What a hand-in is called in reports: after its student, where that says more than its file's name."""
+    return file if student in ("", os.path.splitext(file)[0]) else student
+
+
+def grades_of(hand_ins: Sequence[HandIn], results: dict[str, Result], terms: Terms) -> tuple[Grade, ...]:
+    """A hand-in that has no result hasn't been played."""
+    grades = {}
+    for each in hand_ins:
+        fault = results[each.name].fault if each.name in results else each.fault
+        outcome = (fault.status, fault.reason, fault.line) if fault else (READY, "", None)
+        student, student_id, late = each.student
+        grades[each.name] = Grade(
+            each.name,
+            *outcome,
+            student=student,
+            student_id=student_id,
+            late=late,
+            agent=each.agent,
+            ignored=each.ignored,
+        )
     # All the opponents are played on the same deals, so a block of deals is one sample.
     games = games_by_block(terms.rules, terms.matches) * len(terms.opponents)
     wins = {
@@ -122,24 +163,26 @@ def grades_of(results: dict[str, Result], terms: Terms) -> tuple[Grade, ...]:
         for name, each in wins.items()
     }
     ranked = sorted(wins, key=totals.__getitem__, reverse=True)
-    grades = []
+    close = {name: list[str]() for name in ranked}
+    for name, other in itertools.combinations(ranked, 2):
+        if could_be_luck(wins[name] - wins[other], games):
+            close[name].append(other)
+            close[other].append(name)
+    played = []
     for name in ranked:
         won = _ratio(wins[name], games)
         pairings = zip(results[name].pairings, terms.opponents, strict=True)
-        grade = Grade(
-            file=name,
+        grade = replace(
+            grades.pop(name),
             status=OK,
             rank=1 + sum(total > totals[name] for total in totals.values()),
             match_win_rate=won.value,
             match_win_rate_ci=rate_interval(won),
-            within_noise=tuple(
-                other for other in ranked if other != name and could_be_luck(wins[name] - wins[other], games)
-            ),
+            within_noise=tuple(close[name]),
             scores=tuple(pairing.score(0, opponent.name) for pairing, opponent in pairings),
         )
-        grades.append(grade)
-    faults = {name: result.fault for name, result in results.items() if result.fault}
-    return (*grades, *(Grade(name, fault.status, fault.reason, fault.line) for name, fault in faults.items()))
+        played.append(grade)
+    return (*played, *grades.values())
 
 
 def could_be_luck(lead: np.ndarray, games: np.ndarray) -> bool:
@@ -152,14 +195,20 @@ def _ratio(tops: np.ndarray, bottoms: np.ndarray) -> Ratio:
     return Ratio(*moments(tops, bottoms).sum(axis=0).tolist())
 
 
-def write_reports(book: Gradebook, results: dict[str, Result], out: Path) -> None:
+def write_reports(book: Gradebook, result_of: Callable[[str], Result | None], out: Path) -> None:
     pages = formatting.templates(TEMPLATES)
-    pages.globals.update(book=book, formatting=formatting, page_of=page_of, address=_data_address)
+    pages.globals.update(
+        book=book, formatting=formatting, page_of=page_of, name_of=name_of, address=_data_address
+    )
     pages.globals["ranks_within_noise"] = lambda grade: _ranks_within_noise(grade, book)
     (out / "students").mkdir(exist_ok=True)
     for grade in book.grades:
-        page = pages.get_template("student.html").render(grade=grade, result=results[grade.file])
+        page = pages.get_template("student.html").render(grade=grade, result=result_of(grade.file))
         write_atomically(out / page_of(grade), page)
+    current = {page_of(grade) for grade in book.grades}
+    for path in (out / "students").glob("*.html"):
+        if f"students/{composed(path.name)}" not in current and _is_our_page(path):
+            path.unlink()
     write_atomically(out / "leaderboard.html", pages.get_template("leaderboard.html").render())
     # Last, since a spreadsheet may hold it open. Without the byte-order mark, Excel garbles accents.
     write_atomically(out / "grades.csv", _csv(book).encode("utf-8-sig"))
@@ -167,8 +216,20 @@ def write_reports(book: Gradebook, results: dict[str, Result], out: Path) -> Non
 
 def page_of(grade: Grade) -> str:
     """A name that any system takes, and that no other file of the class gets."""
-    plain = re.sub(r"\W+", "-", os.path.splitext(grade.file)[0]).strip("-")[:40]
-    return f"students/{plain}-{digest(grade.file)[:6]}.html"
+    return f"students/{_page_name(grade.file, name_of(grade.file, grade.student))}"
+
+
+def _page_name(file: str, name: str) -> str:
+    plain = re.sub(r"\W+", "-", os.path.splitext(file)[0] if name == file else name).strip("-")[:40]
+    return f"{plain}-{digest(file)[:6]}.html"
+
+
+def _is_our_page(path: Path) -> bool:
+    """A page's name follows from its title and its heading. Another file's doesn't, nor does a copy's."""
+    found = path.is_file() and re.search(
+        r"(?s)<title>(.*?)</title>.*?<h1>(.*?)</h1>", path.read_text("utf-8", "replace")
+    )
+    return bool(found and composed(path.name) == _page_name(*map(html.unescape, found.groups())))
 
 
 def _csv(book: Gradebook) -> str:
@@ -179,10 +240,11 @@ def _csv(book: Gradebook) -> str:
         rates = [grade.match_win_rate, *(grade.match_win_rate_ci or (None, None))]
         rates += [score.match_win_rate for score in grade.scores] or [None] * len(against)
         rounded = [rate and round(rate, 6) for rate in rates]
-        rows.append(
-            [grade.rank, grade.file, grade.status, *rounded, grade.line, grade.reason, page_of(grade)]
-        )
-    return formatting.csv_text(["rank", "file", "status", *figures, *against, "line", "reason", "page"], rows)
+        late = {True: "yes", False: "no", None: ""}[grade.late]
+        row = [grade.rank, grade.file, grade.status, *rounded, grade.line, grade.reason, page_of(grade)]
+        rows.append([*row, grade.student, grade.student_id, late, grade.agent, "; ".join(grade.ignored)])
+    header = ["rank", "file", "status", *figures, *against, "line", "reason", "page"]
+    return formatting.csv_text([*header, "student", "student_id", "late", "agent", "ignored"], rows)
 
 
 def _ranks_within_noise(grade: Grade, book: Gradebook) -> str:

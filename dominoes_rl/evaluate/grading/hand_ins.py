@@ -1,9 +1,10 @@
-"""Finding the hand-ins in a folder, and the agent in each. They are only read, so nobody's code runs."""
+"""Finding the agent among a student's files. They are only read, so nobody's code runs."""
 
 import ast
 import os
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,11 +12,14 @@ from typing import NamedTuple
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import read_bytes
 from dominoes_rl.agents.names import POLICY_FILE, AgentName
+from dominoes_rl.evaluate.grading.archives import holds_code
+from dominoes_rl.evaluate.grading.notebooks import needed_by, read_notebook
 from dominoes_rl.evaluate.running.job import MAX_QUOTE
 from dominoes_rl.evaluate.running.sources import MAX_SOURCE
+from dominoes_rl.evaluate.tournaments.round_robin import TRAINING_FILES
 
-MAX_HAND_INS = 1000
 METHODS = ("act", "act_batch")
+TEST = re.compile(r"(.*/)?(tests?/.*|test_[^/]*|[^/]*_test\.py|conftest\.py)")
 
 
 @dataclass(frozen=True)
@@ -32,73 +36,163 @@ class Fault:
         return f"Line {self.line}: {self.reason}" if self.line else self.reason
 
 
-class HandIn(NamedTuple):
-    """A student's Python file or run folder. It has either a `spec` or a `fault`."""
+NO_AGENT = Fault("no agent", "It needs a class with the method act(self, view, rng).")
 
-    name: str
-    path: Path
+
+class MissingLibrary(Fault):
+    """Installing the library changes no hash, so a result with this fault isn't kept."""
+
+
+class Student(NamedTuple):
+    name: str = ""
+    id: str = ""
+    late: bool | None = None
+
+
+class HandIn(NamedTuple):
+    """What one student handed in. It has either a `spec` or a `fault`."""
+
+    name: str  # in the download
+    path: Path  # the agent's file or run folder
     spec: str = ""  # as `load_agent` takes it
     fault: Fault | None = None
     class_line: int | None = None  # where the agent's class starts
+    agent: str = ""  # the file and the class, as the student knows them
+    student: Student = Student()
+    folder: Path | None = None  # where its files were unpacked, unless it plays where it lies
+    ignored: tuple[str, ...] = ()
+
+
+class Candidate(NamedTuple):
+    """What might be the agent: a class, a run folder, or a file that can't be read."""
+
+    path: Path
+    file: str  # its path within the hand-in
+    name: str = ""
+    line: int | None = None
+    bases: frozenset[str] = frozenset()
+    acts: bool = False  # whether it has one of the `METHODS` itself
+    fault: Fault | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.name}" if self.name else self.file
 
 
 def holds_hand_ins(spec: str) -> bool:
-    """Whether what might be an agent's name is a folder of hand-ins, and not a run's folder."""
-    folder = Path(os.path.expanduser(spec))
-    is_a_folder = AgentName.of(spec).kind == "policy" and folder.is_dir()
-    return is_a_folder and not (folder / POLICY_FILE).exists() and any(map(_is_hand_in, folder.iterdir()))
+    """Whether what might be an agent's name is a download of hand-ins, and not a run's folder."""
+    path = Path(os.path.expanduser(spec))
+    is_a_run = (any(path.glob(each)) for each in (POLICY_FILE, *TRAINING_FILES))
+    return AgentName.of(spec).kind == "policy" and not any(is_a_run) and holds_code(path)
 
 
-def hand_ins_of(folder: Path) -> tuple[list[HandIn], list[str]]:
-    """The hand-ins in order of name, and the names of whatever else is in the folder."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} isn't a folder; put the students' .py files in one, and name that")
-    paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
-    found = list(filter(_is_hand_in, paths))
-    if not found:
-        raise InputError(f"{folder} has no .py file and no run folder; those in its subfolders don't count")
-    if len(found) > MAX_HAND_INS:
-        raise InputError(f"{folder} has {len(found):,} hand-ins, and the limit is {MAX_HAND_INS:,}; split it")
-    return list(map(_hand_in, found)), [path.name for path in paths if path not in found]
+def candidates_in(folder: Path) -> list[Candidate]:
+    """Those in a hand-in's own folder. This saves there the files that its notebooks would."""
+    found, handed_in = list[Candidate](), {path.name for path in folder.rglob("*")}
+    for path in sorted(folder.rglob("*.ipynb")):
+        if not _saves_an_agent(path, handed_in):  # as lesson 1 does, whose other classes are only exercises
+            found += candidates_of(path, path.relative_to(folder).as_posix())
+    for path in sorted(folder.rglob("*")):
+        if path.name == POLICY_FILE:
+            found.append(Candidate(path.parent, path.relative_to(folder).as_posix()))
+        elif path.suffix == ".py":
+            found += candidates_of(path, path.relative_to(folder).as_posix())
+    return found
 
 
-def _is_hand_in(path: Path) -> bool:
-    return os.path.isfile(path if path.suffix == ".py" else path / POLICY_FILE)
+def _saves_an_agent(notebook: Path, handed_in: set[str]) -> bool:
+    try:
+        files = read_notebook(notebook)[1]
+    except InputError:
+        return False  # its candidate will say why
+    for name in files.keys() - handed_in:
+        path = notebook.with_name(f"{notebook.stem}-" * notebook.with_name(name).exists() + name)
+        path.write_text(files[name], "utf-8", "replace")
+    return any("def act" in code for code in files.values())
 
 
-def _hand_in(path: Path) -> HandIn:
-    name, path = path.name, path.resolve()
-    if path.is_dir():
-        return HandIn(name, path, f"torch:{path}")
-    agent = _agent_in(path)
-    if isinstance(agent, Fault):
-        return HandIn(name, path, fault=agent)
-    return HandIn(name, path, f"{path}:{agent.name}", class_line=agent.lineno)
-
-
-def _agent_in(path: Path) -> ast.ClassDef | Fault:
+def candidates_of(path: Path, file: str) -> list[Candidate]:
+    source = b""
     try:
         with warnings.catch_warnings(action="ignore"):
-            source = read_bytes(path, MAX_SOURCE)
+            is_notebook = path.suffix == ".ipynb"
+            source = read_notebook(path)[0].encode() if is_notebook else read_bytes(path, MAX_SOURCE)
             if b"\0" in source:
-                return Fault("syntax error", "This isn't Python text. Save the file as UTF-8.", 1)
+                raise SyntaxError("this isn't Python text, so save the file as UTF-8")
             tree = ast.parse(source)
             compile(tree, path.name, "exec")  # which also finds the likes of a stray `return`
     except SyntaxError as error:
         reason = f"Python can't read it: {error.msg}."
-        return Fault("syntax error", reason, error.lineno or 1, (error.text or "").strip()[:MAX_QUOTE])
+        fault = Fault("syntax error", reason, error.lineno or 1, (error.text or "").strip()[:MAX_QUOTE])
     except (MemoryError, RecursionError, ValueError) as error:
-        return Fault("unreadable", f"{error}".replace(str(path), path.name) or "It nests too deeply.")
-    if not tree.body:
-        return Fault("empty", "The file has no code in it.")
-    agents = _agents_among({each.name: each for each in _classes_in(tree)})
-    if not agents:
-        return Fault("no agent", "The file needs a class with the method act(self, view, rng).")
+        fault = Fault("unreadable", f"{error}".replace(str(path), path.name) or "It nests too deeply.")
+    else:
+        if tree.body:
+            aliases = {each.asname: each.name for each in ast.walk(tree) if isinstance(each, ast.alias)}
+            classes = {each.name: each for each in _classes_in(tree)}
+            found = [_of_class(path, file, each, aliases) for each in classes.values()]
+            return found or [Candidate(path, file, fault=NO_AGENT)]
+        return [Candidate(path, file, fault=Fault("empty", "The file has no code in it."))]
+    # It may be the very agent, so no other is graded in its place.
+    return [Candidate(path, file, acts=not source or b"def act" in source.replace(b"\0", b""), fault=fault)]
+
+
+def _of_class(path: Path, file: str, node: ast.ClassDef, aliases: dict[str | None, str]) -> Candidate:
+    bases = frozenset(aliases.get(each, each).rpartition(".")[2] for each in map(ast.unparse, node.bases))
+    acts = any(map(_names_a_method, node.body))
+    return Candidate(path, file, node.name, node.lineno, bases - {"object"}, acts)
+
+
+def agents_among(
+    found: list[Candidate], named: Sequence[str] = (), starters: Collection[str] = ()
+) -> list[Candidate]:
+    """The candidates that remain once the less likely have given way. `starters` are files."""
+    agents = [each for each in found if each.acts]
+    for each in agents:  # the list grows, until it has all that inherit a method
+        agents += [other for other in found if each.name in other.bases and other not in agents]
+    classes = [each for each in found if each.name]
+    # Failing all else, a lone class may inherit its method from a library. Loading it will tell.
+    lone = [each for each in classes if each.bases and len(classes) == 1]
+    agents += [each for each in found if not (each.name or each.fault)] or ([] if agents else lone)
+    for name in named:
+        agents = [each for each in agents if _is_called(each, name)] or agents
+    if not all(TEST.fullmatch(each.file) for each in found):
+        agents = [each for each in agents if not TEST.fullmatch(each.file) or _is_called(each, *named)]
+    agents = [each for each in agents if each.file not in starters] or agents
+    agents = [each for each in agents if not each.path.is_dir()] or agents  # code may load a run
+    bases = [each for each in agents if any(each.name in other.bases for other in agents if other != each)]
+    return sorted([each for each in agents if each not in bases] or agents, key=found.index)
+
+
+def _is_called(candidate: Candidate, *names: str) -> bool:
+    """A class, a file or both, as "Bot", "bot.py", "src/bot.py" or "bot.py:Bot"."""
+    ends = tuple("/" + name.strip().replace("\\", "/").casefold() for name in names)
+    return any(f"/{each}".casefold().endswith(ends) for each in (candidate, candidate.file, candidate.name))
+
+
+def hand_in_of(
+    path: Path, found: list[Candidate], named: Sequence[str], starters: Collection[str] = ()
+) -> HandIn:
+    """The one agent among the candidates that were `found` in `path`, or the reason why there is none."""
+    name, agents = path.name, agents_among(found, named, starters)
     if len(agents) > 1:
-        names = " and ".join(f"{each.name} (line {each.lineno})" for each in agents)
-        reason = f"The file has {len(agents)} agents, {names}. Keep one."
-        return Fault("several agents", reason, agents[1].lineno)
-    return agents[0]
+        listed = " and ".join(f"{each}{f' (line {each.line})' if each.line else ''}" for each in agents)
+        reason = f"It is ambiguous which agent to grade: {listed}. Keep one, or name it with --agent."
+        line = agents[1].line if agents[0].file == agents[1].file else None
+        return HandIn(name, path, fault=Fault("several agents", reason, line))
+    faulty = [each for each in found if each.fault not in (None, NO_AGENT) and each.path.stem != "__init__"]
+    if not (agent := next(iter(agents or faulty), None)):
+        return HandIn(name, path, fault=NO_AGENT)
+    if agent.file in starters and not _is_called(agent, *named):
+        reason = f"Its only agent is in {agent.file}, a starter file that most of the class has unchanged."
+        return HandIn(name, path, fault=Fault("no agent", reason))
+    path = agent.path
+    if agent.fault:
+        return HandIn(name, path, fault=agent.fault, agent=agent.file)
+    if path.suffix == ".ipynb":
+        path = path.with_suffix(".ipynb.py")
+        path.write_text(needed_by(agent.name, read_notebook(agent.path)[0]), "utf-8")
+    spec = f"{path}:{agent.name}" if agent.name else f"torch:{path}"
+    return HandIn(name, path, spec, None, agent.line if path == agent.path else None, str(agent))
 
 
 def _classes_in(node: ast.AST) -> Iterator[ast.ClassDef]:
@@ -109,19 +203,6 @@ def _classes_in(node: ast.AST) -> Iterator[ast.ClassDef]:
             yield child
         elif isinstance(child, ast.If | ast.Try | ast.With) and not only_as_a_script:
             yield from _classes_in(child)
-
-
-def _agents_among(classes: dict[str, ast.ClassDef]) -> list[ast.ClassDef]:
-    """The classes that have or inherit an agent's method, less those that another one builds on."""
-    bases = {name: set(map(ast.unparse, each.bases)) - {name, "object"} for name, each in classes.items()}
-    agents: set[str] = set()
-    for name, each in classes.items():
-        if bases[name] & agents or any(_names_a_method(statement) for statement in each.body):
-            agents.add(name)
-    # Failing those, a class may inherit its method from another file. Loading it will tell.
-    agents = agents or {name for name in classes if bases[name] and len(classes) == 1}
-    built_on = set().union(*(bases[name] for name in agents))
-    return [each for name, each in classes.items() if name in agents - built_on]
 
 
 def _names_a_method(statement: ast.stmt) -> bool:

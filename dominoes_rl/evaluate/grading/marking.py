@@ -1,6 +1,7 @@
 """Playing one hand-in's matches and reviewing a few, and keeping the result so that it is done only once."""
 
 import contextlib
+import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -23,7 +24,8 @@ from dominoes_rl.evaluate.running.job import Entrant, Job
 from dominoes_rl.evaluate.running.sources import fingerprint
 from dominoes_rl.evaluate.tournaments.pairings import Pairing, digest, load_checked, save_checked
 from dominoes_rl.records.file import parse_records
-from dominoes_rl.render import svg, text
+from dominoes_rl.render import text
+from dominoes_rl.render.pictures import svg_of_mistake
 
 FORMAT_VERSION = 1
 NAME = "The agent"  # in messages, which go on its own page
@@ -64,7 +66,8 @@ class CostlyMove:
         view = verdict.view
         names = ["You" if seat == view.seat else f"Seat {seat}" for seat in range(view.rules.players)]
         played, best = (move_in_words(action, view) for action in (verdict.played, verdict.best))
-        return cls(played, best, verdict.cost, svg(view, names), text(view, names))
+        picture = svg_of_mistake(view, names, verdict.played, verdict.best)
+        return cls(played, best, verdict.cost, picture, text(view, names))
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,8 @@ def mark(hand_in: HandIn, terms: Terms, pool: HandInPool, progress: Callable[[in
 
 def _failed(hand_in: HandIn, fault: Fault) -> Result:
     """Without a better line, point to the class. The teacher's own folders stay off the page."""
-    reason = fault.reason.replace(str(hand_in.path), hand_in.name)
+    path, name = (f"{hand_in.folder}{os.sep}", "") if hand_in.folder else (str(hand_in.path), hand_in.name)
+    reason = fault.reason.replace(path, name)
     return Result(replace(fault, reason=reason, line=fault.line or hand_in.class_line))
 
 

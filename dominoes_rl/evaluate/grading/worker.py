@@ -27,7 +27,7 @@ from dominoes_rl.agents.names import AgentName
 from dominoes_rl.agents.protocol import AgentError, position_in_words
 from dominoes_rl.engine import View
 from dominoes_rl.engine.match import as_action
-from dominoes_rl.evaluate.grading.hand_ins import Fault
+from dominoes_rl.evaluate.grading.hand_ins import Fault, MissingLibrary
 from dominoes_rl.evaluate.running.job import MAX_QUOTE, Job, PendingDecision, Played
 from dominoes_rl.evaluate.running.pool import WorkerPool, pack
 from dominoes_rl.evaluate.running.referee import Referee
@@ -49,6 +49,12 @@ def fault_from(error: AgentError, line: int | None = None, code: str = "") -> Fa
     return Fault(
         STATUSES.get(error.kind, "error"), error.reason[: 3 * MAX_QUOTE], line, code[:MAX_QUOTE], where
     )
+
+
+def _lacks_a_library(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ModuleNotFoundError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 class _EndlessOutput(Interruption):
@@ -115,7 +121,7 @@ class _HandInReferee(Referee):
             fault = replace(fault, status=status, reason=reason)
         elif blame.view and blame.kind == "illegal":
             fault = fault_from(blame, *self._illegal_return(blame.view))
-        return HandInError(fault)
+        return HandInError(MissingLibrary(**vars(fault)) if _lacks_a_library(error) else fault)
 
     def _own_frames(self, error: BaseException) -> list[traceback.FrameSummary]:
         return [frame for frame in traceback.extract_tb(error.__traceback__) if self._is_own(frame.filename)]

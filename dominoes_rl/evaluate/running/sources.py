@@ -23,6 +23,7 @@ from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, command_words, wei
 from dominoes_rl.agents.networks.policy import Expert, Policy
 from dominoes_rl.agents.program import find_program
 from dominoes_rl.agents.text_agent import TextAgent
+from dominoes_rl.agents.user_code import HAND_IN_MARK, hand_in_around
 from dominoes_rl.engine import Rules
 from dominoes_rl.evaluate.running.job import Entrant
 
@@ -50,7 +51,7 @@ def weights_files(entrants: Iterable[Entrant], *rule_sets: Rules, home: Path = P
                 found |= policy.network_for(rules).file
         with contextlib.suppress(InputError, OSError):  # loading it will say what is wrong
             for path in _weights_named(entrant.spec or ""):
-                found[_name_from(home, path)] = _file_hash(path)
+                found[_name_from(home, path)] = file_hash(path)
     return dict(sorted(found.items()))
 
 
@@ -95,8 +96,8 @@ def fingerprint(entrant: Entrant, rules: Rules | None = None) -> str | None:
         name = AgentName.of(agent)
         if name.kind == "program":  # if it names no file, nothing would show that it has changed
             files = files_behind(agent)
-            return _hash(name.source, *map(_file_hash, files)) if files else None
-        return _hash(name.call or name.temperature, *map(_file_hash, files_behind(agent)))
+            return _hash(name.source, *map(file_hash, files)) if files else None
+        return _hash(name.call or name.temperature, *map(file_hash, files_behind(agent)))
     if isinstance(agent, TextAgent):  # its function pickles by name, which says nothing of the model
         return None
     if type(agent) in (Policy, Expert):
@@ -120,7 +121,7 @@ def built_in_hash() -> str:
     """Of the code and the weights that the built-in agents play by."""
     code = ("_support/compiler/**/*.py", "engine/**/*.py", "agents/**/*.py")
     patterns = (*code, "agents/weights/*.safetensors")
-    return _hash(*(_file_hash(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))))
+    return _hash(*(file_hash(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))))
 
 
 def home_of(spec: str) -> tuple[Path, Path]:
@@ -152,16 +153,20 @@ def files_behind(spec: str) -> list[Path]:
     if name.kind == "program":
         return _files_of_command(name.source)
     home, start = home_of(spec)
-    files = dict.fromkeys(_sources(start))
+    hand_in, files = hand_in_around(home), dict.fromkeys(_sources(start))
     unread = list(files)
     files |= dict.fromkeys(_mentioned(f"_({name.arguments})", start, home))
     while unread:
         source = unread.pop()
-        for path in _mentioned(read_bytes(source, MAX_SOURCE), source, home):
+        code = read_bytes(source, MAX_SOURCE)
+        for path in (
+            *_mentioned(code, source, home),
+            *(_mentioned(code, source, hand_in) if hand_in else ()),
+        ):
             if path not in files:
                 files[path] = None
                 unread += [path] * (path.suffix == ".py")
-    return list(files)
+    return [*files, hand_in / HAND_IN_MARK] if hand_in else list(files)  # the mark hashes all its files
 
 
 def _files_of_command(command: str) -> list[Path]:
@@ -209,7 +214,7 @@ def _data_files(places: Iterable[Path]) -> Iterator[Path]:
                 yield Path(os.path.abspath(path))
 
 
-def _file_hash(path: Path) -> str:
+def file_hash(path: Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

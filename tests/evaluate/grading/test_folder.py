@@ -1,3 +1,4 @@
+import base64
 import csv
 import html
 import json
@@ -101,6 +102,13 @@ def test_a_faulty_file_gets_a_row_and_a_page_with_the_reason_and_the_line(graded
     assert not line or code.splitlines()[line - 1].strip() in page
 
 
+def test_only_a_missing_library_is_tried_again(tmp_path):
+    files = {"lacks.py": RARE["lacks.py"], "says.py": bot("raise ValueError('ModuleNotFoundError')")}
+    grade(hand_in(tmp_path / "class", files), matches=2, out=tmp_path / "out")
+    (kept,) = (tmp_path / "out" / "results").iterdir()
+    assert "ValueError" in Result.load(kept).fault.reason
+
+
 @pytest.mark.slow
 def test_rarer_faults_are_explained_too(tmp_path):
     grades = grade(hand_in(tmp_path, RARE), matches=4, time_limit=2).grades
@@ -130,6 +138,8 @@ def test_a_name_stays_text_and_its_page_shows_costly_moves(graded):
     assert len(pages) == len(GOOD | BAD)
     assert all("=Zoë &lt;b&gt;&amp; co (1).py" in page and "<b>&" not in page for page in (board, pages[0]))
     costs = list(map(float, re.findall(r"cost about <b>(.*?)<", pages[1])))
+    pictures = [base64.b64decode(each).decode() for each in re.findall(r'base64,(.*?)"', pages[1])]
+    assert [(each.count(">played<"), each.count(">better<")) for each in pictures] == [(1, 1)] * 4
     assert len(costs) == 4 and costs == sorted(costs, reverse=True) and "Zoë" not in pages[1]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dominoes_rl.evaluate.grading.hand_ins import hand_ins_of
+from dominoes_rl.evaluate.grading.downloads import hand_ins_of
 
 ACT = "    def act(self, view, rng): ...\n"
 BOT = f"class Zoë:  # café\n{ACT}"
@@ -8,7 +8,7 @@ BOT = f"class Zoë:  # café\n{ACT}"
 
 def read(tmp_path, code):
     (tmp_path / "a.py").write_bytes(code if isinstance(code, bytes) else code.encode())
-    return hand_ins_of(tmp_path)[0][0]
+    return hand_ins_of(tmp_path, tmp_path / "scratch")[0][0]
 
 
 @pytest.mark.parametrize(
