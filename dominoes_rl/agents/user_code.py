@@ -16,6 +16,7 @@ from typing import Any
 
 from dominoes_rl._support.checks import InputError, suggest
 from dominoes_rl.agents.names import AgentName
+from dominoes_rl.agents.protocol import signature_of
 
 ENTRY_POINTS = {"act", "act_batch", "explain", "forward", "reset"}  # what is called on a user's instance
 MODULE_PREFIX = "_dominoes_agent_"
@@ -44,7 +45,7 @@ def construct(kind: Any, name: AgentName, fix: str, *first: Any) -> Any:
     arguments, keywords = name.literals()
     try:
         with contextlib.suppress(ValueError):  # compiled code may have no signature to read
-            inspect.signature(kind, follow_wrapped=False).bind(*first, *arguments, **keywords)
+            signature_of(kind).bind(*first, *arguments, **keywords)
     except TypeError as error:
         raise InputError(f"can't make {name} ({error}); {fix}") from None
     with blaming(name):
@@ -166,5 +167,5 @@ class _Home:
 
     def _wrapped(self, method: Any) -> Any:
         wrapper = functools.wraps(method)(lambda *first, **keywords: self.run(method, *first, **keywords))
-        vars(wrapper).update(home=self, __signature__=inspect.signature(method, follow_wrapped=False))
+        vars(wrapper).update(home=self, __signature__=signature_of(method))
         return wrapper
