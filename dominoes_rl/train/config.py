@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -63,6 +64,12 @@ def _partner(name: Any) -> Any:
     """TOML has no None, so a sweep or an option asks for no fixed partner with "self"."""
     name = _opponent(name, one_of, "partner")
     return None if name == SELF else name
+
+
+def _device(name: str) -> str:
+    if not re.fullmatch(r"cpu|cuda(:\d{1,3})?", name):
+        raise InputError(f'training runs on "cpu", "cuda" or a GPU such as "cuda:1", not on {brief(name)}')
+    return name
 
 
 def checked_model_name(model: str) -> str:
@@ -137,7 +144,7 @@ class TrainConfig(Section):
     )
     partner: Annotated[str | None, BeforeValidator(_partner)] = Field(None, min_length=1)
     start_from: str | None = None
-    device: Annotated[str, AnyCase] = Field("cpu", pattern=r"^(cpu|cuda(:\d{1,3})?)$")
+    device: Annotated[str, AnyCase, AfterValidator(_device)] = "cpu"
     threads: int = Field(2, ge=1, le=256)
     checkpoint_seconds: float = Field(30.0, ge=0)
     rules: RulesTable = Rules()

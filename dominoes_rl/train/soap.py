@@ -26,22 +26,26 @@ class Soap(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         group = self.param_groups[0]
         for parts in _layers(group["params"]):
-            gradients = [_as_matrix(part.grad) for part in parts]
+            gradients = [_as_matrix(_as_real(part.grad)) for part in parts]
             direction = _direction(self.state[parts[0]], torch.cat(gradients, dim=1))
             changes = direction.split([gradient.shape[1] for gradient in gradients], dim=1)
             for part, change in zip(parts, changes, strict=True):
-                part.add_(change.reshape(part.shape), alpha=-group["lr"])
+                _as_real(part).add_(change.reshape(_as_real(part).shape), alpha=-group["lr"])
 
 
 def _layers(parameters: list[Tensor]) -> list[list[Any]]:
     layers: list[list[Tensor]] = []
-    for parameter in parameters:
+    for parameter in filter(Tensor.numel, parameters):
         before = layers[-1][-1] if layers else parameter
         if before.ndim > 1 and parameter.shape == before.shape[:1]:
             layers[-1].append(parameter)
         else:
             layers.append([parameter])
     return layers
+
+
+def _as_real(tensor: Tensor) -> Tensor:
+    return torch.view_as_real(tensor) if tensor.is_complex() else tensor
 
 
 def _as_matrix(tensor: Tensor) -> Tensor:

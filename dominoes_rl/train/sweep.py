@@ -21,7 +21,7 @@ from dominoes_rl.evaluate.running.cluster import AgentFiles, Cluster, anchored, 
 from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.statistics import Ratio, mean_interval, moments
 from dominoes_rl.train.config import SELF, TrainConfig, as_toml, read_config
-from dominoes_rl.train.runs.folder import RunFolder
+from dominoes_rl.train.runs.folder import RunFolder, write_files
 from dominoes_rl.train.runs.reports import MEASURED_AGAINST, measured_in
 from dominoes_rl.train.trainer import train
 
@@ -84,7 +84,7 @@ def _as_a_file(model: Any, out: Path) -> str:
     if not isinstance(model, type):
         raise InputError("a sweep makes a new model for each run; give the class, and start_from for weights")
     users = UserModel(model)
-    _write_files(users.files, out)
+    write_files(users.files, out)
     return str(users.code._replace(source=str(out / users.code.source)) if users.files else users.code)
 
 
@@ -165,7 +165,7 @@ def _on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[Trial]
             except InputError as error:  # the other runs are under way, so keep them
                 failures.append(InputError(f"{trial.folder}: {error}"))
                 continue
-            _write_files(files, out / trial.folder)
+            write_files(files, out / trial.folder)
             yield trial
     if failures:
         raise failures[0]
@@ -178,7 +178,7 @@ def _train_on_node(agent_files: AgentFiles, config: TrainConfig, files: dict[str
         tempfile.TemporaryDirectory() as run,
     ):
         sys.path += paths
-        _write_files(files, Path(run))
+        write_files(files, Path(run))
         train(config, run, resume=True)
         return _files_in(Path(run))
 
@@ -186,13 +186,6 @@ def _train_on_node(agent_files: AgentFiles, config: TrainConfig, files: dict[str
 def _files_in(folder: Path) -> dict[str, bytes]:
     paths = (path for path in folder.rglob("[!.]*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-
-
-def _write_files(files: dict[str, bytes], folder: Path) -> None:
-    # The config first and the policy after the checkpoints, so that a folder cut short still resumes.
-    for name in sorted(files, key=lambda name: (name != RunFolder(folder).config.name, name)):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / name, files[name])
 
 
 def mean_curves(trials: list[Trial], out: Path) -> Iterator[Curve]:

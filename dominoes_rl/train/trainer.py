@@ -30,7 +30,7 @@ def train(
         progress: Whether to show a progress bar.
         model: A `torch.nn.Module` class to train in place of the built-in network, or the config's `model`.
             It is made as `model(rules)`, and its `forward(positions)` returns a score for every action of
-            every row. Given an instance, training starts from a copy of its weights.
+            every row. Given an instance, a copy of it is trained, and its frozen layers stay frozen.
         callbacks: Functions that are called with each new row of metrics, as a dict. If one returns True, the
             run saves and stops.
 
@@ -65,7 +65,7 @@ def train_against(
     from dominoes_rl.train.runs.run import Extras, open_run
 
     model = config.model if model is None else model
-    users = None if model is None else UserModel(model)
+    users = None if model is None else UserModel(model, out)
     if users:  # the stored config names a class that was given as an object by the run's own copy of it
         config = config.model_copy(update={"model": model if isinstance(model, str) else str(users.code)})
     with open_run(config, Extras(users, list(callbacks), agents), out, resume, progress) as run:

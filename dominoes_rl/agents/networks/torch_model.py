@@ -1,6 +1,8 @@
 """A user's torch model as an agent, and the file of its weights. Importing this imports torch."""
 
+import io
 import json
+import pickle
 import traceback
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,19 +13,21 @@ import numpy as np
 import safetensors.numpy
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
-from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl._support.files import MEGABYTE, write_atomically
+from dominoes_rl._support.checks import InputError, brief, readable_version
+from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl.agents.compiled.positions import Positions, best_legal
-from dominoes_rl.agents.names import AgentName
+from dominoes_rl.agents.names import MODEL_FOLDER, AgentName
 from dominoes_rl.agents.networks.weights_file import MODEL_KEY, Setting, read_tensors
 from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
-from dominoes_rl.agents.user_code import construct, find_class
+from dominoes_rl.agents.user_code import blaming, construct, find_class
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.rules import as_stored, rules_from
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 1024 * MEGABYTE
+INSTANCE_FILE, INSTANCE_VERSION = f"{MODEL_FOLDER}/instance.pickle", 1  # a model that was given as an object
 A_MODEL = "a torch.nn.Module with __init__(self, rules) and forward(self, positions)"
 
 
@@ -60,6 +64,32 @@ def build_model(kind: Any, name: AgentName, rules: Rules) -> nn.Module:
     model = construct(kind, name, f"a model is {A_MODEL}", rules)
     if not isinstance(model, nn.Module):
         raise InputError(f"{name} isn't a model: that is {A_MODEL}")
+    return model
+
+
+def stored_instance(folder: Path, code: AgentName) -> nn.Module | None:
+    """The model that a run was given as an object, if it was. Unpickling runs the folder's code."""
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: str) -> Any:
+            return model_class(code._replace(class_name=name))
+
+    if not (path := folder / INSTANCE_FILE).exists():
+        return None
+    with blaming(code):
+        file = io.BytesIO(read_bytes(path, MAX_FILE_SIZE))
+        readable_version(path, pickle.load(file), INSTANCE_VERSION)
+        return Unpickler(file).load()
+
+
+def in_eval_mode(model: nn.Module) -> nn.Module:
+    """Eval mode, in which a model also learns. It must score alike with and without gradients."""
+    model.eval()
+    for layer in model.modules():
+        if isinstance(layer, nn.RNNBase):  # cuDNN gives these a gradient only in train mode
+            layer.training, layer.dropout = True, 0.0
+        elif isinstance(layer, nn.TransformerEncoder):  # its shortcut would zero the outputs for padding
+            layer.use_nested_tensor = False
     return model
 
 
@@ -128,7 +158,7 @@ class TorchAgent:
     def _scores(self, positions: Positions) -> np.ndarray:
         self.check_rules(positions.rules)
         if self.model.training:
-            self.model.eval()
+            in_eval_mode(self.model)
         return scores_of(self.model, positions).numpy(force=True)
 
     def save(self, path: Path) -> None:
@@ -137,19 +167,18 @@ class TorchAgent:
             "model": self._code,
             "rules": list(map(as_stored, self._rule_sets)),
         }
-        arrays = {
-            key: np.array(value.numpy(force=True), order="C")
-            for key, value in self.model.state_dict().items()
-        }
+        arrays = arrays_of(self.model.state_dict())
         write_atomically(path, safetensors.numpy.save(arrays, {MODEL_KEY: json.dumps(header)}))
 
     @classmethod
-    def load(cls, path: Path, temperature: float, name: str) -> Self:
+    def load(cls, path: Path, temperature: float, name: str, kind: Any = None) -> Self:
+        """`kind` is the model's class, where the name that the file has for it won't do."""
         arrays, code, rule_sets = read_model(path)
         with torch.random.fork_rng(devices=[]):  # making a network draws from torch's global generator
-            model = build_model(model_class(code), code, rule_sets[0])
+            if (model := stored_instance(path.parent, code)) is None:
+                model = build_model(kind or model_class(code), code, rule_sets[0])
         load_weights(model, arrays, path)
-        return cls(model, str(code), rule_sets, temperature, name)
+        return cls(in_eval_mode(model), str(code), rule_sets, temperature, name)
 
 
 def read_model(path: Path) -> tuple[dict[str, np.ndarray], AgentName, list[Rules]]:
@@ -168,13 +197,26 @@ def read_model(path: Path) -> tuple[dict[str, np.ndarray], AgentName, list[Rules
     return arrays, code, rule_sets
 
 
+def arrays_of(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
+    """Dense copies. NumPy lacks the likes of bfloat16, which float32 holds exactly."""
+    arrays = {}
+    for key, tensor in tensors.items():
+        widen = tensor.is_floating_point() and tensor.element_size() < 4 and tensor.dtype != torch.float16
+        arrays[key] = np.array((tensor.float() if widen else tensor).to_dense().numpy(force=True), order="C")
+    return arrays
+
+
 def load_weights(model: nn.Module, arrays: dict[str, np.ndarray], path: Path | str) -> None:
-    wanted = {key: tuple(value.shape) for key, value in model.state_dict().items()}
-    found = {key: array.shape for key, array in arrays.items()}
+    state, found = model.state_dict(), {key: array.shape for key, array in arrays.items()}
+    # A lazy layer takes its shape from the weights.
+    wanted = {key: found.get(key, ()) if is_lazy(each) else tuple(each.shape) for key, each in state.items()}
     for key in wanted | found:
         if wanted.get(key) != found.get(key):
             raise InputError(
                 f"the weights in {path} don't fit {type(model).__name__}: {key} is "
-                f"{found.get(key, 'missing')} there, and {wanted.get(key, 'missing')} in the model"
+                f"{found.get(key, 'missing')} there, and {wanted.get(key, 'missing')} in the model. "
+                "Give the model that they were trained in, with the same arguments"
             )
-    model.load_state_dict({key: torch.tensor(array) for key, array in arrays.items()})
+        layout, tensor = state[key].layout, torch.tensor(arrays[key])
+        state[key] = tensor if layout == torch.strided else tensor.to_sparse(layout=layout)
+    model.load_state_dict(state)

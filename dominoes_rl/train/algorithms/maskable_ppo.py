@@ -19,7 +19,7 @@ from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine.observation import observation_size, observation_slices, parts
 from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv, games_of
 from dominoes_rl.train.config import SELF, TrainConfig
-from dominoes_rl.train.runs.devices import seed_torch
+from dominoes_rl.train.runs.devices import private_generators, seed_generators
 from dominoes_rl.train.runs.run import Run
 
 POINTS_SCALE, COUNT_SCALE = 1 / 20, 1 / 2  # to bring rewards and inputs near 1
@@ -34,11 +34,11 @@ METRICS = {
 
 def learn(run: Run) -> None:
     config, settings = run.config, run.config.maskable_ppo
-    if config.variants or config.start_from or config.model or run.ranks.size > 1:
-        raise InputError('variants, start_from, model and torchrun need algorithm = "ppo"')
-    with _private_global_state(run.device):
+    if config.variants or config.start_from or config.model or config.partner or run.ranks.size > 1:
+        raise InputError('variants, start_from, model, partner and torchrun need algorithm = "ppo"')
+    with private_generators(run.device), _unchecked_distributions():
         env = ScaledEnv(config, run.agents)
-        _seed_globals(run.rng(0), run.device)
+        seed_generators(int(run.rng(0).integers(2**32)), run.device)
         model = MaskablePPO(
             "MlpPolicy",
             env,
@@ -62,7 +62,7 @@ def learn(run: Run) -> None:
         vars(model).update(_last_obs=env.observation(), _last_episode_starts=np.zeros(env.num_envs, bool))
 
         while run.going():
-            _seed_globals(run.rng(), run.device)  # each update seeds itself, so a resumed run repeats it
+            seed_generators(int(run.rng().integers(2**32)), run.device)  # so that a resumed run repeats it
             model.ent_coef = settings.ent_coef * (1 - run.progress)
             metrics = _update(model)
             if math.isfinite(metrics["loss"]) and (run.updates + 1) % settings.updates_per_snapshot == 0:
@@ -181,19 +181,9 @@ def _input_scale(config: TrainConfig) -> np.ndarray:
     return scale
 
 
-def _seed_globals(rng: np.random.Generator, device: torch.device) -> None:
-    """Stable-Baselines3's own `seed` option would also reseed GPUs that the run doesn't use."""
-    seed = int(rng.integers(2**32))
-    np.random.seed(seed)
-    seed_torch(seed, device)
-
-
 @contextlib.contextmanager
-def _private_global_state(device: torch.device) -> Iterator[None]:
-    """Stable-Baselines3 draws from the global generators. Leave them as they were found."""
+def _unchecked_distributions() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
-        stack.callback(np.random.set_state, np.random.get_state())
         distribution = torch.distributions.Distribution
         stack.callback(distribution.set_default_validate_args, distribution._validate_args)  # noqa: SLF001 - no getter
         distribution.set_default_validate_args(False)  # `_update` makes one check instead of thousands

@@ -3,7 +3,9 @@
 import ast
 import dis
 import inspect
+import io
 import linecache
+import pickle
 import sys
 import warnings
 from collections.abc import Iterator
@@ -13,18 +15,21 @@ from typing import Any
 
 from dominoes_rl._support.checks import brief
 from dominoes_rl.agents.names import MODEL_FOLDER, AgentName
+from dominoes_rl.agents.networks.torch_model import INSTANCE_FILE, INSTANCE_VERSION
 from dominoes_rl.evaluate.running.sources import files_behind
 
 Files = dict[str, bytes]  # by their paths within the run folder
 
 
-def code_of(kind: type, name: AgentName | None) -> tuple[AgentName, Files]:
-    """The name that loads a class from a run folder, and the files that it needs there."""
+def code_of(kind: type, name: AgentName | None, instance: Any = None) -> tuple[AgentName, Files]:
+    """The name that loads a class from a run folder, and the files that it and any instance need there."""
     module = sys.modules.get(kind.__module__)
+    pickled, parts = ({}, {}) if instance is None else _pickled(instance)
     if name is None:
         name = AgentName("class", kind.__module__, kind.__name__)
-        if _cannot_be_imported(kind):
-            return _extracted(kind, name)
+        # A pickle always has a file beside it, whose name in a config shows that the folder is trusted.
+        if _cannot_be_imported(kind) or (pickled and getattr(module, "__package__", "")):
+            return _extracted(parts | {kind.__name__: kind}, name, pickled)
     if not name.source.endswith(".py"):
         if getattr(module, "__package__", "") or not getattr(module, "__file__", ""):
             return name, {}  # a package is imported by its name
@@ -34,7 +39,30 @@ def code_of(kind: type, name: AgentName | None) -> tuple[AgentName, Files]:
     files = {
         f"{MODEL_FOLDER}/{path.relative_to(file.parent).as_posix()}": path.read_bytes() for path in neighbours
     }
-    return name._replace(source=f"{MODEL_FOLDER}/{file.name}"), files
+    return name._replace(source=f"{MODEL_FOLDER}/{file.name}"), files | pickled
+
+
+def _pickled(instance: Any) -> tuple[Files, dict[str, Any]]:
+    """An instance's file, and the classes and functions that it expects in the copy of the model's code.
+
+    Nothing else tells the arguments that it was made with, or what was done to it since.
+    """
+    parts, file = {}, io.BytesIO()
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, thing: Any) -> str | None:
+            is_code = (inspect.isclass(thing) or inspect.isfunction(thing)) and thing.__name__.isidentifier()
+            if is_code and (thing.__module__ == type(instance).__module__ or _cannot_be_imported(thing)):
+                parts[thing.__name__] = thing
+                return thing.__name__
+            return None
+
+    try:
+        pickle.dump(INSTANCE_VERSION, file)
+        Pickler(file).dump(instance)
+    except (AttributeError, RuntimeError, TypeError, pickle.PicklingError):
+        return {}, {}  # the class alone may do, and the try-out tells
+    return {INSTANCE_FILE: file.getvalue()}, parts
 
 
 def _cannot_be_imported(thing: Any) -> bool:
@@ -46,19 +74,21 @@ def _cannot_be_imported(thing: Any) -> bool:
     )
 
 
-def _extracted(kind: type, name: AgentName) -> tuple[AgentName, Files]:
+def _extracted(parts: dict[str, Any], name: AgentName, pickled: Files) -> tuple[AgentName, Files]:
     statements: dict[str, str] = {}
     try:
-        _define(kind.__name__, kind, statements)
+        for part, value in parts.items():
+            if part not in statements:
+                _define(part, value, statements)
     except (LookupError, SyntaxError) as error:
         warnings.warn(
-            f"The run folder can't hold the code of {kind.__name__}, because {error}. It will load only "
+            f"The run folder can't hold the code of {name.class_name}, because {error}. It will load only "
             "in a script that defines the class at its top level. To avoid this, give it a file of its own.",
             stacklevel=2,
         )
         return name._replace(source="__main__"), {}
     file = f"{MODEL_FOLDER}/model.py"
-    return name._replace(source=file), {file: "\n\n".join(statements.values()).encode() + b"\n"}
+    return name._replace(source=file), {file: "\n\n".join(statements.values()).encode() + b"\n"} | pickled
 
 
 def _define(name: str, value: Any, statements: dict[str, str]) -> None:

@@ -1,9 +1,9 @@
 """A user's torch module, behind the same interface as the built-in policy."""
 
 import copy
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -14,10 +14,12 @@ from dominoes_rl.agents.networks.torch_model import (
     A_MODEL,
     TorchAgent,
     build_model,
+    in_eval_mode,
     load_weights,
     model_class,
     read_model,
     scores_of,
+    stored_instance,
 )
 from dominoes_rl.agents.networks.weights_file import holds_torch_model
 from dominoes_rl.engine import Rules
@@ -29,44 +31,57 @@ from dominoes_rl.train.models.source import code_of
 
 
 class UserModel:
-    """What a user asked to train: a class by its name, the class itself, or an instance with its weights."""
+    """What a user asked to train: a class by its name, the class itself, or an instance."""
 
-    def __init__(self, given: Any) -> None:
-        self._instance = given if isinstance(given, nn.Module) else None
+    def __init__(self, given: Any, run_folder: Path | None = None) -> None:
+        self._instance = copy_of(given).cpu() if isinstance(given, nn.Module) else None
         named = AgentName.of(checked_model_name(given)) if isinstance(given, str) else None
-        self._class = model_class(named) if named else type(given) if self._instance is not None else given
-        if not (isinstance(self._class, type) and issubclass(self._class, nn.Module)):
+        self.kind = model_class(named) if named else type(given) if self._instance is not None else given
+        if not (isinstance(self.kind, type) and issubclass(self.kind, nn.Module)):
             raise InputError(f"a model is {A_MODEL}, not {brief(given)}")
-        self.name = named or AgentName("class", self._class.__module__, self._class.__name__)
-        self.code, self.files = code_of(self._class, named)
+        self.name = named or AgentName("class", self.kind.__module__, self.kind.__name__)
+        if named and run_folder and run_folder.resolve() in Path(named.source).resolve().parents:
+            self._instance = stored_instance(run_folder, named)  # the folder's code is trusted already
+        self.code, self.files = code_of(self.kind, named, self._instance)
 
     def build(self, rules: Rules) -> nn.Module:
-        module = build_model(self._class, self.name, rules)
-        if self._instance is not None:  # through a new instance, which is how it will be loaded
-            arrays = {key: value.numpy(force=True) for key, value in self._instance.state_dict().items()}
-            load_weights(module, arrays, "the instance given")
-        return module
+        return build_model(self.kind, self.name, rules) if self._instance is None else copy_of(self._instance)
 
 
 class UserPolicy(nn.Module):
+    """The model learns in eval mode, as it plays. In train mode, dropout and batch statistics would make
+    it another policy than the one whose moves it learns from."""
+
     def __init__(self, model: UserModel, config: TrainConfig) -> None:
         super().__init__()
-        self.module, self._code, self._config = model.build(config.rules), str(model.code), config
+        self.module, self._code = in_eval_mode(model.build(config.rules)), str(model.code)
+        self._config = config
+        self._learned_from: Positions | None = None
         if not any(parameter.requires_grad for parameter in self.module.parameters()):
             raise InputError(f"{model.name} has no parameters to train; make its layers in __init__")
-        for rules in config.rule_sets:
-            self._try_out(rules)
+        env = BatchEnv(5, config.rules, skip_forced=True)
+        env.reset(0)
+        with torch.no_grad():  # this gives lazy layers their weights
+            scores_of(self.module, env.positions())
 
     def forward(self, decisions: Decisions) -> PolicyOutputs:
         if not len(decisions):
             return PolicyOutputs(decisions.decision.float())
         # New `Positions` each time, so that a rollout doesn't keep every array that the model has read.
-        parts = [scores_of(self.module, Positions(*known)) for known in decisions.known]
+        positions = [Positions(*known) for known in decisions.known]
+        if torch.is_grad_enabled():
+            self._learned_from = max(positions, key=len)
+        parts = [scores_of(self.module, each) for each in positions]
         width = max(part.shape[1] for part in parts)
         scores = torch.cat([nn.functional.pad(part, (0, width - part.shape[1])) for part in parts])  # (D, A)
         return PolicyOutputs(
             scores[decisions.decision, torch.as_tensor(decisions.actions, device=scores.device)]
         )
+
+    def end_update(self) -> None:
+        positions, self._learned_from = self._learned_from, None
+        if positions:
+            update_statistics(self.module, positions)
 
     def export(self) -> TorchAgent:
         return TorchAgent(self.module, self._code, list(dict.fromkeys(self._config.rule_sets)))
@@ -81,14 +96,21 @@ class UserPolicy(nn.Module):
             )
         load_weights(self.module, read_model(path)[0], path)
 
-    def _try_out(self, rules: Rules) -> None:
-        """Refuse a model that can't work now, and not in the middle of a run."""
-        env, module = BatchEnv(5, rules, skip_forced=True), copy.deepcopy(self.module)
-        env.reset(0)
-        for games in (5, 3):  # two sizes, so that no fixed shape passes by chance
-            positions = env.positions(np.arange(5) < games)
-            legal = scores_of(module, positions)[torch.as_tensor(positions.action_mask == 1)]
-            if not legal.requires_grad:
-                raise InputError(f"the scores of {type(module).__name__} have no gradient; don't detach them")
-            if not legal.isfinite().all():
-                raise InputError(f"{type(module).__name__} scores a legal action as NaN or infinity")
+
+def copy_of(module: Any) -> Any:
+    """`deepcopy` alone refuses the weights that hooks compute, such as `weight_norm`'s."""
+    tensors = [each for layer in module.modules() for each in vars(layer).values() if torch.is_tensor(each)]
+    return copy.deepcopy(module, {id(each): each.detach().clone() for each in tensors if not each.is_leaf})
+
+
+@torch.no_grad()
+def update_statistics(module: nn.Module, positions: Positions) -> None:
+    """One pass in train mode, for buffers such as BatchNorm's. Those of frozen layers stay as they are."""
+    if len(positions) > 1 and list(module.buffers()):
+        for layer in module.train().modules():
+            if {parameter.requires_grad for parameter in layer.parameters()} == {False}:
+                layer.eval()
+        try:
+            scores_of(module, positions)
+        finally:
+            in_eval_mode(module)

@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import random
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import distributed
 
@@ -25,17 +27,35 @@ def find_device(name: str) -> torch.device:
 
 
 @contextlib.contextmanager
-def repeatable_sums(device: torch.device) -> Iterator[None]:
-    """Left alone, a GPU adds in whatever order its threads finish, and a seed wouldn't fix the weights."""
+def repeatable_sums(device: torch.device, users_model: bool) -> Iterator[None]:
+    """Left alone, a GPU adds in whatever order its threads finish, and a seed wouldn't fix the weights.
+
+    So does the CPU in some gradients that only a user's model needs, such as that of indexing.
+    """
+    on_gpu = device.type == "cuda"
+    if on_gpu:  # without this, torch 2.8 and 2.9 refuse to multiply matrices deterministically
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     with contextlib.ExitStack() as stack:
-        if device.type == "cuda" and not torch.are_deterministic_algorithms_enabled():
-            torch.use_deterministic_algorithms(True)
+        if (on_gpu or users_model) and not torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(True, warn_only=not on_gpu)
             stack.callback(torch.use_deterministic_algorithms, False)
         yield
 
 
-def seed_torch(seed: int, device: torch.device) -> None:
-    """`torch.manual_seed` would also reseed GPUs that the run doesn't use."""
+@contextlib.contextmanager
+def private_generators(device: torch.device) -> Iterator[None]:
+    """Leave the global generators as they were found."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
+        stack.callback(np.random.set_state, np.random.get_state())
+        stack.callback(random.setstate, random.getstate())
+        yield
+
+
+def seed_generators(seed: int, device: torch.device) -> None:
+    """A user's model may draw from any of them. `torch.manual_seed` would also reseed unused GPUs."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.default_generators[device.index].manual_seed(seed)

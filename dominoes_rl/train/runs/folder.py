@@ -37,6 +37,13 @@ class Checkpoint(NamedTuple):
     policy_steps: int
 
 
+def write_files(files: dict[str, bytes], folder: Path) -> None:
+    # The config first and the policy after the checkpoints, so that a folder cut short still resumes.
+    for name in sorted(files, key=lambda name: (name != RUN_CONFIG, name)):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, files[name])
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -71,9 +78,7 @@ class RunFolder:
         versions |= {"dominoes-rl": __version__, "python": platform.python_version()}
         about = {"format_version": FORMAT_VERSION, "seed": config.seed, "versions": versions}
         write_atomically(self.path / "run.json", json.dumps(about, indent=2) + "\n")
-        for name, content in code.items():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self.path / name, content)
+        write_files(code, self.path)
 
     def write_metrics(self, rows: list[Row]) -> None:
         text = io.StringIO()

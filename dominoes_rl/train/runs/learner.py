@@ -6,7 +6,6 @@ or agent object may not expect threads, so with one of those there is one thread
 """
 
 import contextlib
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
@@ -19,9 +18,10 @@ from torch import Tensor, nn
 from dominoes_rl.train.config import TrainConfig, settings_of
 from dominoes_rl.train.experience.games import TrainingGames
 from dominoes_rl.train.models.built_in import Critic, MovePolicy
-from dominoes_rl.train.models.users import UserModel, UserPolicy
-from dominoes_rl.train.runs.devices import seed_torch
+from dominoes_rl.train.models.users import UserModel, UserPolicy, copy_of
+from dominoes_rl.train.runs.devices import private_generators, seed_generators
 from dominoes_rl.train.runs.run import Run
+from dominoes_rl.train.runs.try_out import try_out
 from dominoes_rl.train.settings import DQN, NFSP, WithCritic
 from dominoes_rl.train.soap import Soap
 
@@ -30,9 +30,6 @@ WARM_UP_RATE = 0.01
 Loss = tuple[Tensor, dict[str, Tensor]]  # what to minimise, and metrics to report beside it
 Part = TypeVar("Part")  # one thread's part of a minibatch
 Memory = TypeVar("Memory")
-
-
-# `Networks`: all that one run trains.
 
 
 class Networks(nn.Module):
@@ -50,17 +47,19 @@ class Networks(nn.Module):
         def new_policy() -> MovePolicy | UserPolicy:
             return UserPolicy(model, config) if model else MovePolicy(config)
 
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(config.seed)  # torch.manual_seed would reseed GPUs too
+        with private_generators(cpu := torch.device("cpu")):
+            seed_generators(config.seed, cpu)
             self.policy = new_policy()
             if isinstance(settings, WithCritic):
                 self.critic = Critic(config.rules.players, settings.critic_layers)
             if isinstance(settings, NFSP):
                 self.best_response = new_policy()
+            if model:
+                try_out(self.policy.get_submodule("module"), model, config)
         if config.start_from:
             self.policy.start_from(config.start_from)
         if isinstance(settings, DQN):
-            self.target = copy.deepcopy(getattr(self, "best_response", self.policy)).requires_grad_(False)
+            self.target = copy_of(getattr(self, "best_response", self.policy)).requires_grad_(False)
 
 
 class Learner:
@@ -68,20 +67,26 @@ class Learner:
         self._run, self._settings = run, settings_of(run.config)
         self.networks = Networks(run.config, run.model).to(run.device)
         self._parameters = [each for each in self.networks.parameters() if each.requires_grad]
-        self._optimizer = (Soap if self._settings.optimizer == "soap" else torch.optim.Adam)(self._parameters)
+        # An optimizer's small steps are lost in 16 bits, so it moves float32 copies of such parameters.
+        self._masters = {
+            each: nn.Parameter(each.detach().float()) for each in self._parameters if each.element_size() < 4
+        }
+        optimizer = Soap if self._settings.optimizer == "soap" else torch.optim.Adam
+        self._optimizer = optimizer([self._masters.get(each, each) for each in self._parameters])
         self._threads = 1 if run.model or run.agents else torch.get_num_threads()
         torch.set_num_threads(torch.get_num_threads() // self._threads)
         games = self._share_of(self._settings.games)
         self.games = [self._new_games(games, rng) for rng in self._one_each(run.rng(0))]
         self._saved: dict[str, Any] = {"model": self.networks, "optimizer": self._optimizer}
+        self._saved["masters"] = nn.ParameterList(self._masters.values())
         for thread, each in enumerate(self.games):
             self._saved[f"practice{thread or ''}"] = each  # the name in stored checkpoints
         self._minibatches: list[Any] = []
         self._metrics: list[dict[str, float]] = []
 
     def __enter__(self) -> Self:
-        self._stack, device = contextlib.ExitStack(), self._run.device
-        self._stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
+        self._stack = contextlib.ExitStack()
+        self._stack.enter_context(private_generators(self._run.device))
         pool = self._stack.enter_context(ThreadPoolExecutor(self._threads))
         self._map: Any = pool.map if self._threads > 1 else map
         return self
@@ -106,8 +111,11 @@ class Learner:
             rate = WARM_UP_RATE if self._warming_up else self._settings.learning_rate
             self._optimizer.param_groups[0]["lr"] = rate * (1 - run.progress)
             self._rng, decided, policy_learns = run.rng(), self._decided(), not self._warming_up
-            seed_torch(int(run.rng().integers(2**32)), run.device)  # for a model with dropout
+            seed_generators(int(run.rng().integers(2**32)), run.device)
             yield self._rng
+            for network in self.networks.children():
+                if isinstance(network, UserPolicy) and policy_learns:
+                    network.end_update()
             means = {name: fmean(each[name] for each in self._metrics) for name in self._metrics[0]}
             self._metrics.clear()
             self._minibatches.clear()  # before the next ones are played, not after
@@ -118,23 +126,24 @@ class Learner:
 
         Minibatch i is the i-th item of each thread's list.
         """
-        self.networks.eval()
         parts = self._map(torch.no_grad()(play), *own, self._one_each(self._rng))
         self._minibatches = list(zip(*parts, strict=True))
-        self.networks.train()
-        if hasattr(self.networks, "target"):
-            self.networks.target.eval()
         return self._minibatches
 
     def step(self, loss_of: Callable[[Part], Loss], minibatch: Sequence[Part]) -> None:
         """One step of the optimizer down the gradient of a loss."""
 
-        def gradient_of(part: Part) -> tuple[Sequence[Tensor], dict[str, float]]:
+        def gradient_of(part: Part) -> tuple[Sequence[Any], dict[str, float]]:
             loss, metrics = loss_of(part)
             numbers = {name: value.item() for name, value in {"loss": loss, **metrics}.items()}
             if not loss.requires_grad:  # an empty minibatch
                 return list(map(torch.zeros_like, self._parameters)), numbers
-            return torch.autograd.grad(loss, self._parameters, materialize_grads=True), numbers
+            if not self._run.model:
+                return torch.autograd.grad(loss, self._parameters, materialize_grads=True), numbers
+            for parameter in self._parameters:  # a sparse gradient is added to this, and so becomes dense
+                parameter.grad = torch.zeros_like(parameter)
+            loss.backward()  # which threads can't share, but which a reentrant `checkpoint` needs
+            return [parameter.grad for parameter in self._parameters], numbers
 
         gradients, metrics = zip(*self._map(gradient_of, minibatch), strict=True)
         for parameter, *parts in zip(self._parameters, *gradients, strict=True):
@@ -142,7 +151,11 @@ class Learner:
         self._run.ranks.average_gradients(self.networks)
         if self._warming_up:
             self.networks.policy.zero_grad(set_to_none=False)
+        for parameter, master in self._masters.items():
+            master.grad = None if parameter.grad is None else parameter.grad.float()
         self._optimizer.step()
+        for parameter, master in self._masters.items():
+            parameter.data.copy_(master.data)
         self._metrics += metrics
 
     @property

@@ -16,7 +16,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import claim_folder
 from dominoes_rl.agents import Agent
 from dominoes_rl.agents.networks.policy import Policy
-from dominoes_rl.agents.networks.torch_model import TorchAgent
+from dominoes_rl.agents.networks.torch_model import TorchAgent, arrays_of, load_weights
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.train.config import TrainConfig
 from dominoes_rl.train.models.users import UserModel
@@ -74,6 +74,8 @@ class Run:
     def start(self, export: Callable[[], Network | TorchAgent], **parts: Any) -> None:
         """Start the clock. `parts` (see `snapshot_parts`) are restored on a resume, and saved from now on."""
         self._export, self._parts, self._measuring = export, parts, 0.0
+        modules = {name: part for name, part in parts.items() if isinstance(part, torch.nn.Module)}
+        self._masks = _not_finite(snapshot_parts(modules, self.ranks))  # a model may hold -inf on purpose
         if self.checkpoint:
             arrays, self.updates, self.steps, self.seconds, self.rows, self.policy_steps = self.checkpoint
             restore_parts(parts, arrays, self.ranks)
@@ -120,7 +122,7 @@ class Run:
             return
         arrays = snapshot_parts(self._parts, self.ranks)
         self._saved_at, self._saved_steps = self.seconds, self.steps
-        if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"):
+        if _not_finite(arrays) - self._masks:
             raise self._diverged()
         if self.ranks.leads:
             self.folder.save(
@@ -183,7 +185,7 @@ def open_run(config: TrainConfig, extras: Extras, out: Path, resume: bool, progr
             raise found
         run.checkpoint = found
         stack.callback(report.close)
-        stack.enter_context(repeatable_sums(run.device))
+        stack.enter_context(repeatable_sums(run.device, bool(run.model)))
         stack.enter_context(_deferred_interrupt(run))
         try:
             yield run
@@ -217,24 +219,28 @@ def _deferred_interrupt(run: Run) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-# A trainer's moving parts as named arrays, so that checkpoints hold no pickle.
-#
-# A part is a torch module, a torch optimizer, or an object with `snapshot()` and `restore(snapshot)`. Each
-# rank has its own of the last kind.
+def _not_finite(arrays: dict[str, np.ndarray]) -> set[str]:
+    return {key for key, array in arrays.items() if array.dtype.kind == "f" and not np.isfinite(array).all()}
 
 
 def snapshot_parts(parts: dict[str, Any], ranks: Ranks) -> dict[str, np.ndarray]:
+    """A trainer's moving parts as named arrays, so that checkpoints hold no pickle.
+
+    A part is a torch module, a torch optimizer, or an object with `snapshot()` and `restore(snapshot)`. Each
+    rank has its own of the last kind.
+    """
     arrays: dict[str, np.ndarray] = {}
     for name, part in parts.items():
         if isinstance(part, torch.nn.Module):
-            arrays |= {f"{name}/{key}": tensor.numpy(force=True) for key, tensor in part.state_dict().items()}
+            arrays |= arrays_of(part.state_dict(prefix=f"{name}/"))
         elif isinstance(part, torch.optim.Optimizer):
             for index, state in part.state_dict()["state"].items():
-                arrays |= {f"{name}/{index}/{key}": tensor.numpy(force=True) for key, tensor in state.items()}
+                arrays |= arrays_of({f"{name}/{index}/{key}": tensor for key, tensor in state.items()})
         else:
             for rank, snapshot in enumerate(ranks.gather(part.snapshot())):
-                arrays |= {f"{name}/{rank}of{ranks.size}/{key}": array for key, array in snapshot.items()}
-    return {key: np.array(array, order="C") for key, array in arrays.items()}
+                prefix = f"{name}/{rank}of{ranks.size}/"
+                arrays |= {prefix + key: np.array(array, order="C") for key, array in snapshot.items()}
+    return arrays
 
 
 def restore_parts(parts: dict[str, Any], arrays: dict[str, np.ndarray], ranks: Ranks) -> None:
@@ -244,7 +250,7 @@ def restore_parts(parts: dict[str, Any], arrays: dict[str, np.ndarray], ranks: R
     try:
         for name, part in parts.items():
             if isinstance(part, torch.nn.Module):
-                part.load_state_dict({key: torch.tensor(array) for key, array in under(f"{name}/").items()})
+                load_weights(part, under(f"{name}/"), "the latest checkpoint")
             elif isinstance(part, torch.optim.Optimizer):
                 state: dict[int, dict[str, torch.Tensor]] = {}
                 for path, array in under(f"{name}/").items():
