@@ -7,14 +7,13 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dominoes_rl._support.checks import InputError, brief
 
 MEGABYTE = 2**20
-UNICODE = ("utf-8", "utf-8-sig", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
 
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it complains even of an empty file
 
@@ -29,21 +28,6 @@ def read_bytes(path: str | Path, limit: int) -> bytes:
     if too_big or len(data) > limit:
         raise InputError(f"{path} is larger than the limit of {limit // MEGABYTE} MB for this kind of file")
     return data
-
-
-def as_text(
-    data: bytes | io.BufferedReader, encodings: Sequence[str], evidence: int, errors: str = "strict"
-) -> io.TextIOWrapper:
-    """The one place where bytes become text, with plain line ends. The first `evidence` bytes decide how.
-
-    chardet goes by a byte-order mark, then by UTF-16's zeros, then by whether the bytes are valid UTF-8, and
-    only then guesses. It names no encoding for what it takes to be binary.
-    """
-    import chardet
-
-    head, stream = (data, io.BytesIO(data)) if isinstance(data, bytes) else (data.peek(evidence), data)
-    found = chardet.detect(head, max_bytes=evidence, include_encodings=encodings, no_match_encoding="utf-8")
-    return io.TextIOWrapper(stream, found["encoding"] or "utf-8", errors)
 
 
 def read_text(path: str | Path, limit: int) -> str:

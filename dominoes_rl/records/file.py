@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl._support.files import MEGABYTE, UNICODE, as_text, ordinary_file, read_bytes, write_atomically
+from dominoes_rl._support.files import MEGABYTE, ordinary_file, read_bytes, write_atomically
 from dominoes_rl.records.document import record_from
 from dominoes_rl.records.record import (
     FORMAT,
@@ -22,7 +22,6 @@ from dominoes_rl.records.record import (
 MAX_FILE = 100 * MEGABYTE
 MAX_LINE = 8 * MEGABYTE
 MAX_DAMAGED = 1000  # lines, after which the file is taken for something else
-HEAD = 32  # the bytes that settle a file's encoding, so that damage further on can't mislead us
 
 # No text decodes to a lone surrogate, whereas the usual U+FFFD may be part of a name.
 BAD_BYTES, MARK_BAD_BYTES = "\udcff", "dominoes-rl-mark"
@@ -150,14 +149,20 @@ def _records_in(lines: Iterable[str], on_damage: Callable[[str], object]) -> Ite
 def _lines(content: str | bytes) -> Iterator[str]:
     if isinstance(content, str):
         return io.StringIO(content, newline=None)
-    return as_text(content, UNICODE, HEAD, MARK_BAD_BYTES)
+    return _as_text(io.BufferedReader(io.BytesIO(content)))
+
+
+def _as_text(file: io.BufferedReader) -> io.TextIOWrapper:
+    """JSON's first four bytes settle its encoding, unless a crash has left zeros in their place."""
+    head = file.peek()[:4].removeprefix(bytes(4))
+    return io.TextIOWrapper(file, json.detect_encoding(head), MARK_BAD_BYTES)
 
 
 def _lines_of_file(path: str | Path) -> Iterator[str]:
     """A line comes in pieces if it is longer than any file that may be read whole."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            text = as_text(file, UNICODE, HEAD, MARK_BAD_BYTES)
+            text = _as_text(file)
             yield from iter(functools.partial(text.readline, MAX_FILE + 1), "")
     except OSError as error:
         raise InputError(f"can't read {path}: {error.strerror}") from error
