@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from dominoes_rl._support.checks import InputError
+from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl._support.shell import command_line, notice
 from dominoes_rl.cli.measuring import RAY
 from dominoes_rl.cli.options import SEED, Count, rule_options, run_folder
@@ -96,19 +96,20 @@ def _closing_evaluation(policy: str, settings: Any) -> None:
     from dominoes_rl.agents.names import BASELINES
     from dominoes_rl.engine.chance import AGENTS, stream
     from dominoes_rl.engine.rules import rule_flags
-    from dominoes_rl.evaluate import evaluate
     from dominoes_rl.evaluate.formatting import percent, signed, table
+    from dominoes_rl.train.runs.reports import score_against
 
     rules, seed = settings.rules, stream(settings.seed, AGENTS, 1)
     matches = max(CLOSING_MATCHES * 100 // max(rules.target, 100), 100)
     agent, rows = load_agent(policy), []
     for bot in BASELINES:
-        mine = evaluate([agent, bot], rules, matches=matches, seed=seed).agents[0]
+        mine = score_against(bot, agent, settings, matches, seed)
         won = percent(mine.match_win_rate, mine.match_win_rate_ci)
         rows.append(
             [bot, won, f"{mine.hand_win_rate:.1%}", signed(mine.points_per_hand, mine.points_per_hand_ci)]
         )
-    click.echo(f"\nThe policy in {matches:,} matches against each bot. 95% intervals in brackets.\n")
+    partner = f", with {printable(settings.partner)} as its partner," if settings.partner else ""
+    click.echo(f"\nThe policy{partner} in {matches:,} matches against each bot. 95% intervals in brackets.\n")
     click.echo(table(["Against", "Matches won", "Hands won", "Net points a hand"], rows) + "\n")
     click.echo(f"Play it: {command_line('dominoes-rl', 'play', policy, *rule_flags(rules))}")
 

@@ -25,12 +25,12 @@ from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.names import BUILT_IN, MODEL_FOLDER, PROGRAM, AgentName
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored, rules_from
+from dominoes_rl.envs.self_play import SELF
 from dominoes_rl.train.settings import DMC, DQN, MMD, NFSP, PPO, Imitation, MaskablePPOSettings
 
 FORMAT_VERSION = 1
 DEFAULT_SECONDS = 120.0
 MAX_SWEEP = 1000  # runs
-SELF = "self"
 RUN_CONFIG = "config.toml"  # the name under which a run folder keeps its settings
 
 

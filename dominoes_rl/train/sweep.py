@@ -16,13 +16,14 @@ import numpy as np
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
 from dominoes_rl._support.files import MEGABYTE, claim_folder, read_text, write_atomically
-from dominoes_rl.evaluate.formatting import csv_text, signed, table
+from dominoes_rl.envs.self_play import SELF
+from dominoes_rl.evaluate.formatting import csv_text, percent, signed, table
 from dominoes_rl.evaluate.running.cluster import AgentFiles, Cluster, anchored, laid_out
 from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.statistics import Ratio, mean_interval, moments
-from dominoes_rl.train.config import SELF, TrainConfig, as_toml, read_config
+from dominoes_rl.train.config import TrainConfig, as_toml, read_config
 from dominoes_rl.train.runs.folder import RunFolder, write_files
-from dominoes_rl.train.runs.reports import MEASURED_AGAINST, measured_in
+from dominoes_rl.train.runs.reports import MEASURED_AGAINST, MEASURES, label_curve, measured_in
 from dominoes_rl.train.trainer import train
 
 GRID = 30  # points along a mean curve
@@ -39,7 +40,10 @@ class Curve(NamedTuple):
     bot: str
     seeds: int
     steps: np.ndarray
-    points: np.ndarray  # a row of (mean, low, high) for each of `steps`; the interval is NaN for one seed
+    # For each measure, a row of (mean, low, high) for each of `steps`. The interval is NaN for one seed, and
+    # all is NaN where a run lacks the measure.
+    points: np.ndarray
+    won: np.ndarray
 
 
 def run_sweep(
@@ -59,20 +63,15 @@ def run_sweep(
                 print(f"Finished {done} of {len(trials)}: {out / trial.folder}", file=sys.stderr)
         curves = list(mean_curves(trials, out))
         header = ["setting", "opponent", "seeds", "steps", "points_per_hand", "low", "high"]
+        header += ["matches_won", "matches_won_low", "matches_won_high"]
         rows = [
-            [
-                curve.setting,
-                curve.bot,
-                curve.seeds,
-                round(steps),
-                *(None if np.isnan(x) else x for x in points),
-            ]
-            for curve in curves
-            for steps, points in zip(curve.steps.tolist(), curve.points.tolist(), strict=True)
+            [setting, bot, seeds, round(step), *(None if np.isnan(x) else x for x in figures)]
+            for setting, bot, seeds, steps, points, won in curves
+            for step, *figures in np.column_stack([steps, points, won]).tolist()
         ]
         write_atomically(out / "sweep.csv", csv_text(header, rows))
-        write_atomically(out / "sweep.png", _picture(curves))
-    return _summary(curves)
+        write_atomically(out / "sweep.png", _picture(curves, config))
+    return "\n\n".join(_summary(curves, measure) for measure in _measures_in(curves))
 
 
 def _as_a_file(model: Any, out: Path) -> str:
@@ -99,10 +98,10 @@ def trials_of(config: TrainConfig) -> list[Trial]:
         for seed in config.sweep.get("seed", [config.seed]):
             changed = _changed(config, changes | {"seed": seed})
             trials.append(Trial(setting, Path(name, f"seed-{changed.seed}"), changed))
-    for name, rules in {
-        (name, t.config.rules) for t in trials for name in t.config.opponents if name != SELF
-    }:
-        Entrant.of(name).check(rules)
+    seated = {(name, t.config.rules) for t in trials for name in (*t.config.opponents, t.config.partner)}
+    for name, rules in seated:
+        if name and name != SELF:
+            Entrant.of(name).check(rules)
     return trials
 
 
@@ -118,7 +117,8 @@ def _changed(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
     except InputError as error:
         raise InputError(f"sweep: {error}") from None
     opponents = {anchored(name): share for name, share in changed.opponents.items()}
-    paths = {key: anchored(name) for key in ("start_from", "model") if (name := getattr(changed, key))}
+    named = {"partner": changed.partner, "start_from": changed.start_from, "model": changed.model}
+    paths = {key: anchored(name) for key, name in named.items() if name}
     imitation = changed.imitation.model_copy(update={"teacher": anchored(changed.imitation.teacher)})
     return changed.model_copy(update={"opponents": opponents, "imitation": imitation, **paths})
 
@@ -146,7 +146,7 @@ def _on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[Trial]
     specs = {
         name
         for each in configs
-        for name in (*each.opponents, each.start_from, each.model, each.imitation.teacher)
+        for name in (*each.opponents, each.partner, each.start_from, each.model, each.imitation.teacher)
         if name
     }
     agent_files = AgentFiles.of(specs)
@@ -196,44 +196,52 @@ def mean_curves(trials: list[Trial], out: Path) -> Iterator[Curve]:
         runs = [list(csv.DictReader(io.StringIO(text))) for text in texts]
         steps = np.linspace(0, min(float(rows[-1]["steps"]) for rows in runs), GRID + 1)
         for bot in (each for each in MEASURED_AGAINST if all(each in measured_in(rows[0]) for rows in runs)):
-            lines = [
-                np.array([[row["steps"], row[f"points_vs_{bot}"]] for row in rows], float) for rows in runs
-            ]
-            points = np.array([np.interp(steps, *line.T) for line in lines])
-            ratios = [Ratio(*sums) for sums in moments(points, np.ones_like(points)).sum(0).tolist()]
-            figures = [(each.value, *mean_interval(each)) for each in ratios]
-            yield Curve(
-                seeds[0].setting, bot, len(seeds), steps, np.where(np.isinf(figures), np.nan, figures)
-            )
+            points, won = (_mean_of(f"{measure}_vs_{bot}", runs, steps) for measure in ("points", "won"))
+            yield Curve(seeds[0].setting, bot, len(seeds), steps, points, won.clip(0, 1))
+
+
+def _mean_of(column: str, runs: list[list[dict[str, str]]], steps: np.ndarray) -> np.ndarray:
+    lines = [np.array([[row["steps"], row.get(column) or np.nan] for row in rows], float) for rows in runs]
+    values = np.array([np.interp(steps, *line.T) for line in lines])
+    ratios = [Ratio(*sums) for sums in moments(values, np.ones_like(values)).sum(0).tolist()]
+    figures = [(each.value, *mean_interval(each)) for each in ratios]
+    return np.where(np.isinf(figures), np.nan, figures)
 
 
 def _opponents_in(curves: list[Curve]) -> list[str]:
     return list(dict.fromkeys(curve.bot for curve in curves))
 
 
-def _summary(curves: list[Curve]) -> str:
+def _measures_in(curves: list[Curve]) -> list[str]:
+    return [each for each in MEASURES if any(np.isfinite(getattr(curve, each)).any() for curve in curves)]
+
+
+def _summary(curves: list[Curve], measure: str) -> str:
     rows: dict[str, list[str]] = {}
     for curve in curves:
-        mean, low, high = curve.points[-1].tolist()
-        text = signed(mean, (low, high)) if curve.seeds > 1 else f"{mean:+.2f}"
+        mean, low, high = getattr(curve, measure)[-1].tolist()
+        text = "" if np.isnan(mean) else (percent if measure == "won" else signed)(mean, (low, high))
+        text = text if curve.seeds > 1 else text.partition(" ")[0]
         rows.setdefault(curve.setting, [curve.setting, str(curve.seeds)]).append(text)
     header = ["Setting", "Seeds", *(f"Against {bot}" for bot in _opponents_in(curves))]
-    title = "Net points a hand at the end, with 95% intervals over the seeds."
+    title = f"{MEASURES[measure]} at the end, with 95% intervals over the seeds."
     return f"{title}\n\n{table(header, [row + [''] * (len(header) - len(row)) for row in rows.values()])}"
 
 
-def _picture(curves: list[Curve]) -> bytes:
+def _picture(curves: list[Curve], config: TrainConfig) -> bytes:
     from matplotlib.figure import Figure
 
     settings, opponents = len({curve.setting for curve in curves}), _opponents_in(curves)
-    figure = Figure(figsize=(10, 4 + 0.12 * settings), dpi=120, layout="constrained")
-    for axes, bot in zip(figure.subplots(1, len(opponents)), opponents, strict=True):
+    measures = _measures_in(curves)
+    figure = Figure(figsize=(10, 1 + 3 * len(measures) + 0.12 * settings), dpi=120, layout="constrained")
+    grid = figure.subplots(len(measures), len(opponents), squeeze=False)
+    for axes, (measure, bot) in zip(grid.flat, itertools.product(measures, opponents), strict=True):
         for curve in (curve for curve in curves if curve.bot == bot):
-            mean, low, high = curve.points.T
+            mean, low, high = getattr(curve, measure).T
             [line] = axes.plot(curve.steps / 1e6, mean, label=curve.setting[:70].replace("$", r"\$"))
             axes.fill_between(curve.steps / 1e6, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-        axes.axhline(0, color="gray", linewidth=0.8)
-        axes.set(xlabel="Decisions (millions)", ylabel="Net points a hand", title=f"Against {bot}")
+        axes.set(xlabel="Decisions (millions)", title=f"Against {bot}")
+        label_curve(axes, measure, config)
     figure.suptitle(
         f"Mean of {curves[0].seeds} seeds, with 95% intervals" if curves[0].seeds > 1 else "One seed"
     )

@@ -49,6 +49,10 @@ class PositionTensors:
     move_features = _as_tensor("move_features")
 
     @property
+    def ids(self) -> Tensor:
+        raise InputError("`train` shuffles decisions, so its models can have no memory; use SelfPlay for one")
+
+    @property
     def feature_names(self) -> dict[str, str]:
         return self.arrays.feature_names
 

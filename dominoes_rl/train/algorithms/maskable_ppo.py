@@ -17,8 +17,9 @@ from dominoes_rl.agents import Agent, load_agent
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine.observation import observation_size, observation_slices, parts
+from dominoes_rl.envs.self_play import SELF
 from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv, games_of
-from dominoes_rl.train.config import SELF, TrainConfig
+from dominoes_rl.train.config import TrainConfig
 from dominoes_rl.train.runs.devices import private_generators, seed_generators
 from dominoes_rl.train.runs.run import Run
 

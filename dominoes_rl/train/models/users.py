@@ -68,7 +68,7 @@ class UserPolicy(nn.Module):
         if not len(decisions):
             return PolicyOutputs(decisions.decision.float())
         # New `Positions` each time, so that a rollout doesn't keep every array that the model has read.
-        positions = [Positions(*known) for known in decisions.known]
+        positions = [Positions(rules, games, game_ids=0) for rules, games in decisions.known]
         if torch.is_grad_enabled():
             self._learned_from = max(positions, key=len)
         parts = [scores_of(self.module, each) for each in positions]

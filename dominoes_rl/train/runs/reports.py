@@ -7,50 +7,76 @@ import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.table import Column
 
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import write_atomically
 from dominoes_rl.agents import Agent, load_agent
 from dominoes_rl.agents.protocol import check_rules, is_ours
+from dominoes_rl.agents.search.match_odds import typical_points
 from dominoes_rl.engine.chance import AGENTS, stream
-from dominoes_rl.evaluate import evaluate
+from dominoes_rl.evaluate import Score, evaluate
+from dominoes_rl.evaluate.running.job import sides
 from dominoes_rl.train.config import TrainConfig
 from dominoes_rl.train.runs.folder import Row, RunFolder
 
 MEASURED_AGAINST = ("greedy", "heuristic", "expert")
-MEASURED_HANDS = 2000
+MEASURED_HANDS = 2000  # roughly, since whole matches are played
+MEASURES = {"won": "Matches won", "points": "Net points a hand"}  # by how their columns' names start
 
 log = logging.getLogger("dominoes_rl.train")
 
 
 def measure(policy: Agent, config: TrainConfig) -> Row:
-    """Net points a hand against each of those agents that suits the rules, on the same deals every time."""
+    """Matches won and net points against each bot that suits the rules, on the same deals every time."""
     row: Row = {}
-    seed, workers = stream(config.seed, AGENTS, 0), config.threads if is_ours(policy) else 1
+    seed, matches = stream(config.seed, AGENTS, 0), _measured_matches(config)
     for name in MEASURED_AGAINST:
         try:
             check_rules(load_agent(name), config.rules)
         except InputError:
             continue
-        result = evaluate(
-            [policy, name],
-            config.rules,
-            hands=MEASURED_HANDS,
-            seed=seed,
-            workers=workers,
-            time_limit=math.inf,
-        )
-        points, (low, high) = result.agents[0].points_per_hand, result.agents[0].points_per_hand_ci
-        row |= {f"points_vs_{name}": points, f"margin_vs_{name}": (high - low) / 2}
+        score = score_against(name, policy, config, matches, seed)
+        low, high = score.points_per_hand_ci
+        row |= {f"points_vs_{name}": score.points_per_hand, f"margin_vs_{name}": (high - low) / 2}
+        assert score.match_win_rate is not None and score.match_win_rate_ci
+        won, (low, high) = score.match_win_rate, score.match_win_rate_ci
+        row |= {f"won_vs_{name}": won, f"won_low_vs_{name}": low, f"won_high_vs_{name}": high}
     return row
 
 
-def measured_in(row: Mapping[str, object]) -> list[str]:
-    return [name for name in MEASURED_AGAINST if f"points_vs_{name}" in row]
+def score_against(bot: str, policy: Agent, config: TrainConfig, matches: int, seed: int) -> Score:
+    """How a policy fares against a bot, beside the partner that it trains with, if it has one."""
+    side = [policy, load_agent(config.partner)] if config.partner else [policy]
+    agents = [each for agent in side for each in (agent, bot)]
+    workers = config.threads if all(map(is_ours, side)) else 1
+    result = evaluate(agents, config.rules, matches=matches, seed=seed, workers=workers, time_limit=math.inf)
+    return result.agents[0]
+
+
+def _measured_matches(config: TrainConfig) -> int:
+    hands_a_match = 1 + 1.5 * config.rules.target / typical_points(config.rules)
+    return max(round(MEASURED_HANDS / hands_a_match), MEASURED_HANDS // 100, 2)
+
+
+def measured_in(row: Mapping[str, object], measure: str = "points") -> list[str]:
+    """A run that an earlier release began has only points."""
+    return [name for name in MEASURED_AGAINST if f"{measure}_vs_{name}" in row]
+
+
+def label_curve(axes: Any, measure: str, config: TrainConfig) -> None:
+    """Label a curve's axes, and mark an even result."""
+    even = 1 / sides(config.rules) if measure == "won" else 0
+    axes.axhline(even, color="gray", linewidth=0.8)
+    axes.set_ylabel(MEASURES[measure])
+    if measure == "won":
+        axes.set_ylim(-0.02, 1.02)
+        axes.yaxis.set_major_formatter("{x:.0%}")
 
 
 class _Console(Console):
@@ -65,7 +91,8 @@ class Report:
     def __init__(self, folder: RunFolder, live: bool) -> None:
         self._folder, self._live = folder, live
         self._console = _Console(stderr=True, highlight=False)
-        columns = TaskProgressColumn(), BarColumn(bar_width=12), TextColumn("{task.description}")
+        text = TextColumn("{task.description}", table_column=Column())  # which wraps in a narrow terminal
+        columns = TaskProgressColumn(), BarColumn(bar_width=12), text
         self._bar = Progress(
             *columns, console=self._console, disable=not (live and self._console.is_terminal)
         )
@@ -78,6 +105,7 @@ class Report:
     def start(self, rows: Sequence[Row]) -> None:
         if rows:
             self.add(rows)
+        self.say("Against each bot: the share of matches won, and net points a hand.")
         with self._trying("the display"):
             self._bar.start()
 
@@ -91,9 +119,10 @@ class Report:
             self._logged = len(rows)
 
     def show(self, progress: float, steps: int, seconds: float, row: Row) -> None:
-        points = ", ".join(f"{name} {row[f'points_vs_{name}']:+.1f}" for name in measured_in(row))
+        won = {name: f" {row[f'won_vs_{name}']:.0%}" for name in measured_in(row, "won")}
+        bots = [f"{name}{won.get(name, '')} {row[f'points_vs_{name}']:+.1f}" for name in measured_in(row)]
         decisions = f"{steps / 1e6:.1f}M" if steps >= 1e6 else f"{steps // 1000}k"
-        text = f"{seconds:3.0f} s, {decisions} decisions; points vs {points}"
+        text = f"{seconds:3.0f} s, {decisions} decisions; {', '.join(bots)}"
         with self._trying("the display"):
             self._bar.update(self._task, completed=progress, description=text)
         if self._bar.disable and row is not self._shown:
@@ -105,11 +134,11 @@ class Report:
             with contextlib.suppress(OSError, ValueError):  # nobody is listening
                 self._console.print(text, markup=False, soft_wrap=True)
 
-    def finish(self, rows: Sequence[Row]) -> None:
+    def finish(self, rows: Sequence[Row], config: TrainConfig) -> None:
         if self._failed:
             self.add(rows)
         with self._trying(self._folder.curve.name):
-            write_atomically(self._folder.curve, _learning_curve(rows))
+            write_atomically(self._folder.curve, _learning_curve(rows, config))
 
     def close(self) -> None:
         if not self._bar.disable:
@@ -150,27 +179,25 @@ def _tensorboard_events(rows: Sequence[Row], restart: bool) -> bytes:
     return data.getvalue()
 
 
-def _learning_curve(rows: Sequence[Row]) -> bytes:
+def _learning_curve(rows: Sequence[Row], config: TrainConfig) -> bytes:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
-    axes = figure.subplots()
-    for name in measured_in(rows[-1]):
-        trained = [row for row in rows if row["steps"] and name in measured_in(row)]  # a log scale has no 0
-        steps, points, margins = (
-            np.array([row[key] for row in trained])
-            for key in ("steps", f"points_vs_{name}", f"margin_vs_{name}")
-        )
-        axes.plot(steps, points, marker=".", label=f"against {name}")
-        axes.fill_between(steps, points - margins, points + margins, alpha=0.2)
-    axes.axhline(0, color="gray", linewidth=0.8)
-    axes.set(
-        xscale="log" if rows[-1]["steps"] else "linear",
-        xlabel="Decisions (log scale)",
-        ylabel="Net points a hand",
-        title=f"{MEASURED_HANDS:,} hands a point, with 95% intervals",
-    )
-    axes.legend()
+    measures = [measure for measure in MEASURES if measured_in(rows[-1], measure)]
+    figure = Figure(figsize=(1 + 5 * len(measures), 4), dpi=120, layout="constrained")
+    trained = [row for row in rows if row["steps"]]  # a log scale has no 0
+    columns = {name: np.array([row[name] for row in trained]) for name in rows[-1]}
+    for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+        for name in measured_in(rows[-1]):
+            values, margins = columns[f"{measure}_vs_{name}"], columns[f"margin_vs_{name}"]
+            low = columns.get(f"{measure}_low_vs_{name}", values - margins)
+            high = columns.get(f"{measure}_high_vs_{name}", values + margins)
+            axes.plot(columns["steps"], values, marker=".", label=f"against {name}")
+            axes.fill_between(columns["steps"], low, high, alpha=0.2)
+        axes.set(xscale="log" if trained else "linear", xlabel="Decisions (log scale)")
+        label_curve(axes, measure, config)
+    figure.axes[0].legend()
+    partner = ", beside the fixed partner" if config.partner else ""
+    figure.suptitle(f"The same {_measured_matches(config):,} matches each time{partner}, with 95% intervals")
     picture = io.BytesIO()
     figure.savefig(picture, format="png")
     return picture.getvalue()

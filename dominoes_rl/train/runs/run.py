@@ -196,7 +196,7 @@ def open_run(config: TrainConfig, extras: Extras, out: Path, resume: bool, progr
                     run.save()
             raise
         if ranks.leads:
-            report.finish(run.rows)
+            report.finish(run.rows, config)
     if run.interrupted and run.progress < 1:
         raise KeyboardInterrupt
 

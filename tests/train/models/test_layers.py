@@ -27,6 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*weight_norm", "ignore:None of 
 @pytest.fixture(autouse=True)
 def no_measurements(monkeypatch):
     monkeypatch.setattr(reports, "MEASURED_AGAINST", ())
+    monkeypatch.setattr(reports, "_learning_curve", lambda *_: b"")
 
 
 def tiny(algorithm="ppo", steps=300, **settings):
@@ -259,6 +260,7 @@ def test_noise_is_allowed_where_there_is_no_ratio(tmp_path):
     assert train(tiny("dqn", steps=1), tmp_path, model=Noisy).exists()
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_graph_model_on_two_threads(tmp_path):
     settings = {"start_from": None, "opponents": "self", "ppo": {"games": 1024, "turns": 4}}
     config = load_config(EXAMPLES / "graph.toml", steps=1, threads=2, **settings)
