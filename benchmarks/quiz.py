@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from dominoes_rl import Game
 from dominoes_rl.agents import load_agent
 from dominoes_rl.evaluate import evaluate, quiz
-from dominoes_rl.evaluate.coach import NEGLIGIBLE, ask_coach, is_clear, load_coach
+from dominoes_rl.evaluate.coach import NEGLIGIBLE, ask_coach, load_coach
 from dominoes_rl.evaluate.quizzes import FOLDER, STANDARD, read_questions
 
 AGENTS = ["random", "greedy", "easy", "medium", "hard", "heuristic", "expert"]
@@ -57,14 +57,10 @@ def coach() -> None:
     for name in ("expert", "search", "master"):
         agent, moves = load_agent(name), []
         for view, values, *_ in questions:
-            said = ask_coach(load_coach(view.rules, agent), view, SEED)
-            best = max(said.values, key=said.values.get)
-            for action, value in said.values.items():
-                gap, true_gap = said.values[best] - value, values[best] - values[action]
-                is_costly = max(values.values()) - values[action] > 5
-                moves.append(
-                    (gap >= NEGLIGIBLE, is_clear(gap, said.errors[action]), true_gap <= 0, is_costly)
-                )
+            for said in ask_coach(load_coach(view.rules, agent), view, SEED).verdicts:
+                is_wrong = values[said.best] <= values[said.played]
+                is_costly = max(values.values()) - values[said.played] > 5
+                moves.append((said.cost >= NEGLIGIBLE, said.is_mistake, is_wrong, is_costly))
         any_gap, clear_gap, wrong, costly = np.transpose(moves)
         for rule, called in (("Any gap", any_gap), ("A gap beyond its noise", clear_gap)):
             row(f"`{name}`", rule, called.sum(), _share(wrong[called]), _share(called[costly]))

@@ -228,7 +228,7 @@ class Beliefs:
 
 
 class Posterior:
-    """The uniform distribution over the shuffles that fit a view, in terms of the slots of slots.py."""
+    """The uniform distribution over the shuffles that fit a view, as matchings of slots and tiles."""
 
     def __init__(self, view: View) -> None:
         self.tables = table_from_view(view)

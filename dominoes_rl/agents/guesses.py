@@ -11,10 +11,11 @@ from dominoes_rl.agents.compiled.agent import CompiledAgent
 from dominoes_rl.agents.compiled.choose import score_moves
 from dominoes_rl.agents.compiled.state import HEURISTIC, AgentState, CompiledAgents
 from dominoes_rl.engine import View
+from dominoes_rl.engine.chance import shuffle
 from dominoes_rl.engine.play import forced_action
 from dominoes_rl.engine.public import note_action, note_deal
 from dominoes_rl.engine.rebuild import history_array
-from dominoes_rl.engine.table import NOTHING, copy_tables, draw_action
+from dominoes_rl.engine.table import NOTHING, Table, copy_tables, draw_action
 
 # The other seats are taken to play like the guide at a temperature, and a share of the time at random.
 # These pairs fit the choices of rule bots, networks and searchers together, so they assume no one opponent.
@@ -22,7 +23,7 @@ LIKE_THE_HEURISTIC, LIKE_A_NETWORK = (1.0, 0.2), (3.5, 0.1)
 
 
 class GuessedDeals(NamedTuple):
-    """Guesses at the hidden tiles, in a form that kernels take. slots.py says what a slot is."""
+    """Guesses at the hidden tiles, in a form that kernels take. beliefs.py says what a slot is."""
 
     tables: np.ndarray  # the position as the mover knows it, and two more tables to work on
     shuffles: np.ndarray  # (deals, slots): the tile in each slot
@@ -102,3 +103,14 @@ def _chance_of(state: AgentState, action: int, temperature: float) -> float:
     for i in range(state.choices):
         total += math.exp(min((state.scores[i] - own) / temperature, 50.0))
     return 1 / total
+
+
+@inline
+def lay_out(table: Table, state: AgentState, tiles: np.ndarray, owners: np.ndarray) -> None:
+    """Put each slot's tile in its owner's hand, unless it has since been laid, or in the boneyard."""
+    for slot in range(len(owners)):
+        if owners[slot] < table.players:
+            table.hands[owners[slot]] |= (1 << tiles[slot]) & ~table.line
+        else:  # the boneyard's slots come last, as in the stock
+            table.stock[table.tiles - len(owners) + slot] = tiles[slot]
+    shuffle(state, table.stock, table.tiles - table.boneyard, table.tiles)

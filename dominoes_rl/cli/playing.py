@@ -131,7 +131,7 @@ def review(file: str, top: int, player: str | None, coach: str | None, seed: int
     from rich.console import Console
     from rich.progress import track
 
-    from dominoes_rl.evaluate.coach import Losses, load_coach, review_record, verdict_in_words
+    from dominoes_rl.evaluate.coach import Losses, gravity, load_coach, review_record, verdict_in_words
     from dominoes_rl.evaluate.formatting import table
     from dominoes_rl.records.file import iter_records
     from dominoes_rl.render.words import bracketed, counted, seat_names
@@ -165,20 +165,21 @@ def review(file: str, top: int, player: str | None, coach: str | None, seed: int
             losses[names[verdict.view.seat]].add(verdict)
             if verdict.is_mistake:
                 worst.append((number, names[verdict.view.seat], verdict))
-        worst = heapq.nlargest(top, worst, key=lambda entry: entry[2].cost)
+        worst = heapq.nlargest(top, worst, key=lambda entry: gravity(entry[2]))
 
     skipped = f", {counted(len(damaged), 'damaged line')} skipped" if damaged else ""
     click.echo(f"{counted(games, 'game')}, {counted(hands, 'hand')}{skipped}.")
-    click.echo("\nThe costliest moves, in expected points:" if worst else "\nThe coach found no mistake.")
+    click.echo("\nThe costliest moves:" if worst else "\nThe coach found no clear mistake.")
     for rank, (number, name, verdict) in enumerate(worst, 1):
-        view = verdict.view
+        view, words = verdict.view, verdict_in_words(verdict).replace(". ", "\n     ")
         ends = "ends {} and {}".format(*view.ends) if view.ends else "to lead"
         click.echo(
             f"{rank:>3}. Game {number}, hand {verdict.hand + 1}, turn {len(view.history)}: {name}, {ends}\n"
             f"     holding {bracketed(view.hand)}\n"
-            f"     {verdict_in_words(verdict)}"
+            f"     {words}"
         )
     if losses:
+        click.echo("".join(f"\n{name}: {each}" for name, each in sorted(losses.items())))
         click.echo("\nPoints lost a decision, beside what built-in agents would lose in the same positions:")
         rows = [
             [name, f"{each.decisions:,}", *(f"{loss:.2f}" for loss in (each.own, *each.built_in.values()))]

@@ -15,7 +15,15 @@ from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Game, HandResult, View
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.scoring import terms_of
-from dominoes_rl.evaluate.coach import Losses, ask_coach, move_in_words, review_record, verdict_in_words
+from dominoes_rl.evaluate.coach import (
+    Losses,
+    ask_coach,
+    gravity,
+    hint_in_words,
+    move_in_words,
+    review_record,
+    verdict_in_words,
+)
 from dominoes_rl.evaluate.holdings import holdings
 from dominoes_rl.evaluate.running.job import what_it_raised
 from dominoes_rl.notation.moves import NotATileError, WrittenTile, read_tile, tidy, ways_to_lay
@@ -100,10 +108,14 @@ class TerminalMatch:
         except InputError as error:  # no reason to end the game: the next save has this hand too
             _say(f"Not saved: {error}", fg="red")
         verdicts = review_record(record, self.coach, seats=[YOU], hand=finished)
+        this_hand = Losses([self.rules])
         for verdict in verdicts:
             self.losses.add(verdict)
-        if worst := next((verdict for verdict in verdicts if verdict.is_mistake), None):
-            _say(f"Your costliest move: {verdict_in_words(worst)}.", fg="cyan")
+            this_hand.add(verdict)
+        if verdicts:
+            _say(str(this_hand), fg="cyan")
+        if mistakes := [verdict for verdict in verdicts if verdict.is_mistake]:
+            _say(f"Your costliest move: {verdict_in_words(max(mistakes, key=gravity))}.", fg="cyan")
 
     def _their_turn(self, seat: int) -> list[int]:
         actions: list[int] = []
@@ -188,11 +200,13 @@ class TerminalMatch:
                 return typed
 
     def _hint(self, view: View) -> None:
-        explanation = ask_coach(self.coach, view)
-        is_exact = getattr(explanation, "exact", False)
-        _say("Exact points under best play:" if is_exact else "Expected points for this hand:", fg="cyan")
-        for action, value in sorted(explanation.values.items(), key=lambda item: -item[1]):
-            _say(f"  {move_in_words(action, view)}  {value:+5.1f}", fg="cyan")
+        verdicts, explanation = ask_coach(self.coach, view)
+        _say(" ".join(hint_in_words(verdicts)), fg="cyan")
+        for verdict in verdicts:
+            action, chances = verdict.played, verdict.chances
+            points = f"{verdict.points[action]:+z5.1f} points in this hand"
+            chance = f", {chances[action]:5.1%} to win the match" if chances else ""
+            _say(f"  {move_in_words(action, view)}  {points}{chance}", fg="cyan")
         for holding in holdings(view, explanation.beliefs):
             _say(f"{self.names[holding.seat]} {holding}", fg="cyan")
 
@@ -221,9 +235,6 @@ def _say(words: str, **style: Any) -> None:
     for line in printable(words).split("\n"):
         wrapped = textwrap.fill(line, WIDTH, subsequent_indent="    ", break_on_hyphens=False)
         click.secho(wrapped, **style)
-
-
-# From what a person types to the actions that it could mean.
 
 
 def actions_meant(typed: str, view: View) -> list[int]:

@@ -1,22 +1,25 @@
 """The coach: what each move is worth, and which moves of a record cost most."""
 
+import functools
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl.agents import load_agent
+from dominoes_rl.agents.explanation import Explanation
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.protocol import check_rules
 from dominoes_rl.agents.search.endgame import solved_values
+from dominoes_rl.agents.search.points import points_and_chances
 from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.records.record import Record, checked_record
+from dominoes_rl.render.words import counted
 
 NEGLIGIBLE = 0.05  # points; such a cost would print as 0.0
 STANDARD_ERRORS = 2.5  # how many of them a cost must exceed to be called a mistake
@@ -40,13 +43,21 @@ class Verdict(_Decision):
         hand: Which hand it was in, as an index into the record's `results`.
         view: What the mover knew.
         played: The action that it chose.
-        values: The net points that the coach expects from each legal action.
+        values: What the coach ranks the legal actions by. Far from the target, they are close to `points`.
         error: The standard error of `cost`, or 0 if the coach states none.
         exact: Whether the position was solved, so that the values are the net points under best play.
+        points: The net points of this hand that the coach expects from each legal action.
+        chances: The chance of winning the match after each, or None if the coach knows only points.
     """
 
     error: float = 0.0
     exact: bool = False
+    chances: dict[int, float] | None = None
+
+    @functools.cached_property
+    def points(self) -> dict[int, float]:
+        """The net points of each legal action. They are the values, unless a review has set them."""
+        return self.values
 
     @property
     def best(self) -> int:
@@ -55,13 +66,18 @@ class Verdict(_Decision):
 
     @property
     def cost(self) -> float:
-        """The expected net points that the played action gave up against the best one."""
+        """How far the played action's value falls short of the best one's."""
         return self.values[self.best] - self.values[self.played]
+
+    @property
+    def points_lost(self) -> float:
+        """The expected net points that it gave up against the best action, or 0 if it scores more."""
+        return max(self.points[self.best] - self.points[self.played], 0.0)
 
     @property
     def is_mistake(self) -> bool:
         """Whether the cost is more than the coach's own noise."""
-        return is_clear(self.cost, self.error)
+        return self.cost >= NEGLIGIBLE and self.cost > STANDARD_ERRORS * self.error
 
 
 def with_error(verdict: Verdict, error: float, exact: bool) -> Verdict:
@@ -69,8 +85,10 @@ def with_error(verdict: Verdict, error: float, exact: bool) -> Verdict:
     return verdict
 
 
-def is_clear(gap: float, error: float) -> bool:
-    return gap >= NEGLIGIBLE and gap > STANDARD_ERRORS * error
+def gravity(verdict: Verdict) -> tuple[float, float]:
+    """People see first the mistakes that lost most of the chance of the match, and then most points."""
+    chances = verdict.chances
+    return chances[verdict.best] - chances[verdict.played] if chances else 0.0, verdict.points_lost
 
 
 def plays(name: str, rules: Rules) -> bool:
@@ -97,15 +115,32 @@ def load_coach(rules: Rules, coach: AgentSpec | Seats | None = None) -> Seats:
     return seats
 
 
-def ask_coach(coach: Seats, view: View, seed: int = 0, game: str = "hint") -> Any:
-    """The coach's explanation. A network can't solve a position by itself, so that is done for it."""
+class Advice(NamedTuple):
+    """All that is shown of one position, in a hint or a review."""
+
+    verdicts: list[Verdict]  # on each move that lays a tile, as if it were played, the best first
+    explanation: Any  # a user's coach need give only its `values`
+
+
+def ask_coach(coach: Seats, view: View, seed: int = 0, game: str = "hint", hand: int = 0) -> Advice:
     # The random numbers come from the position, so that a hint and a review of it always agree.
-    rng = np.random.default_rng([seed, mask_of(view.hand), len(view.history)])
-    explanation = coach.explain(view, rng, game)
-    if isinstance(coach.agent, Policy) and explanation.values and (solved := solved_values(view)) is not None:
-        values = dict(zip(view.legal_actions, solved.tolist(), strict=True))
-        return replace(explanation, values=values, errors=dict.fromkeys(values, 0.0), exact=True)
-    return explanation
+    said = coach.explain(view, np.random.default_rng([seed, mask_of(view.hand), len(view.history)]), game)
+    values, errors, exact = said.values, getattr(said, "errors", {}), getattr(said, "exact", False)
+    is_for_the_match = isinstance(said, Explanation) and bool(values)
+    if isinstance(coach.agent, Policy) and values:
+        is_for_the_match = coach.agent.network_for(view.rules).notes.get("objective") != "points"
+        if (solved := solved_values(view)) is not None:  # a network can't solve a position by itself
+            values, errors, exact = dict(zip(view.legal_actions, solved.tolist(), strict=True)), {}, True
+    points, chances = values, None
+    if is_for_the_match:
+        both = points_and_chances(view, np.array([values[action] for action in view.legal_actions]), exact)
+        points, chances = (dict(zip(view.legal_actions, each.tolist(), strict=True)) for each in both)
+    verdicts = [
+        with_error(Verdict(hand, view, each, values), errors.get(each, 0.0), exact) for each in values
+    ]
+    for verdict in verdicts:
+        verdict.points, verdict.chances = points, chances
+    return Advice(sorted(verdicts, key=lambda verdict: verdict.cost), said)
 
 
 def review_record(
@@ -147,10 +182,8 @@ def review_record(
     for number, game, action in record.positions():
         wanted = hand in (None, number) and (seats is None or game.seat in seats)
         if wanted and len(game.legal_actions) > 1:
-            view = game.view(game.seat)
-            said = ask_coach(explainer, view, seed, "review")  # a user's coach need give only the values
-            error, exact = getattr(said, "errors", {}).get(action, 0.0), getattr(said, "exact", False)
-            verdicts.append(with_error(Verdict(number, view, action, said.values), error, exact))
+            advice = ask_coach(explainer, game.view(game.seat), seed, "review", number)
+            verdicts += [verdict for verdict in advice.verdicts if verdict.played == action]
     return sorted(verdicts, key=lambda verdict: -verdict.cost)
 
 
@@ -160,38 +193,67 @@ def move_in_words(action: int, view: View) -> str:
     return f"{words} on the {placement[0]}" if placement and view.ends else words
 
 
+def hint_in_words(verdicts: list[Verdict]) -> tuple[str, str]:
+    """Which move is best, and what decided that. The verdicts are those of an `Advice`."""
+    if len(verdicts) < 2:
+        return "Only one move." if verdicts else "Nothing fits.", ""
+    best, names = verdicts[0], {each.played: move_in_words(each.played, each.view) for each in verdicts}
+    close = [each for each in verdicts if not each.is_mistake]
+    label = "Best" if len(close) == 1 else "Tied" if close[-1].cost < NEGLIGIBLE else "Too close to call"
+    answer = f"{label}: {', '.join(names[each.played] for each in close)}."
+    if best.exact:
+        return answer, "The points decide. Both hands are known, so they are exact under best play."
+    if not best.chances:
+        return answer, "The points decide. They are estimates."
+    richest = max(verdicts, key=lambda each: each.points[each.played])
+    gives_up = richest.is_mistake and richest.points[richest.played] > best.points[best.played] + NEGLIGIBLE
+    although = f", although {names[richest.played]} would score more in this hand" * gives_up
+    return answer, f"The chance of winning the match decides{although}. The figures are estimates."
+
+
 def verdict_in_words(verdict: Verdict) -> str:
     played, best = (
-        f"{move_in_words(action, verdict.view)} ({verdict.values[action]:+.1f})"
+        f"{move_in_words(action, verdict.view)} ({verdict.points[action]:+z.1f})"
         for action in (verdict.played, verdict.best)
     )
-    return f"{played} cost {'exactly ' * verdict.exact}{verdict.cost:.1f} points; better was {best}"
-
-
-# A player's loss per decision, beside what built-in agents would have lost in the same positions.
+    lost = f"{'exactly ' * verdict.exact}{verdict.points_lost:.1f}"
+    words = f"{played} cost {lost if verdict.points_lost >= NEGLIGIBLE else 'no'} points; better was {best}"
+    if not verdict.chances:
+        return words
+    after, possible = verdict.chances[verdict.played], verdict.chances[verdict.best]
+    return f"{words}. Chance of the match: {after:.1%} instead of {possible:.1%}"
 
 
 class Losses:
-    """Running totals, for decisions under any of these rules."""
+    """A player's losses under any of these rules, and what built-in agents would lose in its positions."""
 
     def __init__(self, rule_sets: Iterable[Rules]) -> None:
         rule_sets = set(rule_sets)
         names = [name for name in FOR_SCALE if all(plays(name, rules) for rules in rule_sets)]
         self._agents: dict[str, Any] = {name: load_agent(name) for name in names}
-        self._own, self._theirs = 0.0, dict.fromkeys(names, 0.0)
-        self.decisions = 0
+        self._theirs = dict.fromkeys(names, 0.0)
+        self.total, self.decisions, self.best_moves, self.mistakes = 0.0, 0, 0, 0
 
     def add(self, verdict: Verdict) -> None:
         self.decisions += 1
-        self._own += verdict.cost
+        self.best_moves += verdict.cost < NEGLIGIBLE
+        self.mistakes += verdict.is_mistake
+        self.total += verdict.points_lost
         for name, agent in self._agents.items():
             for action, chance in agent.probabilities(verdict.view).items():
-                self._theirs[name] += chance * (verdict.values[verdict.best] - verdict.values[action])
+                self._theirs[name] += chance * max(verdict.points[verdict.best] - verdict.points[action], 0)
 
     @property
     def own(self) -> float:
-        return self._own / self.decisions
+        return self.total / self.decisions
 
     @property
     def built_in(self) -> dict[str, float]:
         return {name: total / self.decisions for name, total in self._theirs.items()}
+
+    def __str__(self) -> str:
+        best = f"the best move in {self.best_moves} of {counted(self.decisions, 'decision')}"
+        if self.best_moves == self.decisions:
+            return f"Well played: {best}."
+        found = counted(self.mistakes, "clear mistake") if self.mistakes else "No clear mistake"
+        return f"{found}, with {best}. About {self.total:.1f} points were lost in all."

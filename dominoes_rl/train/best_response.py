@@ -24,6 +24,10 @@ SCRATCH = "scratch"
 MATCHES, HANDS = 10_000, 100_000  # played to measure the response
 FINE_TUNING = {"learning_rate": 0.001, "entropy": 0.003}  # the default steps would undo a strong start
 ENOUGH_DECISIONS = 500_000  # on the double-six set; a response that learned from fewer has hardly begun
+WEAK_BOUND = (
+    "This bound is weak: the response doesn't search, and it finds little or nothing in a strong agent.\n"
+    "For a second bound, which is often higher, evaluate master (or search, on other sets) against the agent."
+)
 
 # For keeping a budget in seconds.
 UPDATES = 40  # the fewest that it should have room for
@@ -80,9 +84,10 @@ class Exploit:
             won = f"{self.lower_bound:.1%} of matches (an even share is {even:.0%})"
         else:
             even, won = 0, f"{self.lower_bound:+.2f} net points a hand"
-        verdict = f"Lower bound: the best response wins at least {won}. A better-trained one may win more."
+        verdict = f"Lower bound: the best response wins at least {won}."
         if self.lower_bound <= even:
             verdict += "\nSo this run found no weakness, which doesn't show that there is none."
+        verdict += f"\n{WEAK_BOUND}"
         return f"{self.evaluation}\n\n{verdict}" + (f"\nWarning: {self.warning}" if self.warning else "")
 
 
@@ -139,6 +144,8 @@ def exploit(
 def _config(agent: str, settings: dict[str, Any], is_named: bool = True) -> TrainConfig:
     if "opponents" in settings:
         raise InputError("the agent is the only opponent of its response; leave out opponents")
+    if "partner" in settings:
+        raise InputError("a response holds its whole side; leave out partner")
     settings = {**settings, "opponents": [agent]}
     given = load_config(**settings)
     if (given.start_from or "").lower() == SCRATCH:

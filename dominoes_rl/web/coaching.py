@@ -9,7 +9,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.engine import View
 from dominoes_rl.engine.observation import decode_observation, observation_slices, parts
 from dominoes_rl.engine.rebuild import observation_of
-from dominoes_rl.evaluate.coach import Losses, ask_coach, is_clear, review_record
+from dominoes_rl.evaluate.coach import Losses, Verdict, ask_coach, gravity, hint_in_words, review_record
 from dominoes_rl.evaluate.holdings import Holding, holdings
 from dominoes_rl.records.record import Record
 from dominoes_rl.web.games import past_frames
@@ -23,19 +23,21 @@ COSTLIEST_MOVES = 4
 def hint_json(view: View) -> Json:
     if not view.legal_actions:
         raise InputError("The hand is over, so there is no move to hint at.")
-    explanation = ask_coach(coach_for(view.rules), view)
-    ranked = sorted(explanation.values.items(), key=lambda item: -item[1])
-    moves = [
-        move_json(action, view)
-        | {"value": value, "worse": is_clear(ranked[0][1] - value, explanation.errors[action])}
-        for action, value in ranked
-    ]
+    verdicts, explanation = ask_coach(coach_for(view.rules), view)
+    answer, reason = hint_in_words(verdicts)
     return {
         "seat": view.seat,
-        "moves": moves,
-        "exact": explanation.exact,
+        "moves": [_valued_move(each.played, each) | {"worse": each.is_mistake} for each in verdicts],
+        "answer": answer,
+        "reason": reason,
+        "exact": any(verdict.exact for verdict in verdicts),
         "holdings": [_holding_json(holding, view) for holding in holdings(view, explanation.beliefs)],
     }
+
+
+def _valued_move(action: int, verdict: Verdict) -> Json:
+    figures = {"value": verdict.values[action], "points": verdict.points[action]}
+    return move_json(action, verdict.view) | figures | {"chance": verdict.chances and verdict.chances[action]}
 
 
 def _holding_json(holding: Holding, view: View) -> Json:
@@ -56,12 +58,12 @@ def review_json(record: Record, hand: int, seats: Collection[int] | None) -> Jso
             "step": steps[verdict.view],
             "number": len(verdict.view.history) + 1,
             "seat": verdict.view.seat,
-            "played": move_json(verdict.played, verdict.view),
-            "best": move_json(verdict.best, verdict.view),
+            "played": _valued_move(verdict.played, verdict),
+            "best": _valued_move(verdict.best, verdict),
             "cost": float(verdict.cost),
             "exact": verdict.exact,
         }
-        for verdict in verdicts
+        for verdict in sorted(verdicts, key=gravity, reverse=True)
         if verdict.is_mistake
     ]
     losses: dict[int, Losses] = defaultdict(lambda: Losses([record.rules]))
@@ -72,6 +74,7 @@ def review_json(record: Record, hand: int, seats: Collection[int] | None) -> Jso
         "mistakes": mistakes[:COSTLIEST_MOVES],
         "losses": [
             {"seat": seat, "decisions": each.decisions, "own": each.own, "built_in": each.built_in}
+            | {"summary": str(each)}
             for seat, each in sorted(losses.items())
         ],
     }

@@ -128,8 +128,9 @@ def test_a_capicua_is_announced(play):
 def test_hints_change_nothing_in_the_game(play, tmp_path):
     plain = play("random", "--target", 10, "--record", tmp_path / "games.jsonl")
     hinted = play("random", "--target", 10, "--record", tmp_path / "games.jsonl", "--hints")
-    assert "Expected points" not in plain.output
-    assert re.search(r"Expected points.*\n  \d-\d on the \d +[+-]\d", hinted.output)
+    assert "to win the match" not in plain.output
+    assert re.search(r"\n  \d-\d on the \d +[+-][\d.]+ points in this hand, +[\d.]+% to win", hinted.output)
+    assert re.search(r"the best move in \d+ of \d+", plain.output)
     assert "Why:" in hinted.output
     first, second = read_records(tmp_path / "games.jsonl").records
     assert first == second

@@ -12,7 +12,16 @@ from dominoes_rl.agents import Beliefs, load_agent
 from dominoes_rl.agents.explanation import first_alike
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import Record, read_records, review_record, write_records
-from dominoes_rl.evaluate.coach import Losses, Verdict, ask_coach, default_coach, load_coach, with_error
+from dominoes_rl.evaluate.coach import (
+    Losses,
+    Verdict,
+    ask_coach,
+    default_coach,
+    hint_in_words,
+    load_coach,
+    verdict_in_words,
+    with_error,
+)
 from dominoes_rl.evaluate.holdings import holdings, reasons
 from tests.agents.playing import decisions, positions
 
@@ -206,8 +215,69 @@ def test_a_player_loses_what_its_namesake_would():
 def test_following_the_hint_never_costs_anything(rules):
     coach, game = load_coach(rules, "master(samples=40)"), Game(rules, seed=5)  # a very noisy one
     while len(game.results) < 2:
-        values = ask_coach(coach, game.view(game.seat)).values or dict.fromkeys(game.legal_actions, 0)
-        game.play(max(values, key=values.get))
+        hint = ask_coach(coach, game.view(game.seat)).verdicts
+        game.play(hint[0].played if hint else game.legal_actions[0])
     verdicts = review_record(Record.of(game), "master(samples=40)")
     assert len(verdicts) > 8
-    assert {verdict.cost for verdict in verdicts} == {0}
+    assert {(verdict.cost, verdict.points_lost) for verdict in verdicts} == {(0, 0)}
+
+
+def test_points_and_chances_foretell_what_happens_late_in_a_match():
+    rules, rng, expert, rows = Rules(target=20), np.random.default_rng(0), load_agent("expert"), []
+    coach = load_coach(rules, expert)
+    for seed in range(150):
+        game, hints = Game(rules, seed=seed), []
+        while game.winner is None:
+            if len(game.legal_actions) > 1 and rng.random() < 0.2:
+                hints.append((len(game.results), ask_coach(coach, game.view(game.seat)).verdicts[0]))
+            game.play(expert.act(game.view(game.seat), rng))
+        for hand, hint in hints:
+            result, seat, best = game.results[hand], hint.view.seat, hint.best
+            scored, won = result.points * (1 if result.winner == seat else -1), game.winner == seat
+            rows.append((hint.values[best], hint.points[best], scored, hint.chances[best], won))
+            laid = filter(None, (rules.placement(action) for _, action in hint.view.history))
+            assert abs(hint.points[best]) <= 168 - sum(map(sum, laid))
+            assert hint.chances[best] == max(hint.chances.values())
+    values, points, scored, chances, won = np.transpose(rows)
+    assert np.polyfit(points - values, scored - values, 1)[0] == pytest.approx(1, abs=0.4)
+    assert np.polyfit(points, scored, 1)[0] == pytest.approx(1, abs=0.25)
+    assert np.polyfit(chances, won, 1) == pytest.approx([1, 0], abs=0.15)
+
+
+def verdicts_on(values, errors, points=None, exact=False):
+    view = next(game.view(game.seat) for game in decisions(Rules(), 0) if len(game.legal_actions) == 3)
+    values, points = (dict(zip(view.legal_actions, each, strict=True)) for each in (values, points or values))
+    verdicts = [with_error(Verdict(0, view, action, values), errors, exact) for action in values]
+    for verdict in verdicts:
+        verdict.points, verdict.chances = points, {key: 0.5 + value / 100 for key, value in values.items()}
+    return verdicts
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (([5, 1, 0], 1), r"Best: [^,]+\. The chance of winning the match decides\."),
+        (([5, 4, 0], 1), r"Too close to call: [^,]+, [^,]+\. "),
+        (([5, 5, 5], 0, None, True), r"Tied: .+, .+, .+\. The points decide.*exact"),
+        (([5, 1, 0], 1, [2, 1, 6]), r"Best: .*, although \d-\d on the \d would score more in this hand"),
+    ],
+)
+def test_a_hint_says_what_decided(arguments, words):
+    assert re.match(words, " ".join(hint_in_words(verdicts_on(*arguments))))
+
+
+def test_only_the_best_moves_are_well_played():
+    def said(*verdicts):
+        losses = Losses([Rules()])
+        for verdict in verdicts:
+            losses.add(verdict)
+        return str(losses)
+
+    best, close, poor = verdicts_on([5, 4, -20], 1, [3, 1.5, -4])
+    assert said(best, best) == "Well played: the best move in 2 of 2 decisions."
+    assert said(close, close) == (
+        "No clear mistake, with the best move in 0 of 2 decisions. About 3.0 points were lost in all."
+    )
+    assert re.match(r"1 clear mistake, .* 1 of 2 .* 7\.0 points", said(best, poor))
+    assert re.search(r"cost 7\.0 points.*: 30\.0% instead of 55\.0%", verdict_in_words(poor))
+    assert "cost no points" in verdict_in_words(verdicts_on([5, 1, 0], 1, [2, 1, 6])[2])

@@ -34,6 +34,7 @@ def test_the_command_reports_a_lower_bound_and_keeps_its_folder(tmp_path):
     assert "--resume" in CliRunner().invoke(main, command).stderr
     again = CliRunner().invoke(main, [*command, "--resume"]).stdout
     assert f"at least {found['lower_bound']:.1%} of matches" in again and "found no weakness" in again
+    assert "This bound is weak" in again
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,11 @@ def test_a_response_that_began_from_scratch_resumes_without_being_told_so(tmp_pa
     options = {"rules": {"hand_size": 6}, "steps": 1, "matches": 2, **QUICK}
     exploit("greedy", tmp_path, start_from="scratch", **options)
     assert exploit("greedy", tmp_path, resume=True, **options).start_from is None
+
+
+def test_a_response_takes_no_partner():
+    with pytest.raises(ValueError, match="leave out partner"):
+        _config("greedy", {"rules": {"players": 4, "teams": True}, "partner": "heuristic"})
 
 
 def test_a_setting_that_is_given_beats_the_fine_tuning_defaults():

@@ -219,7 +219,8 @@ def test_the_coach_and_the_teaching_panel(visit, dealer):
     settle(page)
     assert page.locator("#hand .value").count() == page.locator("#hand .fits").count() > 1
     assert "Drew on 6" in page.inner_text(".reasons")
-    assert "Estimates of the net points" in page.inner_text(".values + .note")
+    assert "The chance of winning the match decides" in page.inner_text(".values + .note")
+    assert page.inner_text("#hand .value.best") == page.inner_text(".values .points >> nth=0").split()[0]
     moves = page.locator(".values li").count()
     page.keyboard.press("t")
     settle(page)
@@ -241,7 +242,7 @@ def test_the_review_leads_to_the_costly_move_and_back(visit):
         page.click("#next")
     assert {"You", "expert", "greedy"} <= set(page.locator(".losses li span").all_inner_texts())
     number = show.get_attribute("aria-label").split()[-1]
-    played = page.inner_text(".mistakes li p >> nth=1").split()[1]
+    played = page.inner_text(".mistakes .played >> nth=0").split()[1]
     page.keyboard.press("m")
     listed = page.locator(f".log li:has(.number:text-is('{number}')) .tile")
     assert listed.get_attribute("aria-label") == played
@@ -250,8 +251,11 @@ def test_the_review_leads_to_the_costly_move_and_back(visit):
     verdict = page.get_attribute("#line", "aria-label"), hand_of(page)
     page.get_by_text("Review hand").click()
     show.click()
-    page.wait_for_selector(".values")
+    page.wait_for_selector("#transport")
+    settle(page)
     page.keyboard.press("ArrowRight")
+    settle(page)
+    assert show.is_visible()  # the review stays while its hand is replayed
     page.keyboard.press("m")
     assert page.inner_text(".log .number >> nth=0") == number
     page.click("#back")

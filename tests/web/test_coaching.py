@@ -17,4 +17,7 @@ def test_a_hint_and_a_review_say_when_values_are_exact():
     played = next(move for move in hint["moves"] if move["action"] == worst["played"]["action"])
     assert (played["worse"], hint["moves"][0]["worse"]) == (True, False)
     assert hint["moves"][0]["value"] - played["value"] == worst["cost"] == round(worst["cost"])
+    assert worst["played"] | {"worse": True} == played
+    assert played["points"] == played["value"]
+    assert 0 < played["chance"] < worst["best"]["chance"] < 1
     assert loss["own"] >= worst["cost"] / loss["decisions"]

@@ -157,12 +157,13 @@ def test_a_phone_brings_what_was_asked_for_into_view(visit, dealer, screen):
     page.evaluate("document.querySelector('#hand .fits').click()")  # a tap would scroll by itself
     settle(page)
     assert_in_view(".count", ".end")
-    move = {"kind": "lay", "tile": [6, 5]}
+    move = {"kind": "lay", "tile": [6, 5], "points": 1, "chance": 0.5}
     mistake = {"step": 0, "number": 2, "seat": 0, "cost": 1, "played": move, "best": move}
     review = {"choices": 1, "mistakes": [mistake], "losses": []}
     page.route("**/review", lambda route: route.fulfill(json=review))
     play_until(page, page.touchscreen.tap, "Next hand")
     page.get_by_text("What cost most?").tap()
     page.tap(".mistakes button")
-    page.wait_for_selector(".values")
+    page.wait_for_selector("#transport")
+    settle(page)
     assert_in_view(".count", ".end", "#hand button")

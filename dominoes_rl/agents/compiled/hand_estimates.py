@@ -1,7 +1,7 @@
 """Quick estimates of the other hands from `could_hold`, for the network's features.
 
 Each of a seat's tiles is a slot that allows some of the unseen tiles; older slots allow fewer. Filling the
-oldest first, uniformly, gives closed-form chances. Each seat is taken alone; beliefs/ has the exact account.
+oldest first, uniformly, gives closed-form chances. Each seat is taken alone; beliefs.py is exact.
 """
 
 from dominoes_rl._support.compiler.bits import count, lowest

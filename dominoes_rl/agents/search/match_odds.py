@@ -45,12 +45,30 @@ def match_gain(table: Table, before: np.ndarray, seat: int, match_winner: int, t
     return (now - was) / stake
 
 
+@kernel
+def match_chance(table: Table, seat: int, typical: float) -> float:
+    """A seat's chance of the match at the table's scores, however far the target is."""
+    own = total = 0.0
+    for side in range(num_sides(table)):
+        if table.scores[side] >= table.target:
+            return 1.0 if same_side(table, seat, side) else 0.0
+        strength = _strength(table.target - table.scores[side], typical)
+        total += strength
+        own += strength * same_side(table, seat, side)
+    return own / total
+
+
+@inline
+def _strength(to_go: int, typical: float) -> float:
+    return math.exp(-1.72 * math.sqrt(to_go / typical + 0.55))
+
+
 @inline
 def _chance(table: Table, before: np.ndarray, after: np.ndarray, seat: int, typical: float) -> float:
     own = total = 0.0
     for side in range(num_sides(table)):
         to_go = max(min(table.target - before[side], FAR) - (after[side] - before[side]), 1)
-        strength = math.exp(-1.72 * math.sqrt(to_go / typical + 0.55))
+        strength = _strength(to_go, typical)
         total += strength
         own += strength * same_side(table, seat, side)
     return own / total

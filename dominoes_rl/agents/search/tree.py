@@ -17,9 +17,9 @@ from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl._support.compiler.structs import Struct, field
 from dominoes_rl.agents.compiled.choose import choose, score_moves
 from dominoes_rl.agents.compiled.state import PER_MOVE, AgentState, CompiledAgents
-from dominoes_rl.agents.guesses import GuessedDeals
+from dominoes_rl.agents.guesses import GuessedDeals, lay_out
 from dominoes_rl.agents.search.match_odds import match_gain
-from dominoes_rl.engine.chance import shuffle, stream
+from dominoes_rl.engine.chance import stream
 from dominoes_rl.engine.play import forced_action, legal_actions, play
 from dominoes_rl.engine.table import NOTHING, Table, num_sides, same_side
 from dominoes_rl.engine.tiles import MAX_TILES
@@ -180,7 +180,7 @@ def play_out(
     now, guess, future = tables[0], tables[1], tables[2]
     for deal in range(len(deals.shuffles)):
         tables[1] = now
-        _lay_out(guess, state, deals.shuffles[deal], deals.owners)
+        lay_out(guess, state, deals.shuffles[deal], deals.owners)
         for move in range(len(actions)):
             tables[2] = guess
             play(future, actions[move])
@@ -247,14 +247,3 @@ def _reach_decision(table: Table) -> bool:
             return True
         play(table, action)
     return False
-
-
-@inline
-def _lay_out(table: Table, state: AgentState, tiles: np.ndarray, owners: np.ndarray) -> None:
-    """Put each slot's tile in its owner's hand, unless it has since been laid, or in the boneyard."""
-    for slot in range(len(owners)):
-        if owners[slot] < table.players:
-            table.hands[owners[slot]] |= (1 << tiles[slot]) & ~table.line
-        else:  # the boneyard's slots come last, as in the stock
-            table.stock[table.tiles - len(owners) + slot] = tiles[slot]
-    shuffle(state, table.stock, table.tiles - table.boneyard, table.tiles)

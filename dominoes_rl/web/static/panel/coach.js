@@ -6,6 +6,12 @@ import { isYou, percent, signed } from "../words.js";
 
 const moveName = ({ tile, kind }) => `${tileName(tile)}${kind === "lay" ? ` on the ${tile[0]}` : ""}`;
 
+const columns = () => h("p.columns", { "aria-hidden": true }, h("span", "Points this hand"), h("span", "Chance of match"));
+const figures = ({ points, chance }) => [
+  h("b.points", signed(points), h("span.unseen", " points this hand, ")),
+  h("b.chance", `${(100 * chance).toFixed(1)}%`, h("span.unseen", " to win the match")),
+];
+
 /** Chooses between the position on the table, which is "", and the review of a finished hand. */
 export function subjectPicker(game, reviewed, choose) {
   const hands = Array.from({ length: game.finished }, (_, hand) =>
@@ -15,27 +21,15 @@ export function subjectPicker(game, reviewed, choose) {
     h("label.picker", "About", h("select", { "data-key": "subject", onchange }, h("option", { value: "" }, "This position"), hands));
 }
 
-export function hintPage(game, { seat, moves, exact, holdings }) {
-  const widest = Math.max(1, ...moves.map((move) => Math.abs(move.value)));
+export function hintPage(game, { seat, moves, answer, reason, holdings }) {
   const rows = moves.map((move) =>
     h(`li${move.worse ? "" : ".best"}`,
-      drawTile(move.tile),
-      h("span.where", move.kind === "lay" ? `on the ${move.tile[0]}` : "lead"),
-      h(`span.swing${move.value < 0 ? ".loss" : ""}`, { "--share": Math.abs(move.value) / widest }),
-      h("b", signed(move.value))),
+      drawTile(move.tile), h("span.where", move.kind === "lay" ? `on the ${move.tile[0]}` : "lead"), figures(move)),
   );
-  const lede = moves.length > 1 ? `Best: ${moveName(moves[0])}.` : moves.length ? "Only one move." : "Nothing fits.";
   return [
     h("h2", isYou(game, seat) ? "Your move" : `${game.names[seat]} to move`),
-    h("p.lede", lede),
-    moves.length > 0 && [
-      h("ol.values", rows),
-      h("p.note", exact
-        ? "Exact: both hands are known, and these are the net points under best play."
-        : "Estimates of the net points from this hand, allowing for the match score."),
-      moves.filter((move) => !move.worse).length > 1 &&
-        h("p.note", exact ? "The marked moves are equally good." : "The marked moves are too close to tell apart."),
-    ],
+    h("p.lede", answer),
+    moves.length > 0 && [columns(), h("ol.values", rows), h("p.note", reason)],
     holdings.map((holding) => holdingSection(game, holding)),
   ];
 }
@@ -47,7 +41,7 @@ function holdingSection(game, { seat, reasons, likely, numbers }) {
     h("li", { "--share": Math.min(expected / Math.max(3, ...numbers), 1) },
       h("span.column"), h("b", number), h("span.unseen", ": "), expected < 1e-9 ? "none" : expected.toFixed(1)));
   return [
-    h("h2", `What ${game.names[seat]} probably ${isYou(game, seat) ? "hold" : "holds"}`),
+    h("h2", isYou(game, seat) ? "What you probably hold" : `What ${game.names[seat]} probably holds`),
     reasons.length
       ? h("ul.reasons", reasons.map((reason) => h("li", reason[0].toUpperCase() + reason.slice(1))))
       : h("p.note", "No draws or passes yet, so this goes by the tiles played."),
@@ -57,20 +51,25 @@ function holdingSection(game, { seat, reasons, likely, numbers }) {
   ];
 }
 
-export function reviewPage(game, hand, { choices, mistakes, losses }, revisit) {
-  const cards = mistakes.map(({ step, number, seat, played, best, cost, exact }) =>
+export function reviewPage(game, hand, { mistakes, losses }, revisit) {
+  const cards = mistakes.map(({ step, number, seat, played, best, exact }) =>
     h("li",
-      h("p", h("b.cost", `−${cost.toFixed(1)}`), h("span", `${game.names[seat]}, move ${number}${exact ? " (exact)" : ""}`),
-        h("button", { onclick: () => revisit(hand, step), "aria-label": `Show move ${number}` }, "Show")),
+      h("p", h("b", `${game.names[seat]}, move ${number}${exact ? " (exact)" : ""}`),
+        h("button", { "data-key": `show-${step}`, onclick: () => revisit(hand, step), "aria-label": `Show move ${number}` }, "Show")),
+      columns(),
       [["Played", played], ["Better", best]].map(([label, move]) =>
-        h("p", h("span.where", label), drawTile(move.tile, { label: null }), moveName(move)))),
+        h(`p.${label.toLowerCase()}`, h("span.move", h("span.where", label), " ", moveName(move)), figures(move)))),
   );
   return [
-    h("h2", `The moves that cost most in hand ${hand + 1}`),
-    cards.length
-      ? [h("ol.mistakes", cards),
-         h("p.note", "Points given away, judged on what the player could see. Those not marked exact are estimates.")]
-      : h("p.lede", choices ? "Well played: the coach found no clear mistake." : "Every move was forced."),
+    h("h2", `Review of hand ${hand + 1}`),
+    losses.length
+      ? losses.map(({ seat, summary }) => h("p.summary", !isYou(game, seat) && h("b", `${game.names[seat]}: `), summary))
+      : h("p.summary", "Every move was forced."),
+    cards.length > 0 && [
+      h("h2", "The moves that cost most"),
+      h("ol.mistakes", cards),
+      h("p.note", "Judged on what the player could see. The chance of the match decides, or the points where they are exact."),
+    ],
     losses.map((loss) => lossSection(game, loss)),
   ];
 }

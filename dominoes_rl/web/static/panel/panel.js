@@ -13,6 +13,7 @@ let position = null;
 let errand = 0; // counts the updates, so that a late answer is dropped
 let policy = null; // whose probabilities the teaching panel shows
 let reviewed = null; // the finished hand that the coach is asked about, in place of the position
+let latestReview = null; // kept, so that each step of a replay doesn't ask for it again
 
 /**
  * Keep up with the table. A `passing` position is about to be replaced, and a `past` one is in a replay.
@@ -20,7 +21,7 @@ let reviewed = null; // the finished hand that the coach is asked about, in plac
  */
 export function follow(newPosition) {
   position = newPosition;
-  reviewed = null;
+  if (!position.past || position.frame.hand !== reviewed) reviewed = null; // a review stays while its hand is replayed
   update();
 }
 
@@ -81,10 +82,16 @@ async function fetchPage({ game, frame, past, revisit }) {
   }
   if (frame.result || reviewed !== null) {
     const hand = reviewed ?? frame.hand;
-    return { page: reviewPage(game, hand, await get(`${path}/hands/${hand}/review`), revisit) };
+    const address = `${path}/hands/${hand}/review`;
+    if (latestReview?.address !== address) latestReview = { address, answer: await get(address) };
+    const show = (shown, step) => {
+      reviewed = shown;
+      revisit(shown, step);
+    };
+    return { page: reviewPage(game, hand, latestReview.answer, show) };
   }
   const hint = await get(`${path}/hint?${new URLSearchParams(where)}`);
-  return { page: hintPage(game, hint), advice: hint.moves };
+  return { page: hintPage(game, hint), advice: hint.moves.map((move) => ({ ...move, value: move.points })) };
 }
 
 TABS.forEach((name, index) => {
