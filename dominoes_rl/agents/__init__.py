@@ -6,5 +6,6 @@ from dominoes_rl.agents.load import load_agent
 from dominoes_rl.agents.networks.weights_file import save_policy
 from dominoes_rl.agents.protocol import Agent
 from dominoes_rl.agents.text_agent import TextAgent
+from dominoes_rl.notation.prose import parse_reply
 
-__all__ = ["Agent", "Beliefs", "Positions", "TextAgent", "load_agent", "save_policy"]
+__all__ = ["Agent", "Beliefs", "Positions", "TextAgent", "load_agent", "parse_reply", "save_policy"]

@@ -50,6 +50,9 @@ class Seats:
         self.in_batches = not self.is_compiled and acts_in_batches(self.agent)
         self.keeps_notes = takes(getattr(self.agent, "reset", None))
         self.forgets = hasattr(self.agent, "act_batch") and takes(getattr(self.agent, "forget", None), "ids")
+        # How many games a `TextAgent` may be asked about at once. It is 0 for any other agent.
+        calls_ahead = hasattr(self.agent, "call_ahead") and not (self.keeps_notes or self.in_batches)
+        self.concurrency: int = self.agent.concurrency if calls_ahead else 0
         self.game_ids: dict[Hashable, int] = {}  # of the games that it has been started in
         self._wants_forced_moves = not (self.is_ours or isinstance(self.agent, OneAtATime))
         can_be_built = isinstance(spec, str | os.PathLike | type) and (self.keeps_notes or not self.is_ours)
@@ -111,6 +114,18 @@ class Seats:
             raise IllegalAnswerError(class_name(self.agent), fault, view)
         return action
 
+    def call_ahead(self, view: View) -> None:
+        """Let it start on a view that `ask` will be given later. Whatever happens, end with `call_off`.
+
+        Its calls then overlap, but it is still asked in order, so nothing depends on which ends first.
+        """
+        if self.concurrency > 1:
+            self.agent.call_ahead(view)
+
+    def call_off(self) -> None:
+        if self.concurrency > 1:
+            self.agent.call_off()
+
     def ask_batch(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         """Its legal action in each of many decisions, if it acts `in_batches`."""
         return checked_batch(self.agent.act_batch(positions, rng), positions, class_name(self.agent))
@@ -136,8 +151,14 @@ class Seats:
             forced_actions(batch.tables, games, actions)
             if len(decisions := np.flatnonzero(actions == NOTHING)):
                 actions[decisions] = self.ask_games(rules, batch, games[decisions], rngs, True)
-        else:
-            actions[:] = [self.ask(batch.view(rules, game), next(rngs), game) for game in games.tolist()]
+            return actions
+        views = {game: batch.view(rules, game) for game in games.tolist()}
+        try:
+            for view in views.values() if self.concurrency else ():
+                self.call_ahead(view)
+            actions[:] = [self.ask(views[game], next(rngs), game) for game in games.tolist()]
+        finally:
+            self.call_off()
         return actions
 
     def explain(self, view: View, rng: np.random.Generator, game: Hashable = 0) -> Any:
@@ -161,7 +182,7 @@ class Seats:
         return seated[seat] if seated else self.agent
 
     def _instance(self, place: int) -> Agent:
-        if not self._spec or self.in_batches:
+        if not self._spec or self.in_batches or self.concurrency > 1:
             return self.agent
         spare = self._spare[place]
         if not spare:

@@ -1,37 +1,60 @@
 """`TextAgent`: a player made from a function from text to text, such as a call to a language model."""
 
-from collections.abc import Callable
+import concurrent.futures
+import functools
+import os
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from dominoes_rl import render
+from dominoes_rl._support.calls import ReplyLog, Threads, call_patiently
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl.agents.load import AgentSpec, load_agent
 from dominoes_rl.agents.protocol import choices, takes
 from dominoes_rl.engine import View
-from dominoes_rl.notation.prose import last_move_named
+from dominoes_rl.notation.prose import NoAnswerError, parse_reply
+from dominoes_rl.render.prompts import asking_again
 from dominoes_rl.render.words import counted
 
 MAX_RETRIES = 100
+MAX_CONCURRENCY = 1024
 QUOTED_BACK = 500  # how many characters from the end of a failed reply are shown to the model again
 QUOTED_IN_ERROR = 60
+GRACE = 10  # seconds that the calls in flight get to reach the log, when play stops early
+
+
+class _Exchange(NamedTuple):
+    """What came of asking about one decision."""
+
+    action: int | None
+    retries: int
+    illegal_answers: int
+    failure: str = ""
 
 
 class TextAgent:
-    """An agent that sends each decision to a function as a prompt, and plays the last move in the reply.
+    """An agent that sends each decision to a function as a prompt, and plays the answer in the reply.
 
-    Forced moves are played without asking. If a reply names no legal move, the function is asked again, with
-    the reason added to the prompt. Whatever the function raises is passed on.
+    Forced moves are played without asking, and replies are read by `parse_reply`. If one has no legal
+    answer, the function is asked again, with the reason added to the prompt.
 
     Args:
-        function: Takes a prompt, and returns the reply as text.
+        function: Takes a prompt, and returns the reply as text, or None. It may be async.
         retries: How many more times to ask after the first reply fails.
         fallback: An agent, or its name, that moves when every reply has failed. Results say how often it
             did. With None, `act` raises a `ValueError` instead.
         prompt: A function that makes the text for a view. None is `render.prompt`.
+        concurrency: How many calls may be in flight at once, each for a different game or position.
+        attempts: How many times a call that raises is made, with growing waits, before its error is passed
+            on. Such a call is no reply, so it never leads to the fallback.
+        log: A file that keeps every prompt and reply. A prompt that is already there isn't sent again.
 
     Attributes:
         fallbacks: How many moves the fallback has made for this object, or None if it has no fallback.
+        retries_made: How many times it has asked again.
+        illegal_answers: How many replies have answered with a move that wasn't legal.
 
     >>> from dominoes_rl import Rules, View
     >>> view = View.from_line(Rules(hand_size=2), 0, ["6-3", "4-0"], ["6-4"], hand_sizes=[2, 1])
@@ -44,57 +67,79 @@ class TextAgent:
 
     def __init__(
         self,
-        function: Callable[[str], str],
+        function: Callable[[str], str | Awaitable[str | None] | None],
         *,
         retries: int = 2,
         fallback: AgentSpec | None = None,
         prompt: Callable[[View], str] | None = None,
+        concurrency: int = 1,
+        attempts: int = 10,
+        log: str | os.PathLike[str] | None = None,
     ) -> None:
         if not takes(function, "prompt"):
             raise InputError(f"give a function that takes a prompt and returns text, not {brief(function)}")
         if prompt is not None and not takes(prompt, "view"):
             raise InputError(f"prompt must be a function from a view to text, not {brief(prompt)}")
+        if not isinstance(log, str | os.PathLike | None):
+            raise InputError(f"log must be the name of a file, not {brief(log)}")
         self._function, self._prompt = function, prompt or render.prompt
         self._retries = whole_number("retries", retries, 0, MAX_RETRIES)
+        self._attempts = whole_number("attempts", attempts, 1, MAX_RETRIES)
         self._fallback = None if fallback is None else load_agent(fallback)
+        self.concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
+        self._threads, self._log = Threads(self.concurrency), None if log is None else ReplyLog(log)
+        self._ahead: dict[int, tuple[View, concurrent.futures.Future[_Exchange]]] = {}  # by the view's id
         self.fallbacks = None if fallback is None else 0
+        self.retries_made = self.illegal_answers = 0
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         """One of the legal actions in this `view`. Only the fallback uses `rng`."""
         if len(choices(view)) == 1:
             return view.legal_actions[0]
-        prompt = self._prompt(view)
-        for _ in range(1 + self._retries):
-            reply = self._ask(prompt)
-            try:
-                return _action_in(reply, view)
-            except InputError as error:
-                reason = str(error)
-            prompt += _asking_again(reply, reason, view)
+        ahead = self._ahead.get(id(view))
+        exchange = ahead[1].result() if ahead else self._exchange(self._prompt(view), view)
+        self._ahead.pop(id(view), None)
+        self.retries_made += exchange.retries
+        self.illegal_answers += exchange.illegal_answers
+        if exchange.action is not None:
+            return exchange.action
         if self._fallback is None:
             raise InputError(
                 f"no legal move in {counted(1 + self._retries, 'attempt')}; give it retries or a fallback. "
-                f"The last reply ended {reply[-QUOTED_IN_ERROR:]!r}, but {reason}"
+                + exchange.failure
             )
         self.fallbacks = (self.fallbacks or 0) + 1
         return self._fallback.act(view, rng)
 
-    def _ask(self, prompt: str) -> str:
-        if not isinstance(reply := self._function(prompt), str):
+    def call_ahead(self, view: View) -> None:
+        """Start the calls for a `view` that `act` will soon be given. This is for `Seats`."""
+        if self.concurrency > 1 and len(view.legal_actions) > 1:
+            exchange = functools.partial(self._exchange, self._prompt(view), view)
+            self._ahead[id(view)] = view, self._threads.submit(exchange)
+
+    def call_off(self) -> None:
+        """Drop the calls that `act` won't need after all. This is for `Seats`."""
+        in_flight = [future for _, future in self._ahead.values() if not future.cancel()]
+        self._ahead.clear()
+        concurrent.futures.wait(in_flight, GRACE if self._log else 0)
+
+    def _exchange(self, prompt: str, view: View) -> _Exchange:
+        """Threads run this, so it changes nothing but the log."""
+        illegal = 0
+        for retries in range(1 + self._retries):
+            reply = (self._log.reply_to(prompt, self._call) if self._log else self._call(prompt)) or ""
+            # Some libraries start a reply with the prompt, whose moves aren't the model's choice.
+            reply = reply.rpartition(prompt)[2].strip() if prompt else reply
+            try:
+                return _Exchange(parse_reply(reply, view), retries, illegal)
+            except InputError as error:
+                reason = str(error)
+                illegal += not isinstance(error, NoAnswerError)
+            prompt += f"\n\nYour reply ended:\n{reply[-QUOTED_BACK:]}\n\n{asking_again(reason, view)}"
+        failure = f"The last reply ended {reply[-QUOTED_IN_ERROR:]!r}, but {reason}"
+        return _Exchange(None, self._retries, illegal, failure)
+
+    def _call(self, prompt: str) -> str | None:
+        if not isinstance(reply := call_patiently(self._function, prompt, self._attempts), str | None):
             raise InputError(f"the function must return the reply as text, not {brief(reply)}")
-        # Some libraries start a reply with the prompt, whose moves aren't the model's choice.
-        return reply.rpartition(prompt)[2].strip() if prompt else reply
-
-
-def _action_in(reply: str, view: View) -> int:
-    if (move := last_move_named(reply)) is None:
-        raise InputError("it names no move")
-    return view.parse_move(move)
-
-
-def _asking_again(reply: str, reason: str, view: View) -> str:
-    legal = ", ".join(map(view.rules.describe, view.legal_actions))
-    return (
-        f"\n\nYour reply ended:\n{reply[-QUOTED_BACK:]}\n\n"
-        f'That can\'t be played, because {reason}. End your reply with "Move:" and one of these: {legal}.'
-    )
+        return reply

@@ -20,6 +20,7 @@ COMMANDS = {
     "grade": "grade",
     "benchmark": "measuring",
     "quiz": "measuring",
+    "dataset": "dataset",
     "exploit": "training",
     "play": "playing",
     "serve": "playing",

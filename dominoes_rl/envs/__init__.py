@@ -6,6 +6,7 @@ from dominoes_rl.engine.observation import decode_observation, observation_slice
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.envs.batch import BatchEnv
 from dominoes_rl.envs.self_play import SelfPlay, link_decisions
+from dominoes_rl.envs.single_seat.text import TextEnv
 
 if TYPE_CHECKING:
     from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv
@@ -14,6 +15,7 @@ __all__ = [
     "BatchEnv",
     "SB3VecEnv",
     "SelfPlay",
+    "TextEnv",
     "decode_observation",
     "link_decisions",
     "observation_of",

@@ -2,6 +2,7 @@
 
 from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.evaluate.coach import review_record
+from dominoes_rl.evaluate.dataset import move_reward
 from dominoes_rl.evaluate.exact import SmallGame
 from dominoes_rl.evaluate.grading.folder import grade
 from dominoes_rl.evaluate.matches import evaluate
@@ -29,6 +30,7 @@ __all__ = [
     "evaluate",
     "grade",
     "iter_records",
+    "move_reward",
     "quiz",
     "read_records",
     "record_arrays",

@@ -8,6 +8,7 @@ from typing import Any
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.evaluate.statistics import Interval
+from dominoes_rl.render.words import counted
 
 
 def percent(value: float | None, interval: Interval | None) -> str:
@@ -29,8 +30,23 @@ def duration(seconds: float | None) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def fallback_note(name: str, fallbacks: int, decisions: int) -> str:
-    return printable(f"{name}: its fallback made {fallbacks:,} of its {decisions:,} decisions.")
+def fallback_notes(name: str, results: Iterable[Any], decisions: int | None = None) -> list[str]:
+    """What a `TextAgent`'s counts add up to in some scores or quiz results. Other agents get no note."""
+    results, sentences = list(results), []
+
+    def total(count: str) -> int:
+        return sum(getattr(each, count) or 0 for each in results)
+
+    if any(each.fallbacks is not None for each in results):
+        made = f"{total('fallbacks'):,} of its {decisions or total('decisions'):,}"
+        sentences.append(f"its fallback made {made} decisions.")
+    if any(each.retries is not None for each in results):
+        again, illegal = (
+            counted(total("retries"), "time"),
+            counted(total("illegal_answers"), "illegal answer"),
+        )
+        sentences.append(f"it was asked again {again}, and gave {illegal}.")
+    return [printable(f"{name}: {sentence}") for sentence in sentences]
 
 
 def made_with(versions: dict[str, str], weights_files: dict[str, str]) -> str:

@@ -4,6 +4,7 @@ import contextlib
 import heapq
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -20,7 +21,7 @@ from dominoes_rl.engine.scoring import most_points
 from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.engine.view import view_of
 from dominoes_rl.evaluate.coach import Verdict, verdict_in_words, with_error
-from dominoes_rl.evaluate.formatting import fallback_note, made_with, signed, table
+from dominoes_rl.evaluate.formatting import fallback_notes, made_with, signed, table
 from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Entrant, Job
 from dominoes_rl.evaluate.running.pool import WorkerPool
@@ -86,7 +87,7 @@ def write_questions(path: Path, questions: Iterable[Question], notes: dict[str, 
 
 class Answers(NamedTuple):
     verdicts: list[Verdict]
-    fallbacks: int | None  # how many of them a fallback gave, for an agent that has one
+    counts: dict[str, Any]  # a `TextAgent`'s, by the names of a `QuizResult`'s fields
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,8 @@ class QuizResult:
         fallbacks: For an agent with a fallback, how many of the answers the fallback gave. Otherwise None.
         versions: The versions of dominoes-rl, Python, NumPy and Numba that gave the answers.
         weights_files: The SHA-256 of each weights file that played, by the file's name.
+        retries: For a `TextAgent`, how many times it was asked again. Otherwise None.
+        illegal_answers: For a `TextAgent`, how many of its replies answered with a move that wasn't legal.
     """
 
     name: str
@@ -141,6 +144,8 @@ class QuizResult:
     fallbacks: int | None = None
     versions: dict[str, str] = field(default_factory=versions, compare=False)
     weights_files: dict[str, str] = field(default_factory=dict, compare=False)
+    retries: int | None = None
+    illegal_answers: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `dominoes-rl quiz --json` prints. It has the worst answers, and not every one."""
@@ -166,8 +171,7 @@ class QuizResult:
             table(["Boneyard", "Decisions", *(each.name for each in results)], rows),
         ]
         for result in results:
-            if result.fallbacks is not None:
-                parts.append(fallback_note(result.name, result.fallbacks, len(result.verdicts)))
+            parts += fallback_notes(result.name, [result], len(result.verdicts))
         if self.versus and self.difference_ci:
             low, high = self.difference_ci
             better = self.name if high < 0 else self.versus.name if low > 0 else None
@@ -194,7 +198,7 @@ def marked(
     weights: np.ndarray,
     versus: QuizResult | None = None,
 ) -> QuizResult:
-    verdicts, fallbacks = answers
+    verdicts, counts = answers
     costs, phases = np.array([verdict.cost for verdict in verdicts]), []
     for phase, sizes in PHASES.items():
         if (within := np.array([verdict.view.boneyard_size in sizes for verdict in verdicts])).any():
@@ -203,7 +207,7 @@ def marked(
     gap: Any = weighted_mean(costs - [each.cost for each in versus.verdicts], weights) if versus else ()
     asked = tuple(verdicts), tuple(weights.tolist())
     result = QuizResult(name, quiz, seed, *_mean_loss(costs, weights), tuple(phases), *asked, versus, *gap)
-    return replace(result, fallbacks=fallbacks)
+    return replace(result, **counts)
 
 
 def weighted_mean(samples: np.ndarray, weights: np.ndarray) -> tuple[float, Interval]:
@@ -302,14 +306,15 @@ def answers_to(questions: Sequence[Question], job: Job, pool: WorkerPool, progre
     if is_compiled(job.entrants[0].agent):
         pool = WorkerPool(1)  # it has finished before a worker could start
     actions: list[int] = []
-    fell_back: list[bool] = []
+    counts = Counter[str]()
     with contextlib.closing(pool.play(job, len(questions))) as chunks:
         for played in chunks:
             actions += played.actions
-            fell_back += [each for _, _, each in played.fallbacks]
+            for _, _, added in played.counts:
+                counts.update(added)
             progress(len(actions), len(questions))
     verdicts = [
         with_error(Verdict(0, view, action, values), error, exact=not error)
         for (view, values, error, _), action in zip(questions, actions, strict=True)
     ]
-    return Answers(verdicts, sum(fell_back) if fell_back else None)
+    return Answers(verdicts, dict(counts))

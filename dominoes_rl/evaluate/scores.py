@@ -1,7 +1,6 @@
 """From the outcomes of games to each agent's figures."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,7 +10,7 @@ from dominoes_rl._support.checks import printable
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.engine.scoring import most_points
-from dominoes_rl.evaluate.formatting import duration, fallback_note, made_with, percent, signed, table
+from dominoes_rl.evaluate.formatting import duration, fallback_notes, made_with, percent, signed, table
 from dominoes_rl.evaluate.running.job import Job, Played, seated, sides
 from dominoes_rl.evaluate.running.sources import versions, weights_files
 from dominoes_rl.evaluate.statistics import (
@@ -44,6 +43,8 @@ class Score:
         seconds_per_decision: Its mean time for a real decision. None without `timing=True`.
         fallbacks: For an agent with a fallback, how many of its decisions the fallback made. Otherwise None.
         decisions: For such an agent, how many decisions it had in all.
+        retries: For a `TextAgent`, how many times it was asked again. Otherwise None.
+        illegal_answers: For a `TextAgent`, how many of its replies answered with a move that wasn't legal.
     """
 
     name: str
@@ -58,12 +59,8 @@ class Score:
     seconds_per_decision: float | None = None
     fallbacks: int | None = None
     decisions: int | None = None
-
-
-def fallback_notes(name: str, scores: Iterable[Score]) -> list[str]:
-    """A sentence on how much of an agent's play in these scores was its fallback's, if it has one."""
-    counts = [(score.fallbacks or 0, score.decisions) for score in scores if score.decisions]
-    return [fallback_note(name, *map(sum, zip(*counts, strict=True)))] if counts else []
+    retries: int | None = None
+    illegal_answers: int | None = None
 
 
 @dataclass(frozen=True)
@@ -147,8 +144,7 @@ class Tally:
         self.test, self.verdict = test, "unsettled" if test else None
         self.sums = np.zeros((len(job.entrants), len(MEASURES), len(Ratio._fields)))
         self.clock = np.zeros((len(job.entrants), 2))
-        self.decisions: Counter[int] = Counter()  # of the agents that have a fallback
-        self.fallbacks: Counter[int] = Counter()
+        self.counts = [Counter[str]() for _ in job.entrants]  # by the names of a `Score`'s fields
         self.weights_files = weights_files(job.entrants, job.rules)  # before play, as the workers find them
 
     def _running_sums(self, played: Played) -> np.ndarray:
@@ -174,8 +170,8 @@ class Tally:
         self.games += len(played.outcomes)
         self.hands += int(played.outcomes["hands"].sum())
         self.clock += played.clock[: len(self.clock)]
-        self.decisions.update(agent for _, agent, _ in played.fallbacks)
-        self.fallbacks.update(agent for _, agent, fell_back in played.fallbacks if fell_back)
+        for _, agent, added in played.counts:
+            self.counts[agent].update(added | {"decisions": 1} if "fallbacks" in added else added)
         return played
 
     def by_game(self, played: Played) -> tuple[np.ndarray, np.ndarray]:
@@ -220,6 +216,5 @@ class Tally:
             adjusted_points_per_hand=adjusted.value if job.luck_estimator else None,
             adjusted_points_per_hand_ci=mean_interval(adjusted, bound) if job.luck_estimator else None,
             seconds_per_decision=seconds / decisions if timing and decisions else None,
-            fallbacks=self.fallbacks[agent] if agent in self.decisions else None,
-            decisions=self.decisions.get(agent),
+            **self.counts[agent],
         )

@@ -10,7 +10,10 @@ from dominoes_rl.render.words import bracketed, counted, seat_names, status, tur
 HOW_TO_ANSWER = (
     'You may think first. End your reply with "Move:" and one of the legal moves, written as it is above.'
 )
-_HIGHEST = "the highest double in any hand, or else the tile with the most dots, is laid automatically"
+_HIGHEST = (
+    "the highest double in any hand is laid automatically, or else the tile with the most dots (of equals, "
+    "the one with the higher number)"
+)
 _LEADS = {
     "highest": f"To open a hand, {_HIGHEST}.",
     "winner": "The winner of the last hand opens the next with any tile. In the first hand, or if nobody "
@@ -41,8 +44,10 @@ def prompt(view: View) -> str:
     """
     rules = checked_view(view).rules
     partner = f" Your partner is seat {(view.seat + 2) % 4}." if rules.teams else ""
+    # Until somebody has scored, a view can't tell a match from a single hand, so its words must suit both.
+    aim = "win the match" if any(view.scores) else "score as many points as you can, and concede as few"
     parts = [
-        [f"You are playing dominoes in seat {view.seat}, and want to win the match.{partner}"],
+        [f"You are playing dominoes in seat {view.seat}, and want to {aim}.{partner}"],
         ["Rules:", *(f"- {rule}" for rule in [*_rules_of_play(rules), *_rules_of_scoring(rules)])],
         ["Moves so far in this hand:", *(_turns(view) or ["None."])],
         ["Position:", *_position(view)],
@@ -53,16 +58,22 @@ def prompt(view: View) -> str:
     return "\n\n".join(map("\n".join, parts))
 
 
+def asking_again(reason: str, view: View) -> str:
+    legal = ", ".join(map(view.rules.describe, view.legal_actions))
+    return f'That can\'t be played, because {reason}. End your reply with "Move:" and one of these: {legal}.'
+
+
 def _rules_of_play(rules: Rules) -> list[str]:
     partners = " Seats 0 and 2 are partners against 1 and 3, and share a score." if rules.teams else ""
     left_over = rules.num_tiles - rules.players * rules.tiles_each
-    boneyard = f", and the other {left_over} lie face down in the boneyard" if left_over else ""
+    boneyard = f". The boneyard starts with {counted(left_over, 'tile')}, face down" if left_over else ""
+    by_a_team = " When a team wins a blocked hand, the partner with fewer dots is its winner."
     return [
         f"There are {rules.num_tiles} tiles, one for each pair of numbers from 0 to {rules.max_pip}. "
         "A tile's dots are the sum of its numbers.",
         f"{rules.players} seats, counted from 0, take turns in order.{partners} "
         f"Each is dealt {rules.tiles_each} tiles that only it can see{boneyard}.",
-        _LEADS[rules.lead],
+        _LEADS[rules.lead] + by_a_team * (rules.teams and rules.lead == "winner"),
         "The line of tiles has two open ends. On your turn you must, if you can, lay a tile that shows the "
         "number at one of them. Its other number becomes that end. A double doesn't branch the line.",
         "A move is written as the number that is matched, a hyphen, and the number that is left open.",
@@ -99,9 +110,9 @@ def _rules_of_scoring(rules: Rules) -> list[str]:
     return [
         f"A seat that lays its last tile wins the hand, and {'its team ' * rules.teams}scores {going_out}."
         f"{capicua}",
-        "If every seat passes in a row with nothing left to draw, the hand is blocked. "
-        f"The {side} with the fewest dots then scores {blocked}. In a tie, nobody scores.",
-        f"Hands are played until a {side} reaches {counted(rules.target, 'point')}, which wins the match.",
+        "If every seat passes in a row when no tile may be drawn, the hand is blocked. The "
+        f"{side} with the fewest dots then scores {blocked}. In a tie for the fewest, nobody scores.",
+        f"If more hands follow, the first {side} to reach {counted(rules.target, 'point')} in all wins.",
     ]
 
 

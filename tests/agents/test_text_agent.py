@@ -41,12 +41,13 @@ def first_listed(text):
 
 
 def lost_without_a_boneyard_of_14(text):
-    return first_listed(text) if "Boneyard: 14" in text else "Hmm."
+    return first_listed(text) if "Boneyard: 14" in text else "Move: pass"
 
 
 def test_it_asks_again_with_the_reason():
     script = Script("No idea.", "6-3 or 5-5", "2-1", "Move: pass", "4-0")
-    assert move_of(TextAgent(script, retries=4)) == "4-0"
+    assert move_of(agent := TextAgent(script, retries=4)) == "4-0"
+    assert (agent.retries_made, agent.illegal_answers) == (4, 3)
     assert script.prompts[0] == prompt(VIEW)
     reasons = ["names no move", "doesn't hold 5-5", "2-1 fits neither end", "may not pass"]
     for before, after, reason in zip(script.prompts, script.prompts[1:], reasons, strict=False):
@@ -77,9 +78,16 @@ def test_a_prompt_of_your_own():
 
 def test_a_fallback_hides_no_fault_of_the_function():
     with pytest.raises(IndexError):
-        move_of(TextAgent(Script(), fallback="random"))
-    with pytest.raises(ValueError, match="must return the reply as text, not None"):
-        move_of(TextAgent(Script(None), fallback="random"))
+        move_of(agent := TextAgent(script := Script(), fallback="random", attempts=2))
+    assert script.prompts == [prompt(VIEW)] * 2 and (agent.fallbacks, agent.retries_made) == (0, 0)
+    with pytest.raises(ValueError, match="must return the reply as text, not 63"):
+        move_of(TextAgent(Script(63), fallback="random"))
+
+
+def test_replies_with_no_answer_take_the_retries_and_the_fallback():
+    agent = TextAgent(Script(None, "", "<think>4-0"), fallback="greedy")
+    assert move_of(agent) == "6-3"
+    assert (agent.retries_made, agent.illegal_answers, agent.fallbacks) == (2, 0, 1)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +97,10 @@ def test_a_fallback_hides_no_fault_of_the_function():
         ({"retries": -1}, "retries must be"),
         ({"fallback": "randon"}, "did you mean 'random'"),
         ({"prompt": "Play well."}, "prompt must be a function"),
+        ({"concurrency": 0}, "concurrency must be"),
+        ({"attempts": 0}, "attempts must be"),
+        ({"log": True}, "log must be the name of a file"),
+        ({"log": "."}, "isn't an ordinary file"),
     ],
 )
 def test_mistakes_are_named(arguments, message):
@@ -99,18 +111,19 @@ def test_mistakes_are_named(arguments, message):
 def test_it_plays_and_fails_in_an_evaluation_like_any_agent():
     result = evaluate([TextAgent(first_listed), "greedy"], Rules.named("latin"), matches=2)
     assert result.agents[0].fallbacks is None and "fallback" not in str(result)
+    assert [(each.retries, each.illegal_answers) for each in result.agents] == [(0, 0), (None, None)]
     with pytest.raises(AgentError, match=r"TextAgent .*no legal move in 3 attempts") as caught:
         evaluate(["greedy", TextAgent(lambda _: "Hmm.")], hands=4)
     assert caught.value.agent == 1 and len(caught.value.view.legal_actions) > 1
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"workers": 1}, {"workers": 2}, {"sequential": SequentialTest(margin=12), "hands": 2000}],
+    ("concurrency", "options"),
+    [(1, {"workers": 1}), (3, {"workers": 2}), (1, {"sequential": SequentialTest(margin=12), "hands": 2000})],
     ids=str,
 )
-def test_results_count_the_fallbacks_moves(options, tmp_path):
-    agent = TextAgent(lost_without_a_boneyard_of_14, retries=0, fallback="greedy")
+def test_results_count_the_fallbacks_moves(concurrency, options, tmp_path):
+    agent = TextAgent(lost_without_a_boneyard_of_14, retries=1, fallback="greedy", concurrency=concurrency)
     agent.fallbacks = 1000  # from earlier games
     result = evaluate(
         {"model": agent, "rival": "heuristic"}, **{"hands": 20} | options, record=tmp_path / "r"
@@ -123,10 +136,9 @@ def test_results_count_the_fallbacks_moves(options, tmp_path):
     ]
     fallbacks = sum(view.boneyard_size != 14 for view in views)
     assert 0 < fallbacks < len(views) and result.hands < 2000
-    assert [(each.fallbacks, each.decisions) for each in result.agents] == [
-        (fallbacks, len(views)),
-        (None, None),
-    ]
+    counts = [(each.fallbacks, each.decisions, each.retries, each.illegal_answers) for each in result.agents]
+    assert counts == [(fallbacks, len(views), fallbacks, 2 * fallbacks), (None,) * 4]
+    assert f"asked again {fallbacks} times, and gave {2 * fallbacks} illegal answers." in str(result)
     assert f"model: its fallback made {fallbacks} of its {len(views)} decisions." in str(result)
 
 
@@ -135,6 +147,7 @@ def test_a_quiz_counts_them():
     result = quiz(agent, versus="greedy", fraction=0.02)
     fallbacks = sum(verdict.view.boneyard_size != 14 for verdict in result.verdicts)
     assert result.to_dict()["fallbacks"] == fallbacks > 0 and result.versus.fallbacks is None
+    assert (result.retries, result.illegal_answers, result.versus.retries) == (0, fallbacks, None)
     assert f"its fallback made {fallbacks} of its {len(result.verdicts)} decisions" in str(result)
 
 

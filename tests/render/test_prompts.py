@@ -1,12 +1,16 @@
 import dataclasses
 import re
+from collections import Counter
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dominoes_rl import Game, Rules, View
 from dominoes_rl.engine.rules import OPTIONS
 from dominoes_rl.render import prompt
 from tests.agents.playing import OTHER_SETS, TABLES, deal_for, positions
+from tests.engine.helpers import any_rules
 
 HAND = ["3-1", "1-0", "4-2", "2-0"]
 MOVES = [(0, "6-6"), (1, "6-4"), (0, "6-3"), *[(1, "draw")] * 4, (1, "4-5"), (0, "5-5"), (1, "5-1")]
@@ -65,6 +69,44 @@ def test_each_listed_move_is_legal_and_leaves_the_ends_that_it_says(rules):
         (after := game.copy()).play(view.legal_actions[-1])
         if "ends" in rows[-1] and after.results == game.results:
             assert rows[-1].endswith("the ends {} and {}".format(*after.view(0).ends))
+
+
+def test_it_speaks_of_a_match_only_where_one_is_surely_played():
+    level, behind = (prompt(View.from_moves(Rules(), 0, HAND, MOVES, scores)) for scores in [(0, 0), (0, 9)])
+    assert "want to win the match" in behind and not re.search(r"\bmatch\b", level)
+    assert "If more hands follow, the first seat to reach 100 points" in level
+
+
+def points_by_the_words(words, mine, others):
+    """What a rule of scoring says, given the dots of the winning side and of each other."""
+    sums = {
+        "the dots left in every hand, its own included.": mine + sum(others),
+        "added up.": sum(each - mine for each in others),
+        "hands, less its own dots.": sum(others) - mine,
+        "hands.": sum(others),
+    }
+    return next(points for ending, points in sums.items() if ending in words.partition("scores ")[2])
+
+
+@settings(max_examples=60)
+@given(any_rules(), st.integers(0, 999))
+def test_a_hand_is_scored_as_it_says(rules, seed):
+    game = Game(rules, seed=seed)
+    going_out, blocked = section(game.view(0), "Rules")[-3:-1]
+    while not game.results:
+        view, hands = game.view(game.seat), list(game.hands)
+        assert "Nobody draws" not in prompt(view) or rules.draw_action not in view.legal_actions
+        game.play(view.legal_actions[0])
+    if (result := game.results[0]).winner is not None:
+        capicua = not result.blocked and set(view.hand[0]) == set(view.ends) and len(set(view.ends)) == 2
+        hands[view.seat] = hands[view.seat] * result.blocked
+        dots = Counter()
+        for seat, hand in enumerate(hands):
+            dots[rules.side(seat)] += sum(map(sum, hand))
+        mine = dots.pop(rules.side(result.winner))
+        points = points_by_the_words(blocked if result.blocked else going_out, mine, dots.values())
+        bonus = re.search(r"scores (\d+) more", going_out)
+        assert result.points == points + (int(bonus[1]) if bonus and capicua else 0)
 
 
 def test_no_hidden_tile_changes_it():

@@ -221,7 +221,8 @@ class Job:
             loading = number == PendingDecision.LOADING
             limit = max(self.time_limit, self.loading_limit) if loading else self.time_limit
             if seconds > limit + grace:
-                return self.blame(pending, "timeout", f"took longer than the time limit of {limit:g} seconds")
+                allowed = f"{limit:g} second{'s' * (limit != 1)}"
+                return self.blame(pending, "timeout", f"took longer than the time limit of {allowed}")
         return None
 
     def blame_for(self, pending: PendingDecision, error: BaseException) -> AgentError | None:
@@ -253,6 +254,12 @@ class Job:
         return agent_error(kind, f"{reason}.", agent, where, seed=seed, view=view)
 
 
+def counts_of(agent: object) -> dict[str, int]:
+    """Those of a `TextAgent`'s counts that this agent keeps, by the names that results have for them."""
+    names = {"fallbacks": "fallbacks", "retries": "retries_made", "illegal_answers": "illegal_answers"}
+    return {key: count for key, name in names.items() if type(count := getattr(agent, name, None)) is int}
+
+
 @dataclass
 class Played:
     """What came of a chunk, which is some consecutive games of a job."""
@@ -264,11 +271,10 @@ class Played:
     records: list[str] = field(default_factory=list)
     actions: list[int] = field(default_factory=list)  # the answers to a job's questions
     in_batches: bool = False  # whether the job's games are played side by side, for `act_batch`
-    # For each decision of an agent that has a fallback: the game, the agent, and whether the fallback moved.
-    fallbacks: list[tuple[int, int, bool]] = field(default_factory=list)
+    concurrency: int = 1  # above 1, they are side by side so that this many calls can be in flight
+    # For each decision of an agent that keeps counts: the game, the agent, and what it added to each count.
+    counts: list[tuple[int, int, dict[str, int]]] = field(default_factory=list)
 
     def first(self, games: int) -> "Played":
-        fallbacks = [each for each in self.fallbacks if each[0] < self.start + games]
-        return replace(
-            self, outcomes=self.outcomes[:games], records=self.records[:games], fallbacks=fallbacks
-        )
+        counts = [each for each in self.counts if each[0] < self.start + games]
+        return replace(self, outcomes=self.outcomes[:games], records=self.records[:games], counts=counts)

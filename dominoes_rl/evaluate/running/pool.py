@@ -19,6 +19,7 @@ from dominoes_rl.evaluate.running.referee import Referee
 MAX_WORKERS = 256
 MAX_CHUNK = 8192  # deals handed out at once, which bounds the memory in use
 DEALS = 512  # in a chunk for `act_batch`. It is fixed, so that results don't depend on the workers.
+DEALS_A_CALL = 16  # in a chunk, for each call in flight, so that few are idle while its last games end
 
 Play = Callable[[int, int], Played]
 
@@ -115,7 +116,7 @@ class WorkerPool:
             except Interruption as late:
                 raise late.args[0] from None
 
-        chunks = _Chunks(job, games, 1, self.chunk_seconds, play(0, 0).in_batches)
+        chunks = _Chunks(job, games, 1, self.chunk_seconds, play(0, 0))
         while span := chunks.next():
             yield chunks.timed(play, *span)
 
@@ -130,8 +131,8 @@ class WorkerPool:
                         threads.submit(play, 0, 0)
                         for _ in range(min(self.workers, -(-games // job.rotations)))
                     )
-                in_batches = bool(waiting) and waiting[0].result().in_batches
-                chunks = _Chunks(job, games, self.workers, self.chunk_seconds, in_batches)
+                loaded = waiting[0].result() if waiting else None
+                chunks = _Chunks(job, games, self.workers, self.chunk_seconds, loaded)
                 while True:
                     while len(waiting) < 3 * self.workers and (span := chunks.next()):
                         waiting.append(threads.submit(chunks.timed, play, *span))
@@ -176,15 +177,17 @@ class WorkerPool:
 class _Chunks:
     """Cuts a job into chunks: short for slow agents, to share them evenly, and long for fast ones."""
 
-    def __init__(self, job: Job, games: int, workers: int, seconds: float, in_batches: bool) -> None:
-        self._in_batches = in_batches
+    def __init__(self, job: Job, games: int, workers: int, seconds: float, loaded: Played | None) -> None:
+        self._fixed = DEALS if loaded and loaded.in_batches else 0
+        if loaded and loaded.concurrency > 1:
+            self._fixed = self._fixed or DEALS_A_CALL * loaded.concurrency
         self._rotations, self._games, self._workers, self._seconds = job.rotations, games, workers, seconds
         self._start, self._deals = 0, 64 if job.is_compiled else 1
 
     def next(self) -> tuple[int, int] | None:
         start = self._start
         fair_share = (self._games - start) // (self._rotations * self._workers)
-        deals = DEALS if self._in_batches else min(self._deals, fair_share + 1)
+        deals = self._fixed or min(self._deals, fair_share + 1)
         self._start = min(start + self._rotations * deals, self._games)
         return (start, self._start) if start < self._games else None
 

@@ -7,7 +7,8 @@ agent's `Seats`. Game i is the same wherever it is played, and whether alone or 
 import random
 import struct
 import time
-from collections import defaultdict
+import warnings
+from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
@@ -16,15 +17,15 @@ import numpy as np
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.compiled.agent import compile_all
 from dominoes_rl.agents.compiled.positions import Positions
-from dominoes_rl.agents.protocol import FaultKind, IllegalAnswerError, agent_error, check_rules, fallbacks_of
+from dominoes_rl.agents.protocol import FaultKind, IllegalAnswerError, agent_error, check_rules
 from dominoes_rl.agents.seats import Seats
-from dominoes_rl.engine import Game
+from dominoes_rl.engine import Game, View
 from dominoes_rl.engine.batch import GameBatch
 from dominoes_rl.engine.table import NOBODY, new_tables
 from dominoes_rl.engine.tiles import TILES
 from dominoes_rl.engine.view import view_of
 from dominoes_rl.evaluate.running import match_loop
-from dominoes_rl.evaluate.running.job import Job, PendingDecision, Played, seated
+from dominoes_rl.evaluate.running.job import Job, PendingDecision, Played, counts_of, seated
 from dominoes_rl.evaluate.running.match_loop import (
     AT_DECISIONS,
     AT_EVERY_MOVE,
@@ -48,15 +49,23 @@ class Referee:
 
     def play(self, start: int, stop: int) -> Played:
         """Play games `start` to `stop`."""
-        job = self.job
         if not self.seats:
             self._load()
-        played = Played(start, Outcome.zeros(stop - start), in_batches=any(s.in_batches for s in self.seats))
+        played = Played(start, Outcome.zeros(stop - start), concurrency=self._concurrency)
+        played.in_batches = any(each.in_batches for each in self.seats)
         self._played, self._decisions = played, defaultdict[int, list[int]](list)
-        if job.questions:
-            self._ask_questions(range(start, stop))
-            self._end(stop - 1)
-            return played
+        try:
+            (self._ask_questions if self.job.questions else self._play_games)(start, stop)
+        finally:
+            for each in self.seats:
+                each.call_off()
+        self._end(stop - 1)
+        for number in range(start, stop) if self.job.needs_history else ():
+            self._keep(number)
+        return played
+
+    def _play_games(self, start: int, stop: int) -> None:
+        job, played = self.job, self._played
         games, players = played.outcomes, job.rules.players
         match_loop.seed_games(games, job.seed, start, job.rotations, players)
         games["entrants"][:, :players] = seated(job.seating, start, stop)
@@ -67,22 +76,24 @@ class Referee:
         elif played.in_batches:
             # A batch for each rotation: the games of one deal would show each other's hidden tiles.
             for first in range(min(job.rotations, len(games))):
-                games[first :: job.rotations] = self._side_by_side(first)
+                games[first :: job.rotations] = self._side_by_side(first, job.rotations)
+        elif played.concurrency > 1 and len(games):
+            games[:] = self._side_by_side(0, 1)
         else:
             batch = self.pending.game(job.rules)  # playing in that memory spares copying the game to it
             batch.tables[:] = new_tables(job.rules)
             for row in range(len(games)):
                 self._one_at_a_time(batch, games[row : row + 1], start + row)
-        self._end(stop - 1)
-        for number in range(start, stop) if job.needs_history else ():
-            self._keep(number)
-        return played
 
     def _load(self) -> None:
         job = self.job
         seats = [self._loading(index, each.seats) for index, each in enumerate(job.entrants)]
         # A user's `act` may keep notes, so it must be shown one game at a time.
-        together = any(s.in_batches for s in seats) and all(s.in_batches or s.is_ours for s in seats)
+        most, alone = max(s.concurrency for s in seats), [s for s in seats if not (s.in_batches or s.is_ours)]
+        self._concurrency = most if most > 1 and all(s.concurrency for s in alone) else 1
+        if self._concurrency < most:
+            warnings.warn("against an agent with only `act`, calls are made one at a time", stacklevel=1)
+        together = self._concurrency > 1 or (any(s.in_batches for s in seats) and not alone)
         for index, each in enumerate(seats):
             self._loading(index, check_rules, each.agent, job.rules, kind="rules")
             if not together:
@@ -91,7 +102,7 @@ class Referee:
         asked = AT_DECISIONS if together else AT_EVERY_MOVE
         self._stops = np.array([watched if each.is_compiled else asked for each in seats], np.int8)
         self._compiled = compile_all([each.agent for each in seats], job.rules)
-        self._has_fallback = [fallbacks_of(each.agent) is not None for each in seats]
+        self._keeps_counts = [bool(counts_of(each.agent)) for each in seats]
         self.seats = seats
 
     def _one_at_a_time(self, batch: GameBatch, game: np.ndarray, number: int) -> None:
@@ -134,12 +145,12 @@ class Referee:
         if self.job.needs_history:
             self._decisions[number] = decisions
 
-    def _side_by_side(self, first: int) -> np.ndarray:
-        """Play one rotation of the chunk's deals, so that `act_batch` is asked about them together."""
+    def _side_by_side(self, first: int, step: int) -> np.ndarray:
+        """Play some of the chunk's games at once, for `act_batch`, or so that a model's calls overlap."""
         job, played = self.job, self._played
-        games, rules = played.outcomes[first :: job.rotations].copy(), job.rules
+        games, rules = played.outcomes[first::step].copy(), job.rules
         rows, batch = np.arange(len(games)), GameBatch.blank(rules, len(games))
-        numbers, rngs = played.start + first + job.rotations * rows, dict[object, np.random.Generator]()
+        numbers, rngs = played.start + first + step * rows, dict[object, np.random.Generator]()
 
         def rng_for(key: object, row: int, seat: int) -> np.random.Generator:
             if key not in rngs:
@@ -152,16 +163,24 @@ class Referee:
 
         self._seed_globals(numbers[0], rules.players)
         match_loop.play_many(batch, games, rows, self._compiled, np.full(len(games), DEAL))
-        notes = any(
-            s.keeps_notes or s.forgets for s in self.seats
-        )  # only those can fail, and need a position
+        notes = any(s.keeps_notes or s.forgets for s in self.seats)  # only they can fail and need a position
         for row, entrants in enumerate(games["entrants"][:, : rules.players].tolist()):
             self._start(row, show(row) if notes else 0, entrants)
+        called: deque[tuple[int, int, View]] = deque()  # the rows that wait for a model, oldest first
         while waiting := [each for each in range(len(self.seats)) if each in games["waits_for"]]:
-            # The others go first, so that `act_batch` is asked about as many games at once as it can be.
-            entrant = min(waiting, key=lambda each: self.seats[each].in_batches)
+            for row in rows.tolist() if played.concurrency > 1 else ():  # those that have just moved on
+                if (entrant := int(games["waits_for"][row])) != NOBODY and self.seats[entrant].concurrency:
+                    called.append((row, entrant, view := batch.view(rules, row)))
+                    self._call_ahead(entrant, show(row), view)
+            # The others go first, so that `act_batch` or a model is asked about as many games as it can be.
+            entrant = min(waiting, key=lambda i: (self.seats[i].in_batches, self.seats[i].concurrency))
             seats, rows = self.seats[entrant], np.flatnonzero(games["waits_for"] == entrant)
-            if seats.is_compiled:
+            if seats.concurrency:
+                row, entrant, view = called.popleft()
+                rng = rng_for((row, view.seat), row, view.seat)
+                action, seconds = self._ask(entrant, show(row), view, rng, row)
+                rows, actions = np.array([row]), np.array([action])
+            elif seats.is_compiled:
                 actions = np.empty(len(rows), np.int64)
                 _, seconds = self._timed(
                     match_loop.choose_many, batch.tables, games, rows, self._compiled, actions
@@ -183,9 +202,11 @@ class Referee:
             match_loop.play_many(batch, games, rows, self._compiled, actions)
         return games
 
-    def _ask_questions(self, numbers: range) -> None:
+    def _ask_questions(self, start: int, stop: int) -> None:
         """Each position of a quiz is a game of its own, with its own random numbers."""
-        views, seed = self.job.questions, self.job.seed
+        views, seed, numbers = self.job.questions, self.job.seed, range(start, stop)
+        for number in numbers if self._played.concurrency > 1 else ():
+            self._call_ahead(0, number, views[number])
         for asked in [numbers] if self._played.in_batches and numbers else [[each] for each in numbers]:
             self._seed_globals(asked[0], 1)
             rng = np.random.default_rng(seat_seed(seed, asked[0], 0))
@@ -238,15 +259,22 @@ class Referee:
                 self.pending.ask(entrant, number)
                 self._timed(seats.end, key)
 
-    def _ask(self, entrant: int, number: int, view: Any, rng: np.random.Generator) -> tuple[int, float]:
+    def _call_ahead(self, entrant: int, number: int, view: View) -> None:
+        self.pending.ask(entrant, number)
+        self._timed(self.seats[entrant].call_ahead, view)
+
+    def _ask(
+        self, entrant: int, number: int, view: View, rng: np.random.Generator, key: int = 0
+    ) -> tuple[int, float]:
         seats = self.seats[entrant]
         if not seats.is_ours:
             self.pending.ask(entrant, number)
-        if not (self._has_fallback[entrant] and len(view.legal_actions) > 1):
-            return self._timed(seats.ask, view, rng)
-        before = (agent := seats.holder(view.seat)).fallbacks
-        answer = self._timed(seats.ask, view, rng)
-        self._played.fallbacks.append((number, entrant, agent.fallbacks > before))
+        if not (self._keeps_counts[entrant] and len(view.legal_actions) > 1):
+            return self._timed(seats.ask, view, rng, key)
+        before = counts_of(agent := seats.holder(view.seat, key))
+        answer = self._timed(seats.ask, view, rng, key)
+        added = {name: count - before.get(name, 0) for name, count in counts_of(agent).items()}
+        self._played.counts.append((number, entrant, added))
         return answer
 
     def _ask_batch(
