@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from players import heading, row
@@ -54,7 +55,7 @@ def _decisions(rules: Rules, seed: int) -> Iterator[View]:
             game.play(players[view.seat].act(view, rng))
 
 
-def _disagreements(agent, view: View, seed: int) -> list[int]:
+def _disagreements(agent: Any, view: View, seed: int) -> list[int]:
     """Best moves that are mistakes, of how many; and gaps to the best that differ too much, of how many."""
     said = [agent.explain(view, np.random.default_rng([seed, each])) for each in range(SEEDS)]
     mistakes, beyond = [], []
@@ -66,7 +67,7 @@ def _disagreements(agent, view: View, seed: int) -> list[int]:
     return [sum(mistakes), len(mistakes), sum(beyond), len(beyond)]
 
 
-def _is_mistake(said, move: int) -> bool:
+def _is_mistake(said: Any, move: int) -> bool:
     cost = max(said.values.values()) - said.values[move]
     return cost >= NEGLIGIBLE and cost > STANDARD_ERRORS * said.errors[move]
 

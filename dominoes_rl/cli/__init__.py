@@ -17,6 +17,7 @@ COMMANDS = {
     "train": "training",
     "evaluate": "measuring",
     "tournament": "measuring",
+    "cross-play": "measuring",
     "grade": "grade",
     "benchmark": "measuring",
     "quiz": "measuring",
@@ -37,7 +38,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(importlib.import_module(f"dominoes_rl.cli.{COMMANDS[cmd_name]}"), cmd_name)
+        module = importlib.import_module(f"dominoes_rl.cli.{COMMANDS[cmd_name]}")
+        return getattr(module, cmd_name.replace("-", "_"))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

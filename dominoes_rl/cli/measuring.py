@@ -1,4 +1,4 @@
-"""The commands that measure agents: `evaluate`, `tournament`, `benchmark` and `quiz`."""
+"""The commands that measure agents: `evaluate`, `cross-play`, `tournament`, `benchmark` and `quiz`."""
 
 import contextlib
 import json
@@ -58,6 +58,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], object] | None]:
 @click.option(
     "--record", type=click.Path(dir_okay=False, path_type=Path), help="Write the games to a new file."
 )
+@click.option("--distinct", is_flag=True, help="Give every game its own deal, for records to learn from.")
 @click.option(
     "--sequential",
     is_flag=True,
@@ -85,6 +86,23 @@ def evaluate(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **op
         rules.setdefault("players", len(agents))
     with progress_bar("Playing") as progress:
         result = evaluate(agents, Rules(**rules), progress=progress, **options)
+    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+
+
+@click.command()
+@click.argument("agents", nargs=-1, required=True)
+@click.option("--opponent", metavar="AGENT", default="heuristic", help="Holds both seats of the other team.")
+@click.option("--matches", type=Count(), default=1000, help="Matches for each pair of partners.")
+@click.option("--seed", type=SEED, default=0, help="Fixes the deals and the agents' random numbers.")
+@measuring_options
+@rule_options
+def cross_play(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **options: Any) -> None:
+    """Measure how well each agent plays as each other one's partner."""
+    from dominoes_rl.evaluate import cross_play
+
+    teams = rules_from({"players": 4, "teams": True} | rules)
+    with progress_bar("Playing") as progress:
+        result = cross_play(agents, teams, progress=progress, **options)
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl._support.compiler.jit import inline, kernel, vector_kernel
 from dominoes_rl.engine.play import forced_action, is_legal, next_hand, play
-from dominoes_rl.engine.rules import Rules
+from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table, action_of, draw_action, new_tables
-from dominoes_rl.engine.tiles import HIGH, LOW, TILES
+from dominoes_rl.engine.tiles import HIGH, LOW, MAX_TILES, TILES
 from dominoes_rl.engine.view import View, view_of
 
 
@@ -34,10 +34,11 @@ class GameBatch(NamedTuple):
 
     def as_movers_know(self, games: np.ndarray) -> "GameBatch":
         """A copy of these games, without anything that their movers may not know."""
-        longest = self.tables["turns"][games].max(initial=0)
-        known = GameBatch(Table.zeros(len(games)), np.full((len(games), longest, 2), NOTHING, np.int8))
-        _copy_what_movers_know(self, games, known)
-        return known
+        tables = Table.zeros(len(games))
+        histories = np.empty((len(games), _copy_what_movers_know(self, games, tables), 2), np.int8)
+        # A turn's two bytes go as one number, so that many are copied at once.
+        _copy_histories(self.histories.view(np.int16), games, tables, histories.view(np.int16))
+        return GameBatch(tables, histories)
 
 
 def most_turns(rules: Rules) -> int:
@@ -46,24 +47,35 @@ def most_turns(rules: Rules) -> int:
     return rules.num_tiles * (rules.players + 1) + rules.players + passes_after_draws
 
 
-@kernel
-def _copy_what_movers_know(batch: GameBatch, games: np.ndarray, out: GameBatch) -> None:
+@vector_kernel
+def _copy_what_movers_know(batch: GameBatch, games: np.ndarray, out: np.ndarray) -> int:
+    """Returns the length of the longest history."""
+    longest = 0
     for row in range(len(games)):
         real, history = batch.tables[games[row]], batch.histories[games[row]]
-        out.tables[row] = real
-        known = out.tables[row]
+        out[row] = real
+        known, mover, draw = out[row], real.seat, draw_action(real)
         known.seed = known.rng = 0
-        for seat in range(real.players):
-            known.hands[seat] = real.hands[seat] if seat == real.seat else 0
-        for place in range(real.tiles):
+        for seat in range(MAX_PLAYERS):
+            known.hands[seat] = real.hands[seat] if seat == mover else 0
+        for place in range(MAX_TILES):
             known.stock[place] = 0
         place = real.players * real.tiles_each
-        for turn in range(real.turns):
-            seat, action = history[turn, 0], history[turn, 1]
-            out.histories[row, turn, 0], out.histories[row, turn, 1] = seat, action
-            if action == draw_action(real):
-                known.stock[place] = real.stock[place] if seat == real.seat else 0
-                place += 1
+        for turn in range(real.turns if real.draws[mover] else 0):  # it knows the tiles that it drew
+            drew = history[turn, 1] == draw
+            at = min(place, MAX_TILES - 1)
+            known.stock[at] |= real.stock[at] * (drew & (history[turn, 0] == mover))
+            place += drew
+        longest = max(longest, real.turns)
+    return longest
+
+
+@vector_kernel
+def _copy_histories(histories: np.ndarray, games: np.ndarray, known: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(games)):
+        game, turns = games[row], known[row].turns
+        for turn in range(out.shape[1]):
+            out[row, turn, 0] = histories[game, turn, 0] | -(turn >= turns)
 
 
 @kernel

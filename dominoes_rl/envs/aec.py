@@ -18,7 +18,7 @@ from dominoes_rl.engine.observation import observe, upper_bounds, write_mask
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import copy_tables
 from dominoes_rl.engine.view import History, view_of
-from dominoes_rl.envs.batch import hidden_tiles
+from dominoes_rl.envs.batch import Hidden
 from dominoes_rl.envs.episodes import EpisodeOptions, settle_forfeit, settle_hand, warn_of_forfeit
 from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
 from dominoes_rl.envs.random_errors import RandomErrors, checked_rates
@@ -186,7 +186,7 @@ class DominoesAEC(AECEnv):
 
     def state(self) -> np.ndarray:
         """Seat 0's observation, then every seat's tiles, then each tile's place in the boneyard, from 1."""
-        hidden = hidden_tiles(self.rules, self._tables(), from_mover=False)[0]
+        hidden = Hidden.of(self._tables()).laid_out(self.rules, self._tables(), from_mover=False)[0]
         return np.concatenate([self.observe(self._names[0])["observation"], hidden])
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.compiler.bits import lowest
 from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.agents import Agent, Positions
+from dominoes_rl.agents.compiled.positions import known_of
 from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import IllegalActionError, Rules, View
 from dominoes_rl.engine.batch import GameBatch, first_illegal, play_and_record, record_opening
@@ -274,7 +275,7 @@ class BatchEnv:
         Those are a flag for each tile in each hand, from the mover's on, and each tile's place in the
         boneyard, counted from 1.
         """
-        return np.hstack([self.positions().observation, hidden_tiles(self.rules, self._batch.tables)])
+        return Hidden.of(self._batch.tables).states(self.positions())
 
     def ask(self, agent: Agent, rng: np.random.Generator, where: Any = None) -> np.ndarray:
         """An agent's actions, without playing them.
@@ -341,24 +342,38 @@ class GameIds:
         self.current[games] += len(self.current) * MAX_PLAYERS
 
 
-def hidden_tiles(rules: Rules, tables: np.ndarray, from_mover: bool = True) -> np.ndarray:
-    """The part of a state after the observation. The hands start with the mover's, or with seat 0's."""
-    hidden = np.zeros((len(tables), rules.players + 1, rules.num_tiles), np.int8)
-    _write_hidden(tables, from_mover, hidden)
-    return hidden.reshape(len(tables), -1)
+class Hidden(NamedTuple):
+    """What a state has beyond the observation, before it is laid out."""
+
+    hands: np.ndarray
+    stocks: np.ndarray
+
+    @classmethod
+    def of(cls, tables: np.ndarray) -> Self:
+        return cls(tables["hands"].copy(), tables["stock"].copy())
+
+    def states(self, positions: Positions) -> np.ndarray:
+        tiles = self.laid_out(positions.rules, known_of(positions).tables)
+        return np.hstack([positions.observation, tiles])
+
+    def laid_out(self, rules: Rules, tables: np.ndarray, from_mover: bool = True) -> np.ndarray:
+        """The hands start with the mover's, or else with seat 0's."""
+        tiles = np.zeros((len(tables), rules.players + 1, rules.num_tiles), np.int8)
+        _write_hidden(self, tables, from_mover, tiles)
+        return tiles.reshape(len(tables), -1)
 
 
 @kernel
-def _write_hidden(tables: np.ndarray, from_mover: bool, out: np.ndarray) -> None:
+def _write_hidden(hidden: Hidden, tables: np.ndarray, from_mover: bool, out: np.ndarray) -> None:
     for game in range(len(tables)):
         table = tables[game]
         for step in range(table.players):
-            hand = table.hands[seat_after(table, table.seat, step) if from_mover else step]
+            hand = hidden.hands[game, seat_after(table, table.seat, step) if from_mover else step]
             while hand:
                 out[game, step, lowest(hand)] = 1
                 hand = without_lowest(hand)
         for place in range(table.boneyard):
-            out[game, table.players, table.stock[table.tiles - table.boneyard + place]] = place + 1
+            out[game, table.players, hidden.stocks[game, table.tiles - table.boneyard + place]] = place + 1
 
 
 def checked_actions(actions: Any, games: int, each: str = "one a game") -> np.ndarray:

@@ -26,10 +26,10 @@ from dominoes_rl.engine.view import actions_at
 from dominoes_rl.envs.batch import (
     MAX_GAMES,
     GameIds,
+    Hidden,
     advance,
     begin,
     checked_actions,
-    hidden_tiles,
     slot_seeds,
 )
 from dominoes_rl.envs.episodes import EpisodeOptions
@@ -52,12 +52,12 @@ class Turn:
     positions: Positions
     games: np.ndarray
     seats: np.ndarray
-    _hidden: np.ndarray = field(repr=False)
+    _hidden: Hidden = field(repr=False)
 
     @functools.cached_property
     def state(self) -> np.ndarray:
         """(B, size) int8, for a critic only: the observation and the hidden tiles, as in `BatchEnv.state`."""
-        return np.hstack([self.positions.observation, self._hidden])
+        return self._hidden.states(self.positions)
 
 
 class Result(NamedTuple):
@@ -127,8 +127,9 @@ class SelfPlay:
         """The learner's next decision in every game."""
         self._play_to_the_learner()  # there is something to play at first, and after an opponent has raised
         batch, games = self._collector.batch, np.arange(self.num_games)
-        positions = Positions(self.rules, batch.as_movers_know(games), self._collector.ids.current)
-        return Turn(positions, games, positions.ids % MAX_PLAYERS, hidden_tiles(self.rules, batch.tables))
+        game_ids = self._collector.ids.current
+        positions = Positions(self.rules, batch.as_movers_know(games), game_ids)
+        return Turn(positions, games, positions.ids - game_ids, Hidden.of(batch.tables))
 
     def step(self, actions: Any) -> Result:
         """Play `actions`, an integer for each row of the turn. A mistake in them changes nothing."""

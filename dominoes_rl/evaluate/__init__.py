@@ -6,6 +6,7 @@ from dominoes_rl.evaluate.dataset import move_reward
 from dominoes_rl.evaluate.exact import SmallGame
 from dominoes_rl.evaluate.grading.folder import grade
 from dominoes_rl.evaluate.matches import evaluate
+from dominoes_rl.evaluate.partners import CrossPlay, cross_play
 from dominoes_rl.evaluate.quizzes import QuizResult, quiz
 from dominoes_rl.evaluate.scores import Evaluation, Score
 from dominoes_rl.evaluate.statistics import SequentialTest
@@ -18,6 +19,7 @@ from dominoes_rl.records.record import Record
 
 __all__ = [
     "AgentError",
+    "CrossPlay",
     "Evaluation",
     "QuizResult",
     "Record",
@@ -27,6 +29,7 @@ __all__ = [
     "SmallGame",
     "Standings",
     "benchmark",
+    "cross_play",
     "evaluate",
     "grade",
     "iter_records",

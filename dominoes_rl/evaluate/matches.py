@@ -9,7 +9,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from dominoes_rl._support.checks import InputError, brief, whole_number
+from dominoes_rl._support.checks import InputError, brief, flag, whole_number
+from dominoes_rl._support.shell import notice
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed, stream
@@ -35,6 +36,10 @@ DEFAULT_MATCHES = 1000
 SEQUENTIAL_MATCHES = 100_000
 MAX_GAMES = 10**10
 TIMED_HANDS = 200  # kernels have no clock, so compiled agents are timed on these, played move by move
+TWINS = (
+    "Each deal is played in every seating, so an agent that plays itself may record the same game twice. "
+    "For data to learn from, add --distinct, or distinct=True."
+)
 
 Progress = Callable[[int, int], object]  # games played, games in all
 
@@ -54,6 +59,7 @@ def evaluate(
     luck: bool = False,
     timing: bool = False,
     record: str | Path | None = None,
+    distinct: bool = False,
     sequential: SequentialTest | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
@@ -75,6 +81,7 @@ def evaluate(
         luck: True adds an estimate of the net points with the luck of the deal and the draws taken out.
         timing: True adds each agent's mean time for a real decision.
         record: A new file, to which every game is written.
+        distinct: True gives every game a deal of its own, as data for learning needs. The seats still rotate.
         sequential: A test that stops play once it is settled. The number of games is then only a limit.
         progress: Called now and then with the number of games played and the number in all.
 
@@ -95,6 +102,9 @@ def evaluate(
     games = checked_games(matches, hands, SEQUENTIAL_MATCHES if sequential else DEFAULT_MATCHES)
     single_hand, time_limit = hands is not None, checked_time_limit(time_limit)
     job = Job(entrants, rules, checked_seed(seed), single_hand, time_limit, record is not None)
+    job = replace(job, distinct=flag("distinct", distinct))
+    if job.record and not job.distinct and len({each.spec or id(each.agent) for each in entrants}) == 1:
+        notice(TWINS)
     test = _checked_test(sequential, job)
     for entrant in entrants:
         entrant.check(rules)

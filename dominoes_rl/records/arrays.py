@@ -44,6 +44,7 @@ def record_arrays(
             observation, action_mask: What the environments would have given the mover.
             action: What it played.
             record, hand, seat: Where the row came from, counted from 0.
+            deal: The same number for the records that start from one deal. Split the rows by this.
             points: The seat's net points for that hand.
             win: The seat's reward for the match under `reward="win"`, or 0 if the match is unfinished.
             last: True on the seat's last row of the hand.
@@ -63,6 +64,7 @@ def record_arrays(
     # A bytearray grows where it lies, so the rows are never in memory twice.
     observations, masks, places = bytearray(), bytearray(), bytearray()
     counts, summaries, endings = [], [], list[int]()
+    deals, numbers = [], dict[bytes, int]()
     for record in itertools.chain([first], records):
         if (record.rules.players, record.rules.max_pip) != (rules.players, rules.max_pip):
             raise InputError(f"observations differ between {rules} and {record.rules}; convert them apart")
@@ -73,6 +75,7 @@ def record_arrays(
         masks += rows.action_mask.data
         places += rows.places.data
         counts.append(len(rows.places))
+        deals.append(numbers.setdefault(_first_deal(record), len(numbers)))
         summaries.append((len(endings) // 2, _seat_or_nobody(record.winner), record.rules.teams))
         for result in record.results:
             endings += _seat_or_nobody(result.winner), result.points
@@ -89,12 +92,19 @@ def record_arrays(
         "action_mask": np.frombuffer(masks, np.int8).reshape(-1, rules.num_actions),
         "action": action,
         "record": np.repeat(np.arange(len(counts), dtype=np.int64), counts),
+        "deal": np.repeat(np.array(deals, np.int64), counts),
         "hand": hand,
         "seat": seat,
         "points": (points * _shares(hand_winner, seat, teams, rules.players)).astype(np.float32),
         "win": _shares(match_winner, seat, teams, rules.players).astype(np.float32),
         "last": np.diff((first_hand + hand) * rules.players + seat, append=-1) != 0,
     }
+
+
+def _first_deal(record: Record) -> bytes:
+    """The hands alone say which deal it is, and in few bytes."""
+    hands = [hand for result in record.results[:1] for hand in result.deal["hands"]]  # type: ignore[index]
+    return bytes(10 * high + low for hand in hands for high, low in sorted(hand))
 
 
 def _seat_or_nobody(winner: int | None) -> int:

@@ -193,6 +193,7 @@ class Job:
     luck_estimator: LuckEstimator | None = None
     loading_limit: float = LOADING_LIMIT
     questions: tuple[View, ...] = ()  # for a quiz: game i is only the first entrant's move in view i
+    distinct: bool = False  # whether each game has a deal of its own
 
     @cached_property
     def seating(self) -> np.ndarray:
@@ -200,7 +201,7 @@ class Job:
 
     @property
     def rotations(self) -> int:
-        return 1 if self.questions else self.seating.shape[1]
+        return 1 if self.questions or self.distinct else self.seating.shape[1]
 
     @property
     def needs_history(self) -> bool:
