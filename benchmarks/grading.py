@@ -10,15 +10,13 @@ default there is only one match, since matches cost each student the same in any
 
 import csv
 import os
-import subprocess
-import sys
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
 import click
 import numpy as np
+from many_hands import cost_of
 
 from dominoes_rl.evaluate.formatting import table
 
@@ -44,16 +42,11 @@ def measured(weights: np.ndarray, out: Path, *options: object) -> np.ndarray:
         for number, row in enumerate(weights.tolist()):
             archive.writestr(f"student_{number}_1_bot.py", BOT)
             archive.writestr(f"student_{number}_2_helper.py", f"DOTS, DOUBLES, REPLIES = {row}")
-    command = [sys.executable, "-m", "dominoes_rl.cli", "grade", download, "--out", out, *map(str, options)]
-    began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds, process.returncode = time.perf_counter() - began, status
+    cost = cost_of("grade", download, "--out", out, *options)
     with open(out / "grades.csv", encoding="utf-8-sig") as file:
-        if status or [row["status"] for row in csv.DictReader(file)] != ["ok"] * len(weights):
+        if [row["status"] for row in csv.DictReader(file)] != ["ok"] * len(weights):
             raise click.ClickException("not every student was graded")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return np.array([seconds, usage.ru_utime + usage.ru_stime, megabytes])
+    return np.array(cost)
 
 
 @click.command(help=__doc__)

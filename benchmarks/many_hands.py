@@ -15,16 +15,21 @@ RUNS = [
 ]
 
 
-def measure(first: str, second: str, hands: int) -> list[str]:
-    command = [sys.executable, "-m", "dominoes_rl.cli", "evaluate", first, second, "--hands", str(hands)]
+def cost_of(*arguments: object) -> tuple[float, float, float]:
+    """The seconds, CPU seconds and largest process's megabytes of a `dominoes-rl` command."""
+    command = [sys.executable, "-m", "dominoes_rl.cli", *map(str, arguments)]
     began = time.perf_counter()
-    with subprocess.Popen([*command, "--workers", "2"], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
     if status:
         raise SystemExit(f"{' '.join(command)} failed")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    cpu = usage.ru_utime + usage.ru_stime
+    return seconds, usage.ru_utime + usage.ru_stime, megabytes
+
+
+def measure(first: str, second: str, hands: int) -> list[str]:
+    seconds, cpu, megabytes = cost_of("evaluate", first, second, "--hands", hands, "--workers", 2)
     return [f"{first} against {second}", f"{hands:,}", f"{seconds:.1f}", f"{cpu:.1f}", f"{megabytes:.0f}"]
 
 

@@ -41,6 +41,8 @@ RETURNED = [
 ]
 # What the package's own modules ask of each other's objects. None of it is promised to users.
 INTERNAL = {
+    "call_ahead",
+    "call_off",
     "check_rules",
     "compile",
     "first_verdict",

@@ -98,7 +98,7 @@ def assert_same_moves(agent, views, actions, scores):
     for view, action, row in zip(views, actions, scores, strict=True):
         assert tuple(np.flatnonzero(row != -np.inf)) == view.legal_actions
         if lays(view):
-            expected = agent._scored(view)["scores"][: len(view.legal_actions)]
+            expected = agent.scored(view)["scores"][: len(view.legal_actions)]
             assert np.abs(row[list(view.legal_actions)] - expected).max() < 1e-4 * (
                 1 + np.abs(expected).max()
             )

@@ -61,6 +61,13 @@ assert mine.loss_per_decision_ci[1] < losses["greedy"].loss_per_decision_ci[0], 
 assert "my_name/policy.safetensors" in zipfile.ZipFile("my_name.zip").namelist()
 """,
     ),
+    "7_your_own_loss": (
+        0.15,
+        """
+assert all(rows[-1, 2] > 3 for rows in results.values()), results
+assert results["unclipped"][0, 0] > results["penalised"][0, 0] > timid[0, 0], (results, timid)
+""",
+    ),
 }
 
 # For each lesson: some right code, a slip in its place, and words that the check must then say.
@@ -103,4 +110,9 @@ SLIPS = {
         ("gradients[winner] - points", "gradients[winner] + points", "paid -10"),
     ],
     "6_project": [("return by_action(logits, positions)", "return logits", "(decisions, actions)")],
+    "7_your_own_loss": [
+        ("return -(ratio * advantages)", "return (ratio * advantages)", "count as negative"),
+        ("weight * kl_divergence(old, new)", "weight * kl_divergence(new, old)", "the old first"),
+        ("+ weight * kl_divergence", "+ kl_divergence", "Multiply the penalty"),
+    ],
 }

@@ -82,6 +82,7 @@ def test_blanks_and_slips_fail_their_checks_and_the_worked_lesson_reaches_its_ou
 ):
     budget, outcome = OUTCOMES[name]
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("LESSON_BUDGET", str(budget))
     monkeypatch.setattr(sys, "stdin", io.StringIO("quit\n"))
     monkeypatch.setattr(plt, "show", lambda: plt.close("all"))

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -68,6 +69,7 @@ def test_a_short_run_learns_and_leaves_a_whole_folder(tmp_path):
     rows = list(csv.DictReader((tmp_path / "metrics.csv").read_text().splitlines()))
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("points_vs_greedy")
     assert [event.step for event in events] == [int(row["steps"]) for row in rows]
+    assert float(rows[0]["won_high_vs_greedy"]) < 0.9 < float(rows[-1]["won_vs_greedy"])
     assert (tmp_path / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
     assert json.loads((tmp_path / "run.json").read_text())["versions"]["torch"] == torch.__version__
     assert load_config(tmp_path / "config.toml").ppo.games == 512
@@ -104,6 +106,40 @@ def test_starts_from_given_weights(tiny, tmp_path):
     )
     for before, after in zip(Network.load(first).layers, Network.load(second).layers, strict=True):
         assert after[0] == pytest.approx(before[0], abs=1e-5)
+
+
+def test_a_wider_network_starts_with_the_same_moves(tiny, tmp_path):
+    layers = {"policy_layers": [160, 64, 80], "learning_rate": 1e-9}
+    wider = load_agent(train(tiny(start_from="expert", steps=1, ppo=layers), tmp_path / "wider"))
+    assert evaluate([wider, "expert"], hands=200).agents[0].points_per_hand == 0
+    with pytest.raises(ValueError, match=r"\[128, 64, 64\], or wider"):
+        train(tiny(start_from="expert", ppo={"policy_layers": [160, 32, 64]}), tmp_path / "narrower")
+
+
+class Partner:
+    """Notes the seats that it holds in each game."""
+
+    seats: ClassVar[list[set[int]]] = []
+
+    def reset(self):
+        self.seats.append(held := set())
+        self.held = held
+
+    def act(self, view, rng):
+        self.held.add(view.seat)
+        return view.legal_actions[0]
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_a_fixed_partner_plays_beside_the_policy(algorithm, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(reports, "MEASURED_AGAINST", ("greedy",))
+    monkeypatch.setattr(reports, "score_against", lambda *_: evaluate(["easy"] * 2, matches=2).agents[0])
+    monkeypatch.setitem(sys.modules, "partners", sys.modules[__name__])
+    Partner.seats.clear()
+    small = {"dqn": {"games": 16}}
+    settings = {"rules": "latin", "opponents": "greedy", "partner": "partners:Partner", "steps": 64}
+    train(tiny(algorithm=algorithm, **settings, **small), tmp_path)
+    assert {len(held) for held in Partner.seats} - {0} == {1}
 
 
 def test_a_seed_fixes_the_weights_even_across_ctrl_c(tiny, tmp_path, monkeypatch):

@@ -25,7 +25,7 @@ def fault_of(agent, **options):
     [
         ("Raises", "raised KeyError: 'lost my tiles' (at "),
         ("Illegal", "is illegal for seat"),
-        ("HangsHoldingTheLock", "longer than the time limit of 1 seconds"),
+        ("HangsHoldingTheLock", "longer than the time limit of 1 second."),
         ("Exits", "raised SystemExit"),
         ("Vanishes", "ended its process (exit code 0)"),
         ("KillsItself", "ended its process (signal 9)"),
