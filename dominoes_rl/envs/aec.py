@@ -18,10 +18,10 @@ from dominoes_rl.engine.observation import observe, upper_bounds, write_mask
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.engine.table import copy_tables
 from dominoes_rl.engine.view import History, view_of
-from dominoes_rl.envs.batch import Hidden
 from dominoes_rl.envs.episodes import EpisodeOptions, settle_forfeit, settle_hand, warn_of_forfeit
 from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
 from dominoes_rl.envs.random_errors import RandomErrors, checked_rates
+from dominoes_rl.envs.state import Hidden
 
 _INT8 = np.dtype(np.int8)  # NumPy makes a small array faster from this than from the type
 

@@ -7,27 +7,33 @@ import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
-from dominoes_rl._support.compiler.bits import lowest
 from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.agents import Agent, Positions
-from dominoes_rl.agents.compiled.positions import known_of
 from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import IllegalActionError, Rules, View
 from dominoes_rl.engine.batch import GameBatch, first_illegal, play_and_record, record_opening
-from dominoes_rl.engine.chance import EPISODES, SLOTS, checked_seed, stream
+from dominoes_rl.engine.chance import EPISODES, checked_seed, stream
 from dominoes_rl.engine.match import why_illegal
 from dominoes_rl.engine.observation import observation_size, observe, write_mask
 from dominoes_rl.engine.play import forced_action, is_legal, next_hand, start_match
 from dominoes_rl.engine.rules import MAX_PLAYERS, checked_rules
-from dominoes_rl.engine.table import NOTHING, Table, seat_after
-from dominoes_rl.engine.tiles import without_lowest
+from dominoes_rl.engine.table import NOTHING, Table
 from dominoes_rl.engine.view import actions_at
-from dominoes_rl.envs.episodes import EpisodeOptions, settle_forfeit, settle_hand, warn_of_forfeit
+from dominoes_rl.envs.episodes import (
+    EpisodeOptions,
+    GameIds,
+    next_episode_seeds,
+    settle_forfeit,
+    settle_hand,
+    slot_seeds,
+    warn_of_forfeit,
+)
+from dominoes_rl.envs.state import Hidden
 
 MAX_GAMES = 2**21
 MAX_THREADS = 256
@@ -332,50 +338,6 @@ class BatchEnv:
         )
 
 
-class GameIds:
-    """The ids of a batch's episodes. They only count, so they say nothing of a deal."""
-
-    def __init__(self, games: int) -> None:
-        self.current = np.arange(games) * MAX_PLAYERS
-
-    def renew(self, games: np.ndarray) -> None:
-        self.current[games] += len(self.current) * MAX_PLAYERS
-
-
-class Hidden(NamedTuple):
-    """What a state has beyond the observation, before it is laid out."""
-
-    hands: np.ndarray
-    stocks: np.ndarray
-
-    @classmethod
-    def of(cls, tables: np.ndarray) -> Self:
-        return cls(tables["hands"].copy(), tables["stock"].copy())
-
-    def states(self, positions: Positions) -> np.ndarray:
-        tiles = self.laid_out(positions.rules, known_of(positions).tables)
-        return np.hstack([positions.observation, tiles])
-
-    def laid_out(self, rules: Rules, tables: np.ndarray, from_mover: bool = True) -> np.ndarray:
-        """The hands start with the mover's, or else with seat 0's."""
-        tiles = np.zeros((len(tables), rules.players + 1, rules.num_tiles), np.int8)
-        _write_hidden(self, tables, from_mover, tiles)
-        return tiles.reshape(len(tables), -1)
-
-
-@kernel
-def _write_hidden(hidden: Hidden, tables: np.ndarray, from_mover: bool, out: np.ndarray) -> None:
-    for game in range(len(tables)):
-        table = tables[game]
-        for step in range(table.players):
-            hand = hidden.hands[game, seat_after(table, table.seat, step) if from_mover else step]
-            while hand:
-                out[game, step, lowest(hand)] = 1
-                hand = without_lowest(hand)
-        for place in range(table.boneyard):
-            out[game, table.players, hidden.stocks[game, table.tiles - table.boneyard + place]] = place + 1
-
-
 def checked_actions(actions: Any, games: int, each: str = "one a game") -> np.ndarray:
     """A private int64 copy, so that nothing can change an action between its check and its use."""
     try:
@@ -392,24 +354,6 @@ def checked_actions(actions: Any, games: int, each: str = "one a game") -> np.nd
 def batch_of(env: BatchEnv) -> GameBatch:
     """The games behind an environment, hidden tiles and all, for the package's own trainers."""
     return env._batch  # noqa: SLF001
-
-
-def slot_seeds(seed: int, games: int) -> np.ndarray:
-    """Game 0 plays the seed itself, and the others streams hashed from it."""
-    seeds = np.full(games, seed, np.int64)
-    _hash_seeds(seeds[1:], SLOTS, 1)
-    return seeds
-
-
-def next_episode_seeds(seeds: np.ndarray) -> np.ndarray:
-    _hash_seeds(seeds := seeds.copy(), EPISODES, 0)
-    return seeds
-
-
-@kernel
-def _hash_seeds(seeds: np.ndarray, purpose: int, stride: int) -> None:
-    for i in range(len(seeds)):
-        seeds[i] = stream(seeds[i], purpose, stride * (i + 1))
 
 
 @functools.cache

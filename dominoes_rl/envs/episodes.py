@@ -7,6 +7,8 @@ import numpy as np
 
 from dominoes_rl._support.checks import flag, one_of
 from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl.engine.chance import EPISODES, SLOTS, stream
+from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.scoring import most_points_at
 from dominoes_rl.engine.table import NOBODY, Table, num_sides, same_side
 
@@ -58,3 +60,31 @@ def warn_of_forfeit(reason: str, mask: str) -> None:
         f'({mask}) is 1, or pass illegal="raise" to stop at the mistake.',
         stacklevel=3,
     )
+
+
+class GameIds:
+    """The ids of a batch's episodes. They only count, so they say nothing of a deal."""
+
+    def __init__(self, games: int) -> None:
+        self.current = np.arange(games) * MAX_PLAYERS
+
+    def renew(self, games: np.ndarray) -> None:
+        self.current[games] += len(self.current) * MAX_PLAYERS
+
+
+def slot_seeds(seed: int, games: int) -> np.ndarray:
+    """Game 0 plays the seed itself, and the others streams hashed from it."""
+    seeds = np.full(games, seed, np.int64)
+    _hash_seeds(seeds[1:], SLOTS, 1)
+    return seeds
+
+
+def next_episode_seeds(seeds: np.ndarray) -> np.ndarray:
+    _hash_seeds(seeds := seeds.copy(), EPISODES, 0)
+    return seeds
+
+
+@kernel
+def _hash_seeds(seeds: np.ndarray, purpose: int, stride: int) -> None:
+    for i in range(len(seeds)):
+        seeds[i] = stream(seeds[i], purpose, stride * (i + 1))

@@ -25,15 +25,13 @@ from dominoes_rl.engine.table import NOTHING, Table
 from dominoes_rl.engine.view import actions_at
 from dominoes_rl.envs.batch import (
     MAX_GAMES,
-    GameIds,
-    Hidden,
     advance,
     begin,
     checked_actions,
-    slot_seeds,
 )
-from dominoes_rl.envs.episodes import EpisodeOptions
+from dominoes_rl.envs.episodes import EpisodeOptions, GameIds, slot_seeds
 from dominoes_rl.envs.options import weighted_pool
+from dominoes_rl.envs.state import Hidden
 
 SELF = "self"
 LEARNER, FORCED = -1, -2  # in place of a fixed agent's number: who holds a seat, or what a game waits for

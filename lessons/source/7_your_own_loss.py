@@ -41,7 +41,7 @@ UPDATES, HANDS = max(int(12 * BUDGET), 2), int(4000 * BUDGET)
 # INCLUDE ../examples/ppo.py
 
 # %%
-import ppo
+import ppo  # noqa: E402 (the file exists only now)
 
 # Two decisions with two moves each. The first move was played in both, and has become likelier in both.
 old = Categorical(probs=torch.tensor([[0.5, 0.5], [0.25, 0.75]]))

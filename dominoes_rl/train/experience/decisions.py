@@ -90,9 +90,6 @@ class Decisions:
         return torch.as_tensor(rows.clip(last - self.counts + 1, last), device=probs.device)
 
 
-# From games to `Decisions`, with just the inputs that a run's networks read.
-
-
 class Describer:
     def __init__(self, config: TrainConfig, device: torch.device) -> None:
         players, has_critic = config.rules.players, isinstance(settings_of(config), WithCritic)
