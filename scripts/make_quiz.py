@@ -32,7 +32,7 @@ def candidate(seed: int, number: int) -> tuple[View | None, int, float]:
     if not views:
         return None, 0, 0.0
     view = views[rng.integers(len(views))]
-    values = load_agent("search(samples=600)").explain(view, rng).values
+    values = load_agent("search(samples=600)").decide(view, rng).values
     best, experts = max(values.values()), values[load_agent("expert").act(view, rng)]
     # Poor agents lose where the moves differ, and good ones where a search disagrees with a network.
     return view, len(views), 1 + 0.15 * (best - np.mean(list(values.values()))) + 0.5 * (best - experts)
@@ -42,7 +42,7 @@ def valued(view: View, weight: float, samples: int, seed: list[int]) -> Question
     """`master`'s search, with more samples, and too little trust in its prior to pass over any move."""
     judge = Search(Expert(), replace(NETWORK_SEARCH, prior_error=0.5), guide=Guide())
     judge.samples = samples
-    explanation = judge.explain(view, np.random.default_rng(seed))
+    explanation = judge.decide(view, np.random.default_rng(seed))
     error = 0.0 if explanation.exact else max(*explanation.errors.values(), 0.01)  # 0 would mean exact
     return Question(view, explanation.values, error, weight)
 

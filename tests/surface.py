@@ -45,6 +45,7 @@ INTERNAL = {
     "call_off",
     "check_rules",
     "compile",
+    "decide",
     "first_verdict",
     "move_scores",
     "move_values",

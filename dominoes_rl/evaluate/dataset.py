@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl.agents.seats import Seats
+from dominoes_rl.agents import load_agent
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.evaluate.coach import default_coach, load_coach
+from dominoes_rl.evaluate.coach import default_coach
 from dominoes_rl.evaluate.matches import MAX_GAMES, Progress
 from dominoes_rl.evaluate.quizzes import FOLDER, STANDARD, read_questions
 from dominoes_rl.evaluate.running.job import Entrant, Job, Played
@@ -46,8 +46,8 @@ class _Valuer(Referee):
     job: _Valuing
 
     @functools.cached_property
-    def _judge(self) -> Seats:
-        return load_coach(self.job.rules, self.job.judge)
+    def _judge(self) -> Any:
+        return load_agent(self.job.judge)
 
     def play(self, start: int, stop: int) -> Played:
         played, rows, marks = super().play(start, stop), [], []
@@ -55,7 +55,7 @@ class _Valuer(Referee):
             rng = np.random.default_rng([self.job.seed, number])
             for view in (each.view for each in parse_records(line).records[0].positions()):
                 if len(view.legal_actions) > 1 and rng.random() < SHARE_KEPT:
-                    rows.append(_row(view, self._judge.explain(view, rng).values))
+                    rows.append(_row(view, self._judge.decide(view, rng).values))
                     marks.append(_mark(view))
         return replace(played, records=rows, actions=marks)
 

@@ -106,7 +106,7 @@ class Roster:
     def probabilities(self, name: str, view: View) -> dict[int, float]:
         if hasattr(policy := self._policies[name], "probabilities"):
             return policy.probabilities(view)
-        return policy.explain(view, np.random.default_rng(0)).probabilities
+        return policy.decide(view, np.random.default_rng(0)).probabilities
 
 
 class _AgentProcess:

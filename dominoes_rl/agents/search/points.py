@@ -31,7 +31,7 @@ def points_and_chances(view: View, values: np.ndarray, exact: bool) -> tuple[np.
     guesses = Guesses(view, RuleBot("heuristic"), np.random.default_rng(0))
     guesses.guide.states["temperature"] = TEMPERATURE
     actions, outcomes = np.array(view.legal_actions), np.empty((3, DEALS, len(values)))
-    _play_to_the_end(guesses.sample(DEALS, DEALS), guesses.guide, actions, typical, outcomes)
+    _play_to_the_end(guesses.sample(DEALS, DEALS)[0], guesses.guide, actions, typical, outcomes)
     gains, points, chances = outcomes
     # Each move has its own line for points, since one that risks more needs more points for the same value.
     points_at = points.mean(axis=0) + _slope(gains, points) * (values - gains.mean(axis=0))

@@ -1,5 +1,6 @@
 """Search over guessed deals: `search` guides it with the heuristic, and `master` with a network."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,8 @@ from dominoes_rl.agents.search.tree import HEURISTIC_SCORE, NETWORK_SCORE, Tree,
 from dominoes_rl.engine import Rules, View
 
 DEALS_A_PLAY_OUT = 0.5  # how many deals are guessed and weighed, for each that a move is played out in
+# With several other seats, both weighing and play-outs cost more. These keep a decision's time in bounds.
+PLAY_OUTS_A_DEAL, CROWDED_GAIN = 3, 3.0  # what an extra deal takes from the budget; a factor for `worthwhile`
 
 
 # Sharing a search's play-outs among the moves. Values are in typical hands.
@@ -61,8 +64,10 @@ class Rounds:
     def __init__(self, prior: np.ndarray, view: View, settings: SearchSettings) -> None:
         self._prior, self._settings, self._budget = prior, settings, settings.samples
         self._doubt = _doubt(view)
+        self._worthwhile = settings.worthwhile * (CROWDED_GAIN if view.rules.players > 2 else 1)
         self._behind = prior - prior.max()  # how far each move is behind the best
         self._outcomes = np.empty((0, len(prior)))  # a row for each deal, a column for each running move
+        self._independent = 0.0  # how many independent deals those rows are worth
         self.running = np.arange(len(prior))
         self.errors = np.zeros(len(prior))  # the standard errors of how far behind they are
 
@@ -75,22 +80,23 @@ class Rounds:
     def _leader(self) -> int:
         return int(self._behind[self.running].argmax())
 
-    def next_size(self) -> int:
-        """How many play-outs each running move gets next, or 0 when the search is over."""
-        done = len(self._outcomes)
-        if done and (self._budget <= 0 or len(self.running) == 1):
+    def next_size(self, spent: int = 0) -> int:
+        """How many play-outs each running move gets next, or 0 at the end. `spent` went on other work."""
+        done, budget = len(self._outcomes), self._budget - spent
+        if done and (budget <= 0 or len(self.running) == 1):
             return 0
         wanted = done or round(self._settings.first_round * self._doubt) + 1
-        return min(wanted, -(-self._budget // len(self.running)))
+        return min(wanted, -(-budget // len(self.running)))
 
-    def add(self, outcomes: np.ndarray) -> None:
+    def add(self, outcomes: np.ndarray, independent: float) -> None:
+        self._independent += independent
         self._budget -= outcomes.size
         self._outcomes = np.vstack([self._outcomes, outcomes])
         behind, errors = self._compare()
         self._behind[self.running], self.errors[self.running] = behind, errors
         # Close to the mean of max(0, x) for a normal x with that mean and error.
         expected_gain = 0.4 * errors * np.exp(-0.5 * (behind / errors) ** 2) / (1 - behind / errors) ** 1.5
-        stays = expected_gain > self._settings.worthwhile
+        stays = expected_gain > self._worthwhile
         stays[behind.argmax()] = True
         self.running, self._outcomes = self.running[stays], self._outcomes[:, stays]
 
@@ -101,7 +107,7 @@ class Rounds:
         mean = gaps.mean(axis=0)
         variance = gaps.var(axis=0) + 1 / len(gaps)  # a few equal outcomes don't prove that all are
         variance[leader] = variance.max()
-        noise = variance / len(gaps)
+        noise = variance / self._independent
         prior_variance = (self._settings.prior_error * self._doubt) ** 2 * (variance + mean**2)
         trust = prior_variance / (prior_variance + noise)
         behind = expected + trust * (mean - expected)
@@ -134,11 +140,25 @@ class Search:
         """One of the legal actions in this `view`. The guesses come from `rng`."""
         actions = choices(view)
         self.check_rules(view.rules)  # even when the move is forced
-        return actions[0] if len(actions) == 1 else self.explain(view, rng).action
+        return actions[0] if len(actions) == 1 else self.decide(view, rng).action
 
     def explain(self, view: View, rng: np.random.Generator | None = None) -> Explanation:
         """The value of each legal move in this `view`, and the move that it picks with this `rng`."""
-        rng, actions = rng or np.random.default_rng(0), choices(view)
+        rng = rng or np.random.default_rng(0)
+        first = self.decide(view, rng)
+        if first.exact or len(first.values) < 2:
+            return first
+        # A search can't see how its own tree was swayed by early luck. Another search shows that.
+        second, best = self.decide(view, rng).values, max(first.values, key=first.values.__getitem__)
+        errors = {}
+        for action, value in first.values.items():
+            change = (first.values[best] - value) - (second[best] - second[action])
+            errors[action] = math.sqrt(first.errors[action] ** 2 + change**2 / 2)
+        return replace(first, errors=errors)
+
+    def decide(self, view: View, rng: np.random.Generator) -> Explanation:
+        """One search, whose errors cover only the noise of its play-outs. For the package's own use."""
+        actions = choices(view)
         if not view.rules.placement(actions[0]):
             return Explanation(actions[0], {}, {actions[0]: 1.0}, view, self._player)
         exact = solved_values(view)
@@ -166,9 +186,9 @@ class Search:
         rounds = Rounds(unit * self._player.move_scores(view)[distinct], view, settings)
         guesses = Guesses(view, self._guide, rng)
         tree = Tree.for_samples(settings.samples, typical, guides_typical)
-        while size := rounds.next_size():
+        while size := rounds.next_size(PLAY_OUTS_A_DEAL * guesses.extra_deals):
             outcomes = np.empty((size, len(rounds.running)))
-            deals = guesses.sample(size, among=max(int(size * DEALS_A_PLAY_OUT), 1))
+            deals, independent = guesses.sample(size, among=max(int(size * DEALS_A_PLAY_OUT), 1))
             play_out(deals, guesses.guide, tree, actions[rounds.running], outcomes)
-            rounds.add(outcomes)
+            rounds.add(outcomes, independent)
         return typical * rounds.values[same_as], typical * rounds.errors[same_as]

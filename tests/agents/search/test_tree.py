@@ -35,7 +35,7 @@ def play_rounds(true_values):
     rounds = Rounds(np.zeros(len(true_values)), game.view(game.seat), NETWORK_SEARCH)
     while size := rounds.next_size():
         spent[rounds.running] += size
-        rounds.add(rng.normal(np.array(true_values)[rounds.running], 0.7, (size, len(rounds.running))))
+        rounds.add(rng.normal(np.array(true_values)[rounds.running], 0.7, (size, len(rounds.running))), size)
     return rounds, spent
 
 
