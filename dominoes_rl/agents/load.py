@@ -10,7 +10,7 @@ from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.beliefs import MAX_SAMPLES
 from dominoes_rl.agents.compiled.positions import Positions, checked_batch
 from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
-from dominoes_rl.agents.networks.policy import Expert, Guide, Policy
+from dominoes_rl.agents.networks.policy import Expert, ExpertV2, Guide, Policy
 from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
 from dominoes_rl.agents.program import Program
@@ -30,8 +30,8 @@ def load_agent(spec: AgentSpec) -> Agent:
 
     Args:
         spec: One of these.
-            - A built-in: "easy", "medium", "hard", "random", "greedy", "heuristic", "search", "expert" or
-              "master". The two that search take their budget, as in "master(samples=20000)".
+            - A built-in: "easy", "medium", "hard", "random", "greedy", "heuristic", "search", "expert",
+              "expert-v2" or "master". The two that search take a budget, as in "master(samples=20000)".
             - The path of a policy file, or of a run folder.
             - A class of your own, as "my_bot.py:MyBot" or "package.module:MyBot". It may have literal
               arguments, as in "my_bot.py:MyBot(depth=3)".
@@ -84,10 +84,12 @@ def _built_in(name: AgentName) -> Agent:
         return Easy(Expert(), temperature)
     if name.source == "expert":
         return Expert(temperature)
+    if name.source == "expert-v2":
+        return ExpertV2(temperature, name.source)
     if name.source == "search":
         searcher = Search(RuleBot("heuristic"), HEURISTIC_SEARCH, temperature)
     else:
-        searcher = Search(Expert(name=name.source), NETWORK_SEARCH, temperature, Guide())
+        searcher = Search(ExpertV2(name=name.source), NETWORK_SEARCH, temperature, Guide())
     searcher.samples = whole_number("samples", options.get("samples", searcher.samples), 1, MAX_SAMPLES)
     return searcher
 

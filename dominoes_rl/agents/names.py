@@ -10,9 +10,10 @@ from typing import Any, Literal, NamedTuple
 
 from dominoes_rl._support.checks import InputError, brief
 
-LEVELS = ("easy", "medium", "hard")  # users give such names to their own runs, which therefore come first
+LEVELS = ("easy", "medium", "hard")
+RUNS_COME_FIRST = (*LEVELS, "expert-v2")  # users may have given such names to their own runs
 BASELINES = ("random", "greedy", "heuristic")
-BUILT_IN = (*LEVELS, *BASELINES, "search", "expert", "master")
+BUILT_IN = (*LEVELS, *BASELINES, "search", "expert", "expert-v2", "master")
 POLICY_FILE = "policy.safetensors"
 MODEL_FOLDER = "model"  # beside it, with the code of a user's model
 PROGRAM = "cmd:"  # before the command that starts an agent in any language
@@ -110,7 +111,7 @@ def command_words(command: str) -> list[str]:
 def _names_a_policy(text: str) -> bool:
     if not (path := weights_path(text)):
         return False
-    if text.lower() in LEVELS:  # a folder that no training wrote doesn't hide the built-in
+    if text.lower() in RUNS_COME_FIRST:  # a folder that no training wrote doesn't hide the built-in
         return os.path.exists(path) or os.path.exists(path.with_name("run.json"))
     return text.lower() not in BUILT_IN
 

@@ -60,6 +60,7 @@ def after_update(monkeypatch, number, event):
     monkeypatch.setattr(Run, "advance", watched)
 
 
+@pytest.mark.curve
 def test_a_short_run_learns_and_leaves_a_whole_folder(tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 

@@ -20,6 +20,7 @@ VALUE_ERROR = 3.0  # points; what is stated as the standard error of a network's
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 STANDARD = ("block-2", "draw-2", "four", "teams", "three")  # the others are for house rules
+RETRAINED = ("latin", "teams")  # `expert-v2` has networks of its own in place of these
 
 
 class Policy(CompiledAgent):
@@ -93,11 +94,22 @@ class Expert(Policy):
     def network_for(self, rules: Rules) -> Network:
         if rules.max_pip != 6:
             raise self.refusal(rules, "it knows only the double-six set")
-        return _shipped(nearest_network(rules))
+        return _shipped(self._file_for(rules))
 
     def networks_behind(self, rules: Rules) -> list[Network]:
-        nearest = nearest_network(rules)
+        nearest = self._file_for(rules)
         return super().networks_behind(rules) + ([] if nearest in STANDARD else [_shipped(nearest)])
+
+    def _file_for(self, rules: Rules) -> str:
+        return nearest_network(rules)
+
+
+class ExpertV2(Expert):
+    """`expert`, whose moves are frozen, with wider networks for teams."""
+
+    def _file_for(self, rules: Rules) -> str:
+        nearest = nearest_network(rules)
+        return f"{nearest}-v2" if nearest in RETRAINED else nearest
 
 
 class Guide(Expert):

@@ -20,7 +20,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl.agents.load import unwrapped
 from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, command_words, weights_path
-from dominoes_rl.agents.networks.policy import Expert, Policy
+from dominoes_rl.agents.networks.policy import Expert, ExpertV2, Policy
 from dominoes_rl.agents.program import find_program
 from dominoes_rl.agents.text_agent import TextAgent
 from dominoes_rl.agents.user_code import HAND_IN_MARK, hand_in_around
@@ -100,7 +100,7 @@ def fingerprint(entrant: Entrant, rules: Rules | None = None) -> str | None:
         return _hash(name.call or name.temperature, *map(file_hash, files_behind(agent)))
     if isinstance(agent, TextAgent):  # its function pickles by name, which says nothing of the model
         return None
-    if type(agent) in (Policy, Expert):
+    if type(agent) in (Policy, Expert, ExpertV2):
         networks = agent.networks_behind(rules or Rules())
         return _hash(agent.temperature, *(network.to_bytes() for network in networks))
     if entrant.is_ours and AgentName.of(entrant.spec or "").kind == "built-in":

@@ -15,6 +15,7 @@ const LADDER = new Map(Object.entries({
   heuristic: "club player",
   hard: "keen player",
   expert: "trained network",
+  "expert-v2": "the same, trained longer for teams",
   search: "thinks ahead",
   master: "strongest",
 }));

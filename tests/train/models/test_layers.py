@@ -27,7 +27,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*weight_norm", "ignore:None of 
 @pytest.fixture(autouse=True)
 def no_measurements(monkeypatch):
     monkeypatch.setattr(reports, "MEASURED_AGAINST", ())
-    monkeypatch.setattr(reports, "_learning_curve", lambda *_: b"")
 
 
 def tiny(algorithm="ppo", steps=300, **settings):
