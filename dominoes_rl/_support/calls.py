@@ -94,7 +94,7 @@ class ReplyLog:
     """A file with a line of JSON for each prompt and its reply. Threads and processes may share one."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path: Path = ordinary_file(path)
+        self._path: Path = ordinary_file(Path(path))
         self._replies: dict[bytes, str | None] = {}  # by the hash of the prompt, which is far shorter
         self._read_up_to = 0
         try:

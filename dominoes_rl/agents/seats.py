@@ -52,7 +52,7 @@ class Seats:
         self.forgets = hasattr(self.agent, "act_batch") and takes(getattr(self.agent, "forget", None), "ids")
         # How many games a `TextAgent` may be asked about at once. It is 0 for any other agent.
         calls_ahead = hasattr(self.agent, "call_ahead") and not (self.keeps_notes or self.in_batches)
-        self.concurrency: int = self.agent.concurrency if calls_ahead else 0
+        self.concurrency: int = getattr(self.agent, "concurrency", 1) if calls_ahead else 0
         self.game_ids: dict[Hashable, int] = {}  # of the games that it has been started in
         self._wants_forced_moves = not (self.is_ours or isinstance(self.agent, OneAtATime))
         can_be_built = isinstance(spec, str | os.PathLike | type) and (self.keeps_notes or not self.is_ours)

@@ -168,7 +168,7 @@ def assign_seats(
     agents, holders = list[AgentSpec](), np.full((size, players), LEARNER)
     for kind, (spec, _) in enumerate(pool):
         if not (isinstance(spec, str) and spec == SELF):
-            for game in np.flatnonzero(kinds == kind):
+            for game in np.flatnonzero(kinds == kind).tolist():
                 side, own = rules_of_games[game].side, int(rng.integers(players))
                 holders[game] = [
                     LEARNER if side(seat) == side(own) else len(agents) for seat in range(players)

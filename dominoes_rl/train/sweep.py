@@ -99,9 +99,9 @@ def trials_of(config: TrainConfig) -> list[Trial]:
             changed = _changed(config, changes | {"seed": seed})
             trials.append(Trial(setting, Path(name, f"seed-{changed.seed}"), changed))
     seated = {(name, t.config.rules) for t in trials for name in (*t.config.opponents, t.config.partner)}
-    for name, rules in seated:
-        if name and name != SELF:
-            Entrant.of(name).check(rules)
+    for agent, rules in seated:
+        if agent and agent != SELF:
+            Entrant.of(agent).check(rules)
     return trials
 
 

@@ -26,8 +26,8 @@ def points_and_chances(view: View, values: np.ndarray, exact: bool) -> tuple[np.
     """For the legal moves, which have these values. `exact` ones are points already."""
     typical = typical_points(view.rules)
     if exact:
-        chances = [_chance_after(table_from_view(view), int(value), typical) for value in values]
-        return values, np.array(chances)
+        after = [_chance_after(table_from_view(view), int(value), typical) for value in values]
+        return values, np.array(after)
     guesses = Guesses(view, RuleBot("heuristic"), np.random.default_rng(0))
     guesses.guide.states["temperature"] = TEMPERATURE
     actions, outcomes = np.array(view.legal_actions), np.empty((3, DEALS, len(values)))

@@ -28,7 +28,7 @@ def code_of(kind: type, name: AgentName | None, instance: Any = None) -> tuple[A
     if name is None:
         name = AgentName("class", kind.__module__, kind.__name__)
         # A pickle always has a file beside it, whose name in a config shows that the folder is trusted.
-        if _cannot_be_imported(kind) or (pickled and getattr(module, "__package__", "")):
+        if _cannot_be_imported(kind) or (pickled and bool(getattr(module, "__package__", ""))):
             return _extracted(parts | {kind.__name__: kind}, name, pickled)
     if not name.source.endswith(".py"):
         if getattr(module, "__package__", "") or not getattr(module, "__file__", ""):
