@@ -12,6 +12,7 @@ from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.evaluate import evaluate
 from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.sources import fingerprint
+from tests.agents.playing import TABLES
 
 EXPERTS = [path for path in sorted(WEIGHTS.glob("*.safetensors")) if path.stem != "guide"]
 SEATINGS = [{"players": 2}, {"players": 3}, {"players": 4}, {"players": 4, "teams": True}]
@@ -19,7 +20,16 @@ SEATINGS = [{"players": 2}, {"players": 3}, {"players": 4}, {"players": 4, "team
 
 @pytest.mark.parametrize("path", EXPERTS, ids=lambda path: path.stem)
 def test_each_network_plays_the_rules_that_it_was_trained_on(path):
-    assert {nearest_network(rules) for rules in Network.load(path).rules} == {path.stem}
+    assert {nearest_network(rules) for rules in Network.load(path).rules} == {path.stem.removesuffix("-v2")}
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_expert_v2_differs_from_expert_only_in_teams(rules):
+    old, new = (load_agent(name).network_for(rules) for name in ("expert", "expert-v2"))
+    assert (new is not old) == rules.teams
+    assert load_agent("master")._player.network_for(rules) is new
+    if rules.teams:
+        assert evaluate(["expert-v2", "hard"], rules, matches=200, seed=3).agents[0].match_win_rate_ci[0] > 0.5
 
 
 def test_games_without_house_rules_keep_their_networks_and_their_hash():
