@@ -145,8 +145,9 @@ plt.show()
 
 # %% [markdown]
 # The first plot shows whether a loss does what it was made for, and the second whether that matters. Without a limit, an update
-# moves the policy much further on the same few games. The bands cover the luck of the deals, but not the luck of training, so
-# one run of each can't yet say which loss is best.
+# moves the policy much further on the same few games. A gap in a line is an infinite divergence, where a move's probability fell
+# to 0. The bands cover the luck of the deals, but not the luck of training, so one run of each can't yet say which loss
+# is best.
 #
 # ## Exercises
 #
