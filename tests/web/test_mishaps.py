@@ -132,7 +132,7 @@ def test_the_rules_the_pace_and_the_hint_are_within_reach(visit, dealer):
         page.wait_for_selector(".values")
     page.get_by_label("Pace").select_option("Quick pace")
     page.click("#watch")
-    page.get_by_label("Teams").check()
+    page.get_by_role("radio", name="Teams").check()
     page.click("#start")
     page.wait_for_selector("#transport")
     page.reload()

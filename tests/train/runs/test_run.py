@@ -40,6 +40,7 @@ def test_callbacks_get_every_row_and_only_true_stops_the_run(tmp_path):
     assert RunFolder(tmp_path).latest_checkpoint().steps == rows[-1]["steps"]
 
 
+@pytest.mark.curve
 def test_the_curve_has_a_log_scale_and_expert_only_where_it_suits(tmp_path, monkeypatch):
     from matplotlib.figure import Figure
 
