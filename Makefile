@@ -18,8 +18,9 @@ $(READY): pyproject.toml constraints.txt
 demo: $(READY)
 	$(BIN)/dominoes-rl train
 
+# Two processes share the cores, so a thread that waits must not spin.
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -27,7 +28,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Killing runs at random, and the longer simulations.
+# Killing runs at random, Numba's bounds checks, and the longer simulations.
 test-slow: $(READY)
 	$(BIN)/pytest -m slow --ignore tests/evaluate/running/test_cluster.py --ignore tests/test_install.py
 

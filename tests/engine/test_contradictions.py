@@ -146,6 +146,12 @@ def fuzz(rounds):
     return counts
 
 
+def test_edited_views_are_refused_or_make_sense():
+    refused, accepted = fuzz(50)
+    assert refused > 5000 and accepted > 1000
+
+
+@pytest.mark.slow  # it compiles every kernel again
 def test_edited_views_under_numbas_bounds_checks(tmp_path):
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-c", "from tests.engine.test_contradictions import fuzz; print(*fuzz(50))"]

@@ -113,7 +113,7 @@ class Net(Base):
         self.first, self.last = block(341), nn.Linear(WIDTH, rules.num_actions)
 
 print("training")
-train(load_config(steps=1, ppo={"games": 8}), "run", model=Net)
+train(load_config(steps=1, threads=1, ppo={"games": 8}), "run", model=Net)
 """
 
 
