@@ -20,7 +20,7 @@ PLAYERS = "expert", "heuristic", "medium", "greedy"
 BLUNDER = 5  # points
 
 
-def seeds(name: str = "master", positions: str = "500", seed: str = str(SEED)) -> None:
+def seeds(name: str = "master", positions: str = "300", seed: str = str(SEED)) -> None:
     heading("Game", "Positions", "Best move is a clear mistake to another seed", "Beyond 2.5 standard errors")
     agent, counts = load_agent(name), {}
     for game, rules in GAMES.items():

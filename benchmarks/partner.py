@@ -1,6 +1,7 @@
 """What longer training adds in teams.
 
 python benchmarks/partner.py train latin-v2    # into runs/latin-v2, keeping the policy as it goes
+python benchmarks/partner.py train latin-v2 90000000    # and on, to that many decisions
 python benchmarks/partner.py curve runs/latin-v2 runs/teams-v2
 python benchmarks/partner.py features
 python benchmarks/partner.py strength
@@ -29,7 +30,7 @@ GAMES = {
 }
 
 
-def train(name: str) -> None:
+def train(name: str, steps: str = "") -> None:
     from dominoes_rl import train
 
     out = Path("runs", name)
@@ -39,12 +40,12 @@ def train(name: str) -> None:
             (out / "kept").mkdir(exist_ok=True)
             shutil.copy(out / "policy.safetensors", out / "kept" / f"{int(checkpoints[-1].stem)}.safetensors")
 
-    config = train.load_config(f"configs/expert/{name}.toml")
+    config = train.load_config(f"configs/expert/{name}.toml", **({"steps": int(steps)} if steps else {}))
     train.train(config, out, resume=True, progress=True, callbacks=[keep])
     keep(None)
 
 
-def curve(*runs: str, matches: int = 2000) -> None:
+def curve(*runs: str, matches: int = 10_000) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 3.5), dpi=110, layout="constrained")
@@ -58,13 +59,13 @@ def curve(*runs: str, matches: int = 2000) -> None:
         axes.fill_between(millions, *np.transpose([each.match_win_rate_ci for each in scores]), alpha=0.2)
     axes.axhline(0.5, color="gray", linewidth=0.8)
     axes.set(xlabel="Decisions in the run (millions)", ylabel="Matches won against expert")
-    axes.set_title(f"{matches:,} matches to 100 a point, with 95% intervals")
+    axes.set_title(f"Each point is {matches:,} matches to 100, with its 95% interval")
     axes.yaxis.set_major_formatter("{x:.0%}")
     axes.legend()
     figure.savefig(Path(__file__).with_name("partner.png"))
 
 
-def features(matches: int = 2000) -> None:
+def features(matches: int = 10_000) -> None:
     """How much the network gets from what a seat has shown, by hiding that from it."""
     rules = GAMES["`latin` to 100"]
     network = load_agent("expert-v2").network_for(rules)
