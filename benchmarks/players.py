@@ -45,10 +45,10 @@ def ladder(*only: str) -> None:
         ("master", "heuristic", "Draw", 300),
         ("master", "expert", "Draw", 2000),
         ("master", "expert", "Block", 200),
-        ("master", "expert", "Teams", 200),
+        ("master", "expert", "Teams", 600),
     ]
     for agent, rival, game, matches in rungs:
-        if not only or agent in only:
+        if not only or agent in only or game in only:
             score = evaluate([agent, rival], GAMES[game], matches=matches, seed=SEED).agents[0]
             row(f"`{agent}`", f"`{rival}`", game, f"{matches:,}", won(score), points(score))
 
