@@ -29,7 +29,8 @@ def test_expert_v2_differs_from_expert_only_in_teams(rules):
     assert (new is not old) == rules.teams
     assert load_agent("master")._player.network_for(rules) is new
     if rules.teams:
-        assert evaluate(["expert-v2", "hard"], rules, matches=200, seed=3).agents[0].match_win_rate_ci[0] > 0.5
+        score = evaluate(["expert-v2", "hard"], rules, matches=200, seed=3).agents[0]
+        assert score.match_win_rate_ci[0] > 0.5
 
 
 def test_games_without_house_rules_keep_their_networks_and_their_hash():
