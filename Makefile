@@ -28,7 +28,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Killing runs at random, Numba's bounds checks, and the longer simulations.
+# Killing runs at random, Numba's bounds checks, and the longer simulations, lessons and browser matches.
 test-slow: $(READY)
 	$(BIN)/pytest -m slow --ignore tests/evaluate/running/test_cluster.py --ignore tests/test_install.py
 

@@ -16,6 +16,7 @@ from dominoes_rl.notebook.checks import NotYetError
 from lessons.build import NAMES, code_cells, edition, path_of, run
 from tests.lessons.outcomes import OUTCOMES, SLIPS
 
+LONGEST = ("2_tabular", "3_policy_gradients", "5_self_play")
 each_lesson = pytest.mark.parametrize("name", NAMES)
 REBUILD = "run python lessons/build.py"
 
@@ -76,7 +77,9 @@ def test_a_lesson_imports_only_public_names(name):
         assert not (isinstance(node, ast.Attribute) and node.attr[0] == "_" and node.attr[1] != "_")
 
 
-@each_lesson
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in LONGEST)) for name in NAMES]
+)
 def test_blanks_and_slips_fail_their_checks_and_the_worked_lesson_reaches_its_outcome(
     name, tmp_path, monkeypatch, request
 ):

@@ -228,6 +228,7 @@ def command(*args):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+@pytest.mark.slow
 def test_two_ranks_learn_together(tmp_path):
     (tmp_path / "two.toml").write_text("steps = 200_000\n[ppo]\ngames = 512\n")
     torchrun(2, "train", tmp_path / "two.toml", "--out", tmp_path)

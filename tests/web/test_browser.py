@@ -35,6 +35,7 @@ def assert_apart_and_inside(boxes, frame):
         assert min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) < 1
 
 
+@pytest.mark.slow
 def test_a_match_by_mouse(visit):
     page = visit()
     play_until(page, page.mouse.click, "Play again")
@@ -264,6 +265,7 @@ def test_the_review_leads_to_the_costly_move_and_back(visit):
     assert (page.get_attribute("#line", "aria-label"), hand_of(page)) == verdict
 
 
+@pytest.mark.slow
 def test_watching_runs_to_the_end_and_leaves_my_game_alone(visit):
     page = visit()
     mine = page.get_attribute("#line", "aria-label"), page.locator("#hand").aria_snapshot()

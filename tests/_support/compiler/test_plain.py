@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pettingzoo
+import pytest
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents import load_agent
@@ -52,6 +53,7 @@ def bots_and_environments():
     return seen.hexdigest()
 
 
+@pytest.mark.slow
 def test_the_rule_bots_and_the_aec_environment():
     code = "from tests._support.compiler.test_plain import bots_and_environments as f; print(f())"
     assert plain_python("-c", code).strip() == bots_and_environments()

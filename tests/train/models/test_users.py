@@ -195,6 +195,7 @@ def test_variants_opponents_and_sweeps(tmp_path):
         evaluate([load_agent(f"torch:{tmp_path}/1-base/seed-1"), "greedy"], Rules(players=3), hands=3)
 
 
+@pytest.mark.slow
 def test_under_torchrun(tmp_path):
     (tmp_path / "c.toml").write_text(
         f"model = {json.dumps(named('Small'))}\nsteps = 300\nppo.games = 16\nrules.target = 1000\n"
