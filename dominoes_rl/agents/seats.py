@@ -108,7 +108,7 @@ class Seats:
         legal = view.legal_actions
         if len(legal) == 1 and not self._wants_forced_moves:
             return legal[0]
-        answer = self.holder(view.seat, game).act(self.marked(view, game), rng)
+        answer = self.holder(view, game).act(view, rng)
         if (action := answer if type(answer) is int else as_action(answer)) not in legal:
             fault = why_illegal(answer, view.seat, legal, view.rules)
             raise IllegalAnswerError(class_name(self.agent), fault, view)
@@ -163,23 +163,19 @@ class Seats:
 
     def explain(self, view: View, rng: np.random.Generator, game: Hashable = 0) -> Any:
         """What it says each move of a position is worth, if it can."""
-        return self.holder(view.seat, game).explain(self.marked(view, game), rng)
+        return self.holder(view, game).explain(view, rng)
 
     def positions(self, rules: Rules, batch: GameBatch, games: np.ndarray) -> Positions:
         """These games of a batch, as their movers know them, with their ids."""
         ids = list(map(self.game_ids.__getitem__, games.tolist())) if self.game_ids else None
         return Positions(rules, batch.as_movers_know(games), ids)
 
-    def marked(self, view: View, game: Hashable) -> View:
-        """The view, from which `Positions.of` now takes this game's ids."""
-        if game in self.game_ids:
-            set_game_id(view, self.game_ids[game])
-        return view
-
-    def holder(self, seat: int, game: Hashable = 0) -> Any:
-        """The instance in one seat of a game."""
-        seated = self._seated.get(game)
-        return seated[seat] if seated else self.agent
+    def holder(self, view: View, game: Hashable = 0) -> Any:
+        """The instance in this view's seat. From now on, `Positions.of` gives the view this game's id."""
+        if not (seated := self._seated.get(game)):
+            return self.agent
+        set_game_id(view, self.game_ids[game])
+        return seated[view.seat]
 
     def _instance(self, place: int) -> Agent:
         if not self._spec or self.in_batches or self.concurrency > 1:

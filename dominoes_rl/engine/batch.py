@@ -30,7 +30,7 @@ class GameBatch(NamedTuple):
         draw, stock = rules.draw_action, table["stock"].tolist()[rules.players * rules.tiles_each :]
         drawers = [mover for mover, action in history if action == draw]
         drawn = tuple(TILES[tile] for mover, tile in zip(drawers, stock, strict=False) if mover == seat)
-        return view_of(rules, self.tables, game, seat, history, (), drawn, game_id=game_id)
+        return view_of(rules, self.tables, game, seat, history, (), drawn, game_id)
 
     def as_movers_know(self, games: np.ndarray) -> "GameBatch":
         """A copy of these games, without anything that their movers may not know."""

@@ -159,7 +159,7 @@ class MatchState:
 
     def view(self, seat: int) -> View:
         history, drawn = self.history, self.drawn[seat]
-        return view_of(self.rules, self.tables, 0, seat, history, self.changed_hands, drawn, game_id=self.id)
+        return view_of(self.rules, self.tables, 0, seat, history, self.changed_hands, drawn, self.id)
 
     def final_view(self, seat: int) -> View:
         """A seat's view of the latest finished hand, as it ended."""

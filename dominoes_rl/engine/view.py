@@ -2,7 +2,7 @@
 
 import itertools
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -183,8 +183,7 @@ def is_from_a_game(view: View) -> bool:
     return hasattr(view, "_from_a_game")
 
 
-def set_game_id(view: View, game_id: int) -> None:
-    object.__setattr__(view, "_game_id", game_id)
+set_game_id: Callable[[View, int], None] = vars(_Marked)["_game_id"].__set__  # though a view is frozen
 
 
 def game_id_of(view: View) -> int:
@@ -201,7 +200,6 @@ def view_of(
     history: Sequence[tuple[int, int]],
     changed_hands: tuple[tuple[int, int], ...] = (),
     drawn: tuple[Tile, ...] = (),
-    *,
     game_id: int | None = None,
 ) -> View:
     # One call of a kernel costs Python far less than reading the table's fields one by one.

@@ -272,7 +272,7 @@ class LookupAgent:
 
 def _chances(seats: Seats, view: View, rng: np.random.Generator) -> list[float]:
     seats.start(0, [view.seat])  # each view stands alone
-    agent = seats.holder(view.seat)
+    agent = seats.holder(view)
     inherited = isinstance(agent, CompiledAgent) and not is_compiled(agent)  # and so not about its own `act`
     if hasattr(agent, "probabilities") and not inherited:
         told = agent.probabilities(view)

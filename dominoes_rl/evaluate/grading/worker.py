@@ -131,7 +131,7 @@ class _HandInReferee(Referee):
 
     def _illegal_return(self, view: View) -> tuple[int | None, str]:
         """Ask about the position again, to see which line answers. Failing that, the method's first line."""
-        agent, returns = unwrapped(self.seats[0].holder(view.seat)), []
+        agent, returns = unwrapped(self.seats[0].holder(view)), []
         method = getattr(inspect.unwrap(getattr(agent, "act", None) or agent.act_batch), "__code__", None)
         if not (method and self._is_own(method.co_filename)):
             return None, ""

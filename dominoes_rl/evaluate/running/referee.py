@@ -126,10 +126,12 @@ class Referee:
                 action, seconds = self._timed(match_loop.choose_one, tables, game, states, weights)
                 forced = False
             else:
-                history += _MOVE.iter_unpack(moves[2 * len(history) : 2 * turns])
+                if len(history) < turns:  # the match loop has made moves of its own
+                    history += _MOVE.iter_unpack(moves[2 * len(history) : 2 * turns])
                 view = view_of(rules, tables, 0, seat, history, (), drawn[seat])
                 action, seconds = self._ask(entrant, number, view, rng)
                 forced = len(view.legal_actions) == 1
+                history.append((seat, action))
                 if action == draw:
                     drawn[seat] += (TILES[next_tile],)
             if not forced:
@@ -212,8 +214,9 @@ class Referee:
             rng = np.random.default_rng(seat_seed(seed, asked[0], 0))
             for row, number in enumerate(asked):
                 self._start(row, number, [NOBODY] * views[number].seat + [0])
+                self.seats[0].holder(views[number], row)  # which gives the view its id
             if self._played.in_batches:
-                positions = Positions.of(self.seats[0].marked(views[n], row) for row, n in enumerate(asked))
+                positions = Positions.of(views[number] for number in asked)
                 self._played.actions += self._ask_batch(0, positions, rng, asked, int)[0].tolist()
             else:
                 self._played.actions.append(self._ask(0, asked[0], views[asked[0]], rng)[0])
@@ -271,7 +274,7 @@ class Referee:
             self.pending.ask(entrant, number)
         if not (self._keeps_counts[entrant] and len(view.legal_actions) > 1):
             return self._timed(seats.ask, view, rng, key)
-        before = counts_of(agent := seats.holder(view.seat, key))
+        before = counts_of(agent := seats.holder(view, key))
         answer = self._timed(seats.ask, view, rng, key)
         added = {name: count - before.get(name, 0) for name, count in counts_of(agent).items()}
         self._played.counts.append((number, entrant, added))
