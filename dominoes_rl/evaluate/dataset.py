@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl._support.files import line_writer
 from dominoes_rl.agents import load_agent
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.evaluate.coach import default_coach
@@ -68,7 +69,7 @@ def _row(view: View, values: dict[int, float]) -> str:
         "ends": view.ends,
         "format_version": FORMAT_VERSION,
     }
-    return json.dumps(row) + "\n"
+    return json.dumps(row)
 
 
 def _mark(view: View) -> int:
@@ -87,25 +88,19 @@ def write_dataset(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> None:
-    """Rows are written as they come, so those before a fault or a Ctrl-C are kept."""
-    if path.is_file() and path.stat().st_size:
-        raise InputError(f"{path} already exists; write to a new file, or remove it")
     search = default_coach(rules)
     players, judge = tuple(map(Entrant.of, PLAYERS[search])), f"{search}(samples={samples})"
     job, written = _Valuing(players, rules, seed, single_hand=True, record=True, judge=judge), 0
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "w", encoding="utf-8", newline="\n", buffering=1) as file:
-        try:
-            with contextlib.closing(_new_rows(job, workers)) as rows:
-                for written, row in zip(range(1, positions + 1), rows, strict=False):
-                    file.write(row)
-                    if progress:
-                        progress(written, positions)
-            if written < positions:
-                raise InputError("these rules have few more positions; ask for fewer, or play a larger game")
-        except BaseException as error:
-            error.add_note(f"{path} holds {counted(written, 'position')}.")
-            raise
+    with (
+        line_writer(path, lambda lines: counted(lines, "position")) as write,
+        contextlib.closing(_new_rows(job, workers)) as rows,
+    ):
+        for written, row in zip(range(1, positions + 1), rows, strict=False):
+            write([row])
+            if progress:
+                progress(written, positions)
+        if written < positions:
+            raise InputError("these rules have few more positions; ask for fewer, or play a larger game")
 
 
 def _new_rows(job: _Valuing, workers: int | None) -> Any:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Real
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, brief, flag, whole_number
+from dominoes_rl._support.files import line_writer
 from dominoes_rl._support.shell import notice
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.engine import Rules
@@ -149,36 +149,12 @@ def open_pool(workers: int | None, ray: str | None) -> WorkerPool:
 
 @contextlib.contextmanager
 def _recorder(path: str | Path | None) -> Iterator[Callable[[Played], object] | None]:
-    """Games are written as they come, so those before a fault or a Ctrl-C are kept."""
     if path is None:
         yield None
         return
     path = Path(path).expanduser()
-    if path.is_file() and path.stat().st_size:
-        raise InputError(f"{path} already exists; record to a new file, or remove it")
-    new, games = not os.path.lexists(path), 0
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    except OSError as error:
-        raise InputError(f"can't write {path}: {error.strerror}") from error
-
-    def write(played: Played) -> None:
-        nonlocal games
-        for line in played.records:
-            file.write(line + "\n")
-            games += 1
-
-    try:
-        with open(path, "w", encoding="utf-8", newline="\n", buffering=1) as file:
-            yield write
-    except BaseException as error:
-        if games:
-            error.add_note(f"{path} holds the {counted(games, 'game')} that had finished.")
-        elif new:
-            with contextlib.suppress(OSError):
-                path.unlink()
-        raise
+    with line_writer(path, lambda games: f"the {counted(games, 'game')} that had finished") as write:
+        yield lambda played: write(played.records)
 
 
 def _checked_test(test: SequentialTest | None, job: Job) -> SequentialTest | None:
