@@ -18,7 +18,8 @@ from dominoes_rl._support.checks import InputError, suggest
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.agents.protocol import signature_of
 
-ENTRY_POINTS = {"act", "act_batch", "explain", "forward", "reset"}  # what is called on a user's instance
+# What is called on a user's instance.
+ENTRY_POINTS = {"act", "act_batch", "explain", "forget", "forward", "probabilities", "reset"}
 MODULE_PREFIX = "_dominoes_agent_"
 HAND_IN_MARK = ".dominoes-hand-in"  # a file at the top of each hand-in that grading has unpacked
 

@@ -21,7 +21,7 @@ COMMANDS = {
     "grade": "grade",
     "benchmark": "measuring",
     "quiz": "measuring",
-    "dataset": "dataset",
+    "dataset": "measuring",
     "exploit": "training",
     "play": "playing",
     "serve": "playing",

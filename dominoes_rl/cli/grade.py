@@ -1,6 +1,5 @@
 """`dominoes-rl grade`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import click
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.cli.measuring import progress_bar
-from dominoes_rl.cli.options import SEED, Count, rule_options
+from dominoes_rl.cli.options import JSON, SEED, Count, print_result, rule_options
 from dominoes_rl.engine.rules import rules_from
 
 
@@ -38,7 +37,7 @@ from dominoes_rl.engine.rules import rules_from
 )
 @click.option("--single", is_flag=True, help="All of FOLDER is one hand-in, as when you check your own.")
 @click.option("--dry-run", is_flag=True, help="List who was found and what would play, and run nothing.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
+@JSON
 @rule_options
 def grade(folder: Path, rules: dict[str, Any], as_json: bool, out: Path, **options: Any) -> None:
     """Grade a class's agents.
@@ -58,7 +57,7 @@ def grade(folder: Path, rules: dict[str, Any], as_json: bool, out: Path, **optio
     except KeyboardInterrupt as error:
         error.add_note(f"To go on, repeat the command. Finished hand-ins are kept in {out}.")
         raise
-    click.echo(json.dumps(book.to_dict(), indent=2) if as_json else book)
+    print_result(book, as_json)
     if not options["dry_run"]:
         click.echo(
             printable(f"\nGradebook: {out / 'grades.csv'}\nPages: {out / 'leaderboard.html'}"), err=True

@@ -1,7 +1,6 @@
-"""The commands that measure agents: `evaluate`, `cross-play`, `tournament`, `benchmark` and `quiz`."""
+"""Commands that measure agents or moves: evaluate, cross-play, tournament, benchmark, quiz and dataset."""
 
 import contextlib
-import json
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from click.core import ParameterSource
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl._support.shell import notice
-from dominoes_rl.cli.options import SEED, Count, rule_options
+from dominoes_rl.cli.options import JSON, SEED, Count, print_result, rule_options
 from dominoes_rl.engine.rules import Rules, rules_from
 
 Command = Callable[..., Any]
@@ -24,7 +23,7 @@ def measuring_options(command: Command) -> Command:
         click.option("--workers", type=Count(1, 256), help="Cores to use (all). Results don't depend on it."),
         RAY,
         click.option("--time-limit", default=60.0, help="Seconds that an agent may take over one action."),
-        click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table."),
+        JSON,
     ]
     for option in reversed(options):
         command = option(command)
@@ -86,7 +85,7 @@ def evaluate(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **op
         rules.setdefault("players", len(agents))
     with progress_bar("Playing") as progress:
         result = evaluate(agents, Rules(**rules), progress=progress, **options)
-    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    print_result(result, as_json)
 
 
 @click.command()
@@ -103,7 +102,7 @@ def cross_play(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **
     teams = rules_from({"players": 4, "teams": True} | rules)
     with progress_bar("Playing") as progress:
         result = cross_play(agents, teams, progress=progress, **options)
-    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    print_result(result, as_json)
 
 
 @click.command()
@@ -149,7 +148,7 @@ def tournament(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **
     except KeyboardInterrupt as error:
         error.add_note(f"To go on, repeat the command. Finished pairings are kept in {options['out']}.")
         raise
-    click.echo(json.dumps(standings.to_dict(), indent=2) if as_json else standings)
+    print_result(standings, as_json)
     click.echo(f"\nReport: {options['out'] / 'report.html'}", err=True)
 
 
@@ -183,7 +182,7 @@ def benchmark(agent: str, as_json: bool, **options: Any) -> None:
 
     with progress_bar("Playing") as progress:
         scorecard = benchmark(agent, progress=progress, **options)
-    click.echo(json.dumps(scorecard.to_dict(), indent=2) if as_json else scorecard)
+    print_result(scorecard, as_json)
 
 
 @click.command()
@@ -204,4 +203,20 @@ def quiz(agent: str, other: str | None, versus: str | None, as_json: bool, **opt
         raise click.UsageError("a quiz compares two agents, not three; leave one out")
     with progress_bar("Asking") as progress:
         result = quiz(agent, other or versus, progress=progress, **options)
-    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    print_result(result, as_json)
+
+
+@click.command()
+@click.option("--positions", type=Count(1, 10**7), default=1000, help="How many rows to write.")
+@click.option("--seed", type=SEED, default=0, help="Fixes the positions and their values.")
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new file, for JSON lines.")
+@click.option("--samples", type=Count(1, 10**6), default=8000, help="The most play-outs for one position.")
+@click.option("--workers", type=Count(1, 256), help="Cores to use (all). The file doesn't depend on it.")
+@rule_options
+def dataset(rules: dict[str, Any], out: Path, positions: int, **options: Any) -> None:
+    """Write prompts, with the value of every legal move, for training a language model."""
+    from dominoes_rl.evaluate.dataset import write_dataset
+
+    with progress_bar("Valuing") as progress:
+        write_dataset(out.expanduser(), positions, rules_from(rules), progress=progress, **options)
+    click.echo(printable(f"Wrote {positions:,} position{'s' * (positions > 1)} to {out}."))

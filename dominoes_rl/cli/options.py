@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import json
 import re
 import time
 from collections.abc import Callable
@@ -31,6 +32,11 @@ class Count(click.ParamType):
 
 
 SEED = Count(0, 2**63 - 1)
+JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
+
+
+def print_result(result: Any, as_json: bool) -> None:
+    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
 
 
 def run_folder(out: Path | None, resume: bool, prefix: str = "") -> Path:

@@ -1,6 +1,5 @@
 """The commands that train: `train` and `exploit`."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import click
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl._support.shell import command_line, notice
 from dominoes_rl.cli.measuring import RAY
-from dominoes_rl.cli.options import SEED, Count, rule_options, run_folder
+from dominoes_rl.cli.options import JSON, SEED, Count, print_result, rule_options, run_folder
 
 CLOSING_MATCHES = 2000
 
@@ -129,7 +128,7 @@ def _closing_evaluation(policy: str, settings: Any) -> None:
 @click.option("--matches", type=Count(), help="To measure it.  [default: 10,000, or fewer for a slow agent]")
 @click.option("--hands", type=Count(), help="Single hands instead.  [default for points: 100,000]")
 @click.option("--resume", is_flag=True, help="Go on from the run folder's latest checkpoint.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
+@JSON
 @rule_options
 def exploit(agent: str, out: Path | None, as_json: bool, **options: Any) -> None:
     """Train a response to a frozen agent, and report what it wins.
@@ -145,4 +144,4 @@ def exploit(agent: str, out: Path | None, as_json: bool, **options: Any) -> None
     except KeyboardInterrupt:
         notice(f"Stopped. To go on, repeat the command with --out {command_line(out)} --resume")
         raise SystemExit(130) from None
-    click.echo(json.dumps(found.to_dict(), indent=2) if as_json else found)
+    print_result(found, as_json)

@@ -146,9 +146,8 @@ class SelfPlay:
     def _play_to_the_learner(self, result: Result | None = None) -> None:
         while len(games := np.flatnonzero(self._collector.waits_for != LEARNER)):
             more = self._collector.move(games, np.full(len(games), NOTHING), self._rng)
-            if (
-                result is not None
-            ):  # what a new match pays before the learner's first decision isn't its doing
+            if result is not None:
+                # What a new match pays before the learner's first decision isn't its doing.
                 rows = np.flatnonzero(more.ended & ~result.done[games])
                 result.rewards[games[rows]] += more.rewards[rows]
                 for whole, part in zip(result[1:4], more[1:4], strict=True):

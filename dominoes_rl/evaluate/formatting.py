@@ -41,10 +41,8 @@ def fallback_notes(name: str, results: Iterable[Any], decisions: int | None = No
         made = f"{total('fallbacks'):,} of its {decisions or total('decisions'):,}"
         sentences.append(f"its fallback made {made} decisions.")
     if any(each.retries is not None for each in results):
-        again, illegal = (
-            counted(total("retries"), "time"),
-            counted(total("illegal_answers"), "illegal answer"),
-        )
+        again = counted(total("retries"), "time")
+        illegal = counted(total("illegal_answers"), "illegal answer")
         sentences.append(f"it was asked again {again}, and gave {illegal}.")
     return [printable(f"{name}: {sentence}") for sentence in sentences]
 

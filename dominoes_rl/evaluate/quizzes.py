@@ -273,11 +273,8 @@ def quiz(
     >>> result.loss_per_decision < result.versus.loss_per_decision, result.difference_ci[1] < 0
     (True, True)
     """
-    fraction, seed, time_limit = (
-        checked_fraction(fraction),
-        checked_seed(seed),
-        checked_time_limit(time_limit),
-    )
+    fraction, seed = checked_fraction(fraction), checked_seed(seed)
+    time_limit = checked_time_limit(time_limit)
     entrants = [Entrant.of(each) for each in ([agent] if versus is None else [agent, versus])]
     for entrant in entrants:
         entrant.check(RULES)

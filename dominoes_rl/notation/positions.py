@@ -130,10 +130,8 @@ def _note(tables: np.ndarray, seat: int, action: int, room: np.ndarray) -> None:
 
 
 def view_from_moves(rules: Any, seat: Any, hand: Any, moves: Any, scores: Any, opening_forced: Any) -> View:
-    known, moves = (
-        Known.checked(rules, seat, hand, scores),
-        listed("moves", moves, '[(0, "6-6"), (1, "draw")]'),
-    )
+    known = Known.checked(rules, seat, hand, scores)
+    moves = listed("moves", moves, '[(0, "6-6"), (1, "draw")]')
     if opening_forced is not None:
         return _replayed(known, moves, flag("opening_forced", opening_forced))
     if known.rules.lead == "highest":
@@ -257,10 +255,8 @@ class _Replay:
             )
         if action < self.rules.draw_action:
             return f"move {number}: no deal gives seat {seat} this tile, going by the hand and the moves"
-        did, ends = (
-            "drew" if action == self.rules.draw_action else "passed",
-            f"{table['left']} and {table['right']}",
-        )
+        did = "drew" if action == self.rules.draw_action else "passed"
+        ends = f"{table['left']} and {table['right']}"
         return f"move {number}: seat {seat} {did} at ends {ends}, but it must have held a tile that fits"
 
 
@@ -287,12 +283,8 @@ def view_from_line(rules: Any, seat: Any, hand: Any, line: Any, hand_sizes: Any,
     for matched, opened in _joined(tiles):
         watched.note(seat, rules.action(matched, opened))
     table = watched.table
-    table["sizes"][: rules.players], table["boneyard"], table["seat"], table["over"] = (
-        sizes,
-        boneyard,
-        seat,
-        False,
-    )
+    table["sizes"][: rules.players] = sizes
+    table["boneyard"], table["seat"], table["over"] = boneyard, seat, False
     known.put_on(table)
     changed_hands = tuple((each, len(tiles)) for each in range(rules.players) if tiles)
     return view_of(rules, watched.tables, 0, seat, watched.history, changed_hands)

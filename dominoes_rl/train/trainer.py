@@ -69,9 +69,8 @@ def train_against(
     if users:  # the stored config names a class that was given as an object by the run's own copy of it
         config = config.model_copy(update={"model": model if isinstance(model, str) else str(users.code)})
     with open_run(config, Extras(users, list(callbacks), agents), out, resume, progress) as run:
-        importlib.import_module(f"dominoes_rl.train.algorithms.{config.algorithm.replace('-', '_')}").learn(
-            run
-        )
+        module = config.algorithm.replace("-", "_")
+        importlib.import_module(f"dominoes_rl.train.algorithms.{module}").learn(run)
     return run.folder.policy
 
 

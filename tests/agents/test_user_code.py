@@ -55,6 +55,15 @@ def test_each_agent_gets_its_own_helper(tmp_path, way):
     assert owners(reversed(agents)) + owners(agents) == "cbacbaabcabc"
 
 
+@pytest.mark.parametrize("method", ["act_batch", "explain", "forget", "probabilities", "reset"])
+def test_every_method_that_is_called_gets_its_own_helper(tmp_path, method):
+    specs = [write(tmp_path / owner, "when asked") for owner in "ab"]
+    for owner in "ab":
+        with open(tmp_path / owner / "bot.py", "a") as file:
+            file.write(f"    def {method}(self, *arguments): import kit; return kit.OWNER\n")
+    assert [getattr(agent, method)() for agent in list(map(load_agent, specs))] == ["a", "b"]
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_one_agents_folder_may_hold_anothers(tmp_path, order):
     specs = [write(tmp_path / "a", "at the top"), write(tmp_path / "a" / "b", "at the top")][::order]

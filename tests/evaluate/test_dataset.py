@@ -72,6 +72,12 @@ def test_it_replaces_no_file(tmp_path):
     assert "already exists" in run(tmp_path / "data", 1).stderr and (tmp_path / "data").read_text() == "mine"
 
 
+def test_a_refused_command_leaves_no_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(dataset, "default_coach", lambda rules: "master")
+    assert "double-six" in run(tmp_path / "data", 1, "--max-pip", 9).stderr
+    assert not (tmp_path / "data").exists()
+
+
 def test_a_stored_data_set_is_scored_as_trl_calls_for():
     rows = rows_in(SAMPLES / "dataset-v1.jsonl")
     best, worst = ([row["moves"][row["values"].index(f(row["values"]))] for row in rows] for f in (max, min))

@@ -103,9 +103,8 @@ def _replies(
     a, b = ends
     unseen = unseen_by(table, table.seat)
     drawing = stuck * (drawable(table) > 0) / max(count(unseen & (SUIT[a] | SUIT[b])), 1)
-    total = stopped = drawn = closed = tight = answers = all_stuck_next = all_drawn = threats = (
-        worst_threat
-    ) = 0.0
+    total = stopped = drawn = closed = tight = answers = 0.0
+    all_stuck_next = all_drawn = threats = worst_threat = 0.0
     least_drawn = MOST_DRAWN
     for side in range(1 + (a != b)):
         end, stays = (b, a) if side else (a, b)

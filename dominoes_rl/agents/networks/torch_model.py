@@ -103,10 +103,8 @@ def scores_of(model: nn.Module, positions: Positions) -> Tensor:
     try:
         scores = model(PositionTensors(positions, next(model.parameters()).device))
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if not frame.filename.startswith(str(Path(torch.__file__).parent))][
-            -1
-        ]
+        frames, torch_folder = traceback.extract_tb(error.__traceback__), str(Path(torch.__file__).parent)
+        own = [frame for frame in frames if not frame.filename.startswith(torch_folder)][-1]
         raise InputError(
             f"{name}.forward raised {type(error).__name__}: {error} (at {own.filename}, line {own.lineno})"
         ) from error

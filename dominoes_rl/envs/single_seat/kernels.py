@@ -27,9 +27,7 @@ class Episode(Struct):
     phase: int = field("i8")  # DEALT, LEARNER, PYTHON_AGENT, FOREGONE or OVER
     learner: int = field("i8")  # the learner's seat
     opponents: np.ndarray = field("i8", MAX_PLAYERS)  # for each other seat, which of the agents holds it
-    pay: np.ndarray = field(
-        "f8", MAX_PLAYERS
-    )  # the rewards that each seat has earned, and not yet been given
+    pay: np.ndarray = field("f8", MAX_PLAYERS)  # what each seat has earned, and not yet been given
     pay_when_held: float = field("f8")  # the learner's entry of that, when its game was copied to `held`
     stepped: bool = field("?")  # whether the learner has given an action yet
 

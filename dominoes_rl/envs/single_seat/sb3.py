@@ -38,10 +38,7 @@ class SB3VecEnv(VecEnv):
         self._games = games = SeatedGames(num_envs, rules, **known_keywords(options, SeatedGames))
         self.rules = games.rules
         super().__init__(games.size, games.observation_space, games.action_space)
-        self.metadata: dict[str, Any] = {
-            **self.metadata,
-            "render_fps": RENDER_FPS,
-        }  # VecVideoRecorder reads it
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}  # for VecVideoRecorder
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Set the `seed` for the next reset, at which game i gets `seed + i`."""

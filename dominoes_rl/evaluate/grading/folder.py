@@ -31,9 +31,7 @@ from dominoes_rl.evaluate.tournaments.round_robin import MAX_MATCHES, checked_fo
 
 MAX_OPPONENTS = 10
 TRIAL_MATCHES = 4
-SCRATCH = (
-    ".unpacked-hand-ins"  # in the folder for reports, so that the next run clears what a killed one left
-)
+SCRATCH = ".unpacked-hand-ins"  # beside the reports, so that the next run clears what a killed one left
 
 
 def grade(
