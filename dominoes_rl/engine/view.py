@@ -192,7 +192,7 @@ def game_id_of(view: View) -> int:
     return new_game_id() if game_id is None else game_id
 
 
-def view_of(
+def view_of(  # noqa: PLR0917 (keywords would slow every view)
     rules: Rules,
     tables: np.ndarray,
     game: int,
