@@ -1,4 +1,4 @@
-"""Small operations on bits and bytes, for use inside kernels.
+"""Small operations on bits, bytes and floats, for use inside kernels.
 
 Each is written here in plain Python, which is what runs under NUMBA_DISABLE_JIT=1. Compiled code gets the
 function of the same name in intrinsics.py.
@@ -48,6 +48,17 @@ def write_floats(array: np.ndarray, at: int, values: tuple[float, ...]) -> int:
     """Store a tuple of any numbers in a contiguous float32 array, and return the position after them."""
     array[at : at + len(values)] = values
     return at + len(values)
+
+
+@instruction
+def add_rows(sums: np.ndarray, matrix: np.ndarray, factors: np.ndarray, rows: int) -> None:
+    """Add to `sums` each row of a flat matrix whose bit is set, times its factor. Arrays are float32.
+
+    A plain loop would store the sums after every row, which takes several times as long.
+    """
+    for row in range(64):
+        if rows >> row & 1:
+            sums += factors[row] * matrix[row * len(sums) : (row + 1) * len(sums)]
 
 
 @instruction

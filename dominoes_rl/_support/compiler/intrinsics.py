@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 WORD = ir.IntType(64)
+LANES = (64, 32, 16, 4, 2, 1)  # how many sums `add_rows` keeps in registers: the most that are left to do
 
 
 @intrinsic
@@ -71,6 +72,40 @@ def write_floats(_: Any, array: Any, at: Any, values: Any) -> Any:
         return builder.add(args[1], WORD(len(values)))
 
     return types.int64(array, types.int64, values), emit
+
+
+@intrinsic
+def add_rows(_: Any, sums: Any, matrix: Any, factors: Any, rows: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, matrix, factors = (
+            context.make_array(signature.args[i])(context, builder, args[i]) for i in range(3)
+        )
+        width, done, left = sums.nitems, WORD(0), cgutils.alloca_once(builder, WORD)
+        for lanes in LANES:
+            vector, stop = ir.VectorType(ir.FloatType(), lanes), builder.and_(width, WORD(-lanes))
+            first_lane, total = (
+                ir.VectorType(ir.IntType(32), lanes)(None),
+                cgutils.alloca_once(builder, vector),
+            )
+            with cgutils.for_range_slice(builder, done, stop, WORD(lanes)) as (column, _):
+                place = builder.bitcast(builder.gep(sums.data, [column]), vector.as_pointer())
+                builder.store(builder.load(place, align=4), total)
+                builder.store(args[3], left)
+                with cgutils.for_range(builder, builder.ctpop(args[3])):
+                    bits = builder.load(left)
+                    row = builder.cttz(bits, cgutils.true_bit)
+                    builder.store(builder.and_(bits, builder.sub(bits, WORD(1))), left)
+                    factor = builder.load(builder.gep(factors.data, [row]))
+                    factor = builder.insert_element(vector(None), factor, WORD(0))
+                    start = builder.gep(matrix.data, [builder.add(builder.mul(row, width), column)])
+                    part = builder.load(builder.bitcast(start, vector.as_pointer()), align=4)
+                    part = builder.fmul(part, builder.shuffle_vector(factor, factor, first_lane))
+                    builder.store(builder.fadd(builder.load(total), part), total)
+                builder.store(builder.load(total), place, align=4)
+            done = stop
+        return context.get_dummy_value()
+
+    return types.none(sums, matrix, factors, types.int64), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from dominoes_rl._support.compiler.bits import add_rows
 from dominoes_rl._support.compiler.jit import exact_inline, kernel, vector_kernel
 from dominoes_rl.agents.compiled.features import describe_move
 from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
@@ -127,7 +128,7 @@ def forward(state: AgentState, weights: np.ndarray) -> int:
     for layer in range(state.depth):
         inputs = state.layers[layer & 1, : state.widths[layer]]
         outputs = state.layers[1 - (layer & 1), : state.widths[layer + 1]]
-        _dense(inputs, weights[start:], outputs, state.active)
+        _dense(inputs, weights[start:], outputs)
         start += (len(inputs) + 1) * len(outputs)
         if layer == state.depth - 1:
             break
@@ -141,22 +142,14 @@ def forward(state: AgentState, weights: np.ndarray) -> int:
 
 
 @vector_kernel
-def _dense(inputs: np.ndarray, weights: np.ndarray, outputs: np.ndarray, active: np.ndarray) -> None:
-    # Over half the inputs are zero, so list the others and add their rows, four to a pass.
-    width, found = len(outputs), 0
-    for i in range(len(inputs)):
-        active[found] = i
-        found += inputs[i] != 0
+def _dense(inputs: np.ndarray, weights: np.ndarray, outputs: np.ndarray) -> None:
+    width = len(outputs)
     bias = weights[len(inputs) * width :]
     for unit in range(width):
         outputs[unit] = bias[unit]
-    for at in range(0, found - 3, 4):
-        i, j, k, m = active[at], active[at + 1], active[at + 2], active[at + 3]
-        a, b, c, d = weights[i * width :], weights[j * width :], weights[k * width :], weights[m * width :]
-        w, x, y, z = inputs[i], inputs[j], inputs[k], inputs[m]
-        for unit in range(width):
-            outputs[unit] += w * a[unit] + x * b[unit] + y * c[unit] + z * d[unit]
-    for at in range(found - found % 4, found):
-        w, a = inputs[active[at]], weights[active[at] * width :]
-        for unit in range(width):
-            outputs[unit] += w * a[unit]
+    # Over half the inputs are zero, so only the rows of the others are added.
+    for start in range(0, len(inputs), 64):
+        some, active = inputs[start : start + 64], 0
+        for i in range(len(some)):
+            active |= (some[i] != 0) << i
+        add_rows(outputs, weights[start * width :], some, active)

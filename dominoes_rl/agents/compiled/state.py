@@ -45,7 +45,6 @@ class AgentState(Struct):
 
     # Room for running the network.
     observation: np.ndarray = field("i1", MAX_WIDTH)  # a flat network's input
-    active: np.ndarray = field("i4", MAX_WIDTH)  # the places of a layer's inputs that aren't zero
     layers: np.ndarray = field("f4", 2, MAX_WIDTH)  # the two rows take turns as a layer's input and output
 
 
