@@ -125,10 +125,7 @@ def choose_in(
 def compile_all(agents: Sequence[object], rules: Rules) -> CompiledAgents:
     """A state for each agent, and all their weights in one array. An agent in Python gets a blank state."""
     blank = CompiledAgents(AgentState.zeros(), NO_WEIGHTS)
-    compiled = [agent.compile(rules) if is_compiled(agent) else blank for agent in agents]
-    states = np.frombuffer(bytearray(b"".join(each.states.tobytes() for each in compiled)), AgentState.dtype)
-    states["offset"] = np.cumsum([0, *(len(each.weights) for each in compiled)])[:-1]
-    return CompiledAgents(states, np.concatenate([NO_WEIGHTS, *(each.weights for each in compiled)]))
+    return CompiledAgents.join([agent.compile(rules) if is_compiled(agent) else blank for agent in agents])
 
 
 @direct_kernel

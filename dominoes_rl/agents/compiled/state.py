@@ -1,6 +1,7 @@
 """`AgentState`: a compiled agent's settings, and its room to work."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from dominoes_rl.engine.tiles import MAX_NUMBERS, MAX_TILES
 RANDOM, GREEDY, HEURISTIC, EASY, MEDIUM, HARD = range(6)  # the rule bots
 PER_MOVE, FLAT = range(6, 8)  # the two kinds of network
 MAX_WIDTH, MAX_LAYERS = 1024, 5
+CACHE_LINE = 64  # bytes
 
 
 class AgentState(Struct):
@@ -53,3 +55,18 @@ class CompiledAgents(NamedTuple):
 
     states: np.ndarray  # an `AgentState` for each
     weights: np.ndarray  # float32: all their networks, end to end
+
+    @classmethod
+    def join(cls, agents: Sequence["CompiledAgents"]) -> Self:
+        """Several single agents as one."""
+        states = np.frombuffer(bytearray(b"".join(each.states.tobytes() for each in agents)), AgentState.dtype)
+        states["offset"] = np.cumsum([0, *(len(each.weights) for each in agents)])[:-1]
+        return cls(states, end_to_end([each.weights for each in agents]))
+
+
+def end_to_end(weights: Sequence[np.ndarray]) -> np.ndarray:
+    """One array that starts on a cache line, from which a network runs about a tenth faster."""
+    floats = sum(map(len, weights))
+    memory = np.empty(floats + CACHE_LINE // 4, np.float32)
+    aligned = memory[-memory.ctypes.data % CACHE_LINE // 4 :][:floats]
+    return np.concatenate(weights, out=aligned) if floats else aligned

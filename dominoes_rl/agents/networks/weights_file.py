@@ -16,13 +16,12 @@ from dominoes_rl._support.checks import InputError, one_of, readable_version
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.compiled.feature_names import num_features
-from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
+from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH, end_to_end
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.engine.rules import as_stored, checked_rules, rules_from
 
 FORMAT_VERSION = 1
-CACHE_LINE = 64  # bytes
 MAX_FILE_SIZE = 64 * MEGABYTE
 HEADER_KEY = "dominoes-rl-policy"  # one key, since safetensors writes several in no fixed order
 
@@ -79,7 +78,7 @@ class Network:
         if not all(np.isfinite(array).all() for layer in self.layers for array in layer):
             raise InputError("its weights hold NaN or infinity; use an earlier checkpoint")
         parts = [part.ravel() for weight, bias in self.layers for part in (weight.T, bias)]
-        object.__setattr__(self, "packed", np.concatenate(parts, out=_aligned(sum(map(len, parts)))))
+        object.__setattr__(self, "packed", end_to_end(parts))
 
     def to_bytes(self) -> bytes:
         header = {
@@ -195,9 +194,3 @@ def _tensors_in(data: bytes, path: str | Path, key: str, version: int) -> tuple[
         ) from error
     readable_version(path, found, version)
     return tensors, header
-
-
-def _aligned(floats: int) -> np.ndarray:
-    """An empty array that starts on a cache line, from which a network runs about a tenth faster."""
-    memory = np.empty(floats + CACHE_LINE // 4, np.float32)
-    return memory[-memory.ctypes.data % CACHE_LINE // 4 :][:floats]
