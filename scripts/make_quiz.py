@@ -12,7 +12,7 @@ import numpy as np
 
 from dominoes_rl import Game, View
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.networks.policy import Expert, Guide
+from dominoes_rl.agents.networks.policy import Expert
 from dominoes_rl.agents.search.searcher import NETWORK_SEARCH, Search
 from dominoes_rl.evaluate.quizzes import Question, write_questions
 
@@ -39,8 +39,8 @@ def candidate(seed: int, number: int) -> tuple[View | None, int, float]:
 
 
 def valued(view: View, weight: float, samples: int, seed: list[int]) -> Question:
-    """`master`'s search, with more samples, and too little trust in its prior to pass over any move."""
-    judge = Search(Expert(), replace(NETWORK_SEARCH, prior_error=0.5), guide=Guide())
+    """A long search that assumes no one opponent, and trusts its prior too little to pass over any move."""
+    judge = Search(Expert(), replace(NETWORK_SEARCH, prior_error=0.5))
     judge.samples = samples
     explanation = judge.decide(view, np.random.default_rng(seed))
     error = 0.0 if explanation.exact else max(*explanation.errors.values(), 0.01)  # 0 would mean exact

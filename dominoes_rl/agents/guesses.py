@@ -11,6 +11,7 @@ from dominoes_rl.agents.beliefs import MAX_SAMPLES, Posterior, Whereabouts
 from dominoes_rl.agents.compiled.agent import CompiledAgent
 from dominoes_rl.agents.compiled.choose import score_moves
 from dominoes_rl.agents.compiled.state import HEURISTIC, AgentState, CompiledAgents
+from dominoes_rl.agents.rule_bots import RuleBot
 from dominoes_rl.engine import View
 from dominoes_rl.engine.chance import shuffle, stream
 from dominoes_rl.engine.play import forced_action
@@ -18,18 +19,41 @@ from dominoes_rl.engine.public import note_action, note_deal
 from dominoes_rl.engine.rebuild import history_array
 from dominoes_rl.engine.table import NOTHING, Table, copy_tables, draw_action
 
-# The other seats are taken to play like the guide at a temperature, and a share of the time at random.
-# These pairs fit the choices of rule bots, networks and searchers together, so they assume no one opponent.
-LIKE_THE_HEURISTIC, LIKE_A_NETWORK = (1.0, 0.2), (3.5, 0.1)
+GUIDE, RULE_BOT = range(2)  # the places of the guide and `heuristic` among the agents of `Guesses`
 MOST_DEALS = 32  # times as many as were asked for, where few of them have any weight
 REMEMBERED = 2**15  # choices
+
+
+class OpponentModel(Struct):
+    """How the other seats might play: as an agent at a temperature, and a share of the time at random."""
+
+    agent: int = field("i8")  # GUIDE or RULE_BOT
+    temperature: float = field("f8")
+    at_random: float = field("f8")
+    adapts: bool = field("?")  # whether a search's tree may find it better moves than the agent's
+    prior: float = field("f8")  # its chance, before any move has been seen
+
+
+Models = tuple[tuple[int, float, float, bool, float], ...]  # the fields of each `OpponentModel`
+
+# Each of these fits the choices of rule bots, networks and searchers together, so it assumes no one opponent.
+LIKE_THE_HEURISTIC: Models = ((GUIDE, 1.0, 0.2, True, 1.0),)
+LIKE_A_NETWORK: Models = ((GUIDE, 3.5, 0.1, True, 1.0),)
+
+# The first reads much more into a move. Alone, it would be badly misled by any other opponent.
+ONE_OPPONENT: Models = (
+    (GUIDE, 0.3, 0.01, False, 0.6),
+    (GUIDE, 3.5, 0.1, True, 0.2),
+    (RULE_BOT, 1.0, 0.2, False, 0.2),
+)
+MAX_MODELS = len(ONE_OPPONENT)
 
 
 class Choice(Struct):
     """How likely a seat's move was with one hand. Late in play, the same few hands come up in every deal."""
 
     key: int = field("i8")  # a hash of the turn and the hand
-    chance: float = field("f8")
+    chances: np.ndarray = field("f8", MAX_MODELS)  # by each opponent model
 
 
 class GuessedDeals(NamedTuple):
@@ -39,23 +63,33 @@ class GuessedDeals(NamedTuple):
     shuffles: np.ndarray  # (deals, slots): the tile in each slot
     owners: np.ndarray  # (slots,): a seat, or `players` for the boneyard
     since: np.ndarray  # (slots,): the turn on which the slot was drawn
+    models: np.ndarray  # (deals,): which opponent model the other seats follow
 
 
 class Guesses:
-    """A source of weighted deals. The `guide` is the agent that the other seats are taken to be."""
+    """A source of weighted deals, each with the opponent model that goes with it.
 
-    def __init__(self, view: View, guide: CompiledAgent, rng: np.random.Generator) -> None:
+    With no `models`, the other seats are taken to play roughly as the `guide` does.
+    """
+
+    def __init__(
+        self, view: View, guide: CompiledAgent, rng: np.random.Generator, models: Models = ()
+    ) -> None:
         self._view, self._posterior, self._rng = view, Posterior(view), rng
-        self.guide = guide.compile(view.rules)
-        self.guide.states["rng"], self.guide.states["temperature"] = rng.integers(2**63), 0
+        self.agents = CompiledAgents.join(
+            [each.compile(view.rules) for each in (guide, RuleBot("heuristic"))]
+        )
+        self.agents.states["rng"], self.agents.states["temperature"] = rng.integers(2**63), 0
+        rough = LIKE_THE_HEURISTIC if self.agents.states[GUIDE]["kind"] == HEURISTIC else LIKE_A_NETWORK
+        self.models = np.array(list(models or rough), OpponentModel.dtype)
         self._since = np.array([slot.since for slot in self._posterior.slots], np.int64)
         self._tables, self._history = copy_tables(self._posterior.tables, 3), history_array(view)
         self.extra_deals = 0  # how many more than were asked for it has had to weigh
         self._choices = np.zeros(REMEMBERED * Choice.dtype.itemsize, np.uint8).view(Choice.dtype)
 
     def whereabouts(self, how_many: int) -> Whereabouts:
-        deals, weights = self._weighted(how_many)
-        return self._posterior.tally(deals.shuffles, weights)
+        shuffles, weights = self._weighted(how_many)
+        return self._posterior.tally(shuffles, weights.sum(axis=1))
 
     def sample(self, how_many: int, among: int) -> tuple[GuessedDeals, float]:
         """Deals picked evenly by weight from new ones, and how many independent deals they are worth.
@@ -63,26 +97,30 @@ class Guesses:
         `among` new ones do against one other seat. With more, the weights multiply until only a few deals
         count, so enough are weighed to be worth `among` of equal weight.
         """
-        deals, weights = self._weighted(among)
+        shuffles, weights = self._weighted(among)
         is_crowded, most = self._view.rules.players > 2, min(MOST_DEALS * among, MAX_SAMPLES)
         while is_crowded and effective_size(weights) < 0.9 * among and len(weights) < most:
             more, their_weights = self._weighted(len(weights) // 2 + 1)
-            deals = deals._replace(shuffles=np.vstack([deals.shuffles, more.shuffles]))
-            weights = np.append(weights, their_weights)
+            shuffles, weights = np.vstack([shuffles, more]), np.vstack([weights, their_weights])
         self.extra_deals += len(weights) - among
-        totals = np.cumsum(weights)
+        totals = np.cumsum(weights.T)  # deal by deal, even steps could land on the same model every time
         picks = np.searchsorted(totals, (np.arange(how_many) + self._rng.random()) / how_many * totals[-1])
         self._rng.shuffle(picks)  # the tree would learn too much from a run of one deal
-        worth = effective_size(np.bincount(picks)) if is_crowded else how_many
-        return deals._replace(shuffles=deals.shuffles.take(picks, axis=0, mode="clip")), worth
+        models, deals = np.divmod(picks, len(shuffles))
+        worth = effective_size(np.bincount(deals)) if is_crowded else how_many
+        return self._deals(shuffles[deals], models), worth
 
-    def _weighted(self, how_many: int) -> tuple[GuessedDeals, np.ndarray]:
-        shuffles, weights = self._posterior.shuffles(how_many, self._rng), np.ones(how_many)
-        deals = GuessedDeals(self._tables, shuffles, self._posterior.owners, self._since)
+    def _weighted(self, how_many: int) -> tuple[np.ndarray, np.ndarray]:
+        """Shuffles, and the weight of each with each model."""
+        shuffles = self._posterior.shuffles(how_many, self._rng)
+        weights = np.tile(self.models["prior"], (how_many, 1))
         if not self._view.changed_hands:  # after an overdraw or underdraw, nobody knows what a seat held
-            noise = LIKE_THE_HEURISTIC if self.guide.states[0]["kind"] == HEURISTIC else LIKE_A_NETWORK
-            _weigh(deals, self.guide, self._history, *noise, self._choices, weights)
-        return deals, weights
+            deals = self._deals(shuffles, np.empty(0, np.int64))
+            _weigh(deals, self.agents, self.models, self._history, self._choices, weights)
+        return shuffles, weights
+
+    def _deals(self, shuffles: np.ndarray, models: np.ndarray) -> GuessedDeals:
+        return GuessedDeals(self._tables, shuffles, self._posterior.owners, self._since, models)
 
 
 def effective_size(weights: np.ndarray) -> float:
@@ -93,19 +131,17 @@ def effective_size(weights: np.ndarray) -> float:
 @kernel
 def _weigh(
     deals: GuessedDeals,
-    guide: CompiledAgents,
+    agents: CompiledAgents,
+    models: np.ndarray,
     history: np.ndarray,
-    temperature: float,
-    at_random: float,
     choices: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """For each deal, the chance that the other seats would have made the choices that they made."""
-    tables, shuffles, owners, since = deals
-    now, then, state = tables[0], tables[1], guide.states[0]
+    """Multiply `out[deal, model]` by the chance that the other seats would have chosen as they did."""
+    tables, shuffles, owners, since, _ = deals
+    now, then = tables[0], tables[1]
     tables[1] = now
     for deal in range(len(shuffles)):
-        out[deal] = 1.0
         note_deal(then, now.opening_forced)
         for turn in range(len(history)):
             seat, action = history[turn, 0], history[turn, 1]
@@ -120,12 +156,24 @@ def _weigh(
                     key = stream(turn, seat, then.hands[seat])
                     known = choices[key & (len(choices) - 1)]
                     if known.key != key:
-                        score_moves(then, state, guide.weights)
-                        as_the_guide = _chance_of(state, action, temperature)
                         known.key = key
-                        known.chance = (1 - at_random) * as_the_guide + at_random / state.choices
-                    out[deal] *= known.chance
+                        _find_chances(then, action, agents, models, known.chances)
+                    for model in range(len(models)):
+                        out[deal, model] *= known.chances[model]
             note_action(then, seat, action)
+
+
+@inline
+def _find_chances(
+    table: Table, action: int, agents: CompiledAgents, models: np.ndarray, out: np.ndarray
+) -> None:
+    """The chance of an action by each model. Neighbours with the same agent share its scores."""
+    for i in range(len(models)):
+        model, state = models[i], agents.states[models[i].agent]
+        if i == 0 or model.agent != models[i - 1].agent:
+            score_moves(table, state, agents.weights)
+        as_the_agent = _chance_of(state, action, model.temperature)
+        out[i] = (1 - model.at_random) * as_the_agent + model.at_random / state.choices
 
 
 @inline

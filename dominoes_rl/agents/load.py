@@ -10,13 +10,13 @@ from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.beliefs import MAX_SAMPLES
 from dominoes_rl.agents.compiled.positions import Positions, checked_batch
 from dominoes_rl.agents.names import BUILT_IN, AgentName, weights_path
-from dominoes_rl.agents.networks.policy import Expert, ExpertV2, Guide, Policy
+from dominoes_rl.agents.networks.policy import Expert, ExpertV2, Policy
 from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
 from dominoes_rl.agents.program import Program
 from dominoes_rl.agents.protocol import Agent, choices, takes
 from dominoes_rl.agents.rule_bots import RULE_BOTS, Easy, RuleBot
-from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, Search
+from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, TWO_PLAYER_SEARCH, Search
 from dominoes_rl.agents.user_code import construct, find_class
 from dominoes_rl.engine import View
 
@@ -89,7 +89,9 @@ def _built_in(name: AgentName) -> Agent:
     if name.source == "search":
         searcher = Search(RuleBot("heuristic"), HEURISTIC_SEARCH, temperature)
     else:
-        searcher = Search(ExpertV2(name=name.source), NETWORK_SEARCH, temperature, Guide())
+        searcher = Search(
+            ExpertV2(name=name.source), NETWORK_SEARCH, temperature, Expert(), TWO_PLAYER_SEARCH
+        )
     searcher.samples = whole_number("samples", options.get("samples", searcher.samples), 1, MAX_SAMPLES)
     return searcher
 

@@ -59,7 +59,9 @@ class CompiledAgents(NamedTuple):
     @classmethod
     def join(cls, agents: Sequence["CompiledAgents"]) -> Self:
         """Several single agents as one."""
-        states = np.frombuffer(bytearray(b"".join(each.states.tobytes() for each in agents)), AgentState.dtype)
+        states = np.frombuffer(
+            bytearray(b"".join(each.states.tobytes() for each in agents)), AgentState.dtype
+        )
         states["offset"] = np.cumsum([0, *(len(each.weights) for each in agents)])[:-1]
         return cls(states, end_to_end([each.weights for each in agents]))
 

@@ -112,14 +112,6 @@ class ExpertV2(Expert):
         return f"{nearest}-v2" if nearest in RETRAINED else nearest
 
 
-class Guide(Expert):
-    """What plays `master`'s play-outs: `expert`, or in the standard game a smaller and quicker copy of it."""
-
-    def network_for(self, rules: Rules) -> Network:
-        is_standard = rules == Rules(target=rules.target)
-        return _shipped("guide") if is_standard else super().network_for(rules)
-
-
 def nearest_network(rules: Rules) -> str:
     """The name of a weights file. Where two could serve, this one won more against `heuristic`."""
     if rules.players == 3:

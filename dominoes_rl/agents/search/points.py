@@ -10,7 +10,7 @@ import numpy as np
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents.compiled.choose import choose
 from dominoes_rl.agents.compiled.state import CompiledAgents
-from dominoes_rl.agents.guesses import GuessedDeals, Guesses, lay_out
+from dominoes_rl.agents.guesses import GUIDE, GuessedDeals, Guesses, lay_out
 from dominoes_rl.agents.rule_bots import RuleBot
 from dominoes_rl.agents.search.match_odds import match_chance, match_gain, typical_points
 from dominoes_rl.engine import View
@@ -29,9 +29,9 @@ def points_and_chances(view: View, values: np.ndarray, exact: bool) -> tuple[np.
         after = [_chance_after(table_from_view(view), int(value), typical) for value in values]
         return values, np.array(after)
     guesses = Guesses(view, RuleBot("heuristic"), np.random.default_rng(0))
-    guesses.guide.states["temperature"] = TEMPERATURE
+    guesses.agents.states["temperature"] = TEMPERATURE
     actions, outcomes = np.array(view.legal_actions), np.empty((3, DEALS, len(values)))
-    _play_to_the_end(guesses.sample(DEALS, DEALS)[0], guesses.guide, actions, typical, outcomes)
+    _play_to_the_end(guesses.sample(DEALS, DEALS)[0], guesses.agents, actions, typical, outcomes)
     gains, points, chances = outcomes
     # Each move has its own line for points, since one that risks more needs more points for the same value.
     points_at = points.mean(axis=0) + _slope(gains, points) * (values - gains.mean(axis=0))
@@ -45,10 +45,10 @@ def _slope(x: np.ndarray, y: np.ndarray) -> float:
 
 @kernel
 def _play_to_the_end(
-    deals: GuessedDeals, guide: CompiledAgents, actions: np.ndarray, typical: float, out: np.ndarray
+    deals: GuessedDeals, agents: CompiledAgents, actions: np.ndarray, typical: float, out: np.ndarray
 ) -> None:
     """`out[:, deal, move]` gets the mover's value, net points and chance of the match."""
-    tables, state = deals.tables, guide.states[0]
+    tables, state = deals.tables, agents.states[GUIDE]
     now, guess, end = tables[0], tables[1], tables[2]
     for deal in range(len(deals.shuffles)):
         tables[1] = now
@@ -57,7 +57,7 @@ def _play_to_the_end(
             tables[2] = guess
             play(end, actions[move])
             while not end.over:
-                play(end, choose(end, state, guide.weights))
+                play(end, choose(end, state, agents.weights))
             share = 1.0 if same_side(end, now.seat, end.hand_winner) else -1 / (num_sides(end) - 1)
             out[0, deal, move] = typical * match_gain(end, now.scores, now.seat, end.match_winner, typical)
             out[1, deal, move] = share * end.points

@@ -9,7 +9,7 @@ from dominoes_rl._support.checks import whole_number
 from dominoes_rl.agents.beliefs import MAX_SAMPLES
 from dominoes_rl.agents.compiled.agent import CompiledAgent
 from dominoes_rl.agents.explanation import Explanation, first_alike
-from dominoes_rl.agents.guesses import Guesses
+from dominoes_rl.agents.guesses import ONE_OPPONENT, Guesses, Models
 from dominoes_rl.agents.networks.policy import Policy
 from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
 from dominoes_rl.agents.search.endgame import solved_values
@@ -17,7 +17,6 @@ from dominoes_rl.agents.search.match_odds import typical_points
 from dominoes_rl.agents.search.tree import HEURISTIC_SCORE, NETWORK_SCORE, Tree, play_out
 from dominoes_rl.engine import Rules, View
 
-DEALS_A_PLAY_OUT = 0.5  # how many deals are guessed and weighed, for each that a move is played out in
 # With several other seats, both weighing and play-outs cost more. These keep a decision's time in bounds.
 PLAY_OUTS_A_DEAL, CROWDED_GAIN = 3, 3.0  # what an extra deal takes from the budget; a factor for `worthwhile`
 
@@ -35,6 +34,8 @@ class SearchSettings:
     first_round: float  # how many each move gets in the first round
     prior_error: float  # how far the prior is from the truth, as a share of how much outcomes vary
     worthwhile: float  # a move is dropped when more play-outs are expected to gain less than this
+    deals_a_play_out: float = 0.5  # how many are guessed and weighed, for each that a move is played out in
+    opponent_models: Models = ()  # with none, the other seats are taken to play roughly as the guide does
 
     def with_samples(self, samples: int) -> "SearchSettings":
         """With a larger budget, every move gets more play-outs, and smaller gains are worth looking for."""
@@ -49,6 +50,9 @@ class SearchSettings:
 
 HEURISTIC_SEARCH = SearchSettings(samples=5000, first_round=112, prior_error=0.25, worthwhile=0.002)
 NETWORK_SEARCH = SearchSettings(samples=8000, first_round=64, prior_error=0.18, worthwhile=0.001)
+TWO_PLAYER_SEARCH = replace(
+    NETWORK_SEARCH, first_round=160, prior_error=0.35, deals_a_play_out=1, opponent_models=ONE_OPPONENT
+)
 
 
 def _doubt(view: View) -> float:
@@ -131,9 +135,11 @@ class Search:
         settings: SearchSettings,
         temperature: float = 0.0,
         guide: CompiledAgent | None = None,
+        for_two: SearchSettings | None = None,
     ) -> None:
         # The player's opinion of the moves is the prior. It also guides the play-outs, unless another does.
         self._player, self._guide, self._settings = player, guide or player, settings
+        self._for_two = for_two or settings  # the settings for two players
         self.samples, self.temperature = settings.samples, checked_temperature(temperature)
 
     def act(self, view: View, rng: np.random.Generator) -> int:
@@ -176,7 +182,8 @@ class Search:
 
     def _sampled_values(self, view: View, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Each legal move's value in points, and the standard error of its gap to the best."""
-        settings = self._settings.with_samples(whole_number("samples", self.samples, 1, MAX_SAMPLES))
+        settings = self._for_two if view.rules.players == 2 else self._settings
+        settings = settings.with_samples(whole_number("samples", self.samples, 1, MAX_SAMPLES))
         distinct, same_as = np.unique(first_alike(view), return_inverse=True)
         actions, typical = np.array(view.legal_actions)[distinct], typical_points(view.rules)
         if isinstance(self._guide, Policy):
@@ -184,11 +191,11 @@ class Search:
         else:
             unit, guides_typical = HEURISTIC_SCORE, typical
         rounds = Rounds(unit * self._player.move_scores(view)[distinct], view, settings)
-        guesses = Guesses(view, self._guide, rng)
+        guesses = Guesses(view, self._guide, rng, settings.opponent_models)
         tree = Tree.for_samples(settings.samples, typical, guides_typical)
         while size := rounds.next_size(PLAY_OUTS_A_DEAL * guesses.extra_deals):
             outcomes = np.empty((size, len(rounds.running)))
-            deals, independent = guesses.sample(size, among=max(int(size * DEALS_A_PLAY_OUT), 1))
-            play_out(deals, guesses.guide, tree, actions[rounds.running], outcomes)
+            deals, independent = guesses.sample(size, among=max(int(size * settings.deals_a_play_out), 1))
+            play_out(deals, guesses.agents, guesses.models, tree, actions[rounds.running], outcomes)
             rounds.add(outcomes, independent)
         return typical * rounds.values[same_as], typical * rounds.errors[same_as]

@@ -17,7 +17,7 @@ from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl._support.compiler.structs import Struct, field
 from dominoes_rl.agents.compiled.choose import choose, score_moves
 from dominoes_rl.agents.compiled.state import PER_MOVE, AgentState, CompiledAgents
-from dominoes_rl.agents.guesses import GuessedDeals, lay_out
+from dominoes_rl.agents.guesses import GUIDE, GuessedDeals, OpponentModel, lay_out
 from dominoes_rl.agents.search.match_odds import match_gain
 from dominoes_rl.engine.chance import stream
 from dominoes_rl.engine.play import forced_action, legal_actions, play
@@ -173,31 +173,39 @@ def _find(entries: np.ndarray, key: int) -> int:
 
 @kernel
 def play_out(
-    deals: GuessedDeals, guide: CompiledAgents, tree: Tree, actions: np.ndarray, out: np.ndarray
+    deals: GuessedDeals,
+    agents: CompiledAgents,
+    models: np.ndarray,
+    tree: Tree,
+    actions: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """`out[deal, move]` gets the mover's `match_gain`. All moves meet the same tiles in the same order."""
-    tables, state = deals.tables, guide.states[0]
+    tables = deals.tables
     now, guess, future = tables[0], tables[1], tables[2]
     for deal in range(len(deals.shuffles)):
-        tables[1] = now
-        lay_out(guess, state, deals.shuffles[deal], deals.owners)
+        tables[1], model = now, models[deals.models[deal]]
+        lay_out(guess, agents.states[GUIDE], deals.shuffles[deal], deals.owners)
         for move in range(len(actions)):
             tables[2] = guess
             play(future, actions[move])
-            steps = _follow_tree(tree, future, now.seat, state, guide.weights)
-            out[deal, move] = gain = _follow_guide(tree, future, now, state, guide.weights)
+            steps = _follow_tree(tree, future, now.seat, agents, model)
+            out[deal, move] = gain = _follow_guide(tree, future, now, agents, model)
             for step in range(steps):
                 seat = tree.path[step].seat
                 back_up(tree, tree.path[step], _gain_of(seat, future, now, gain, tree.typical))
 
 
 @inline
-def _follow_tree(tree: Tree, table: Table, searcher: int, state: AgentState, weights: np.ndarray) -> int:
+def _follow_tree(
+    tree: Tree, table: Table, searcher: int, agents: CompiledAgents, model: OpponentModel
+) -> int:
     """Play until the position isn't a node. Returns how many steps that put on the tree's path."""
-    steps = 0
+    steps, weights = 0, agents.weights
     while _reach_decision(table):
+        state = agents.states[GUIDE if table.seat == searcher else model.agent]
         # A partner that learned from these play-outs would come to play as if it knew the searcher's hand.
-        if table.seat != searcher and same_side(table, table.seat, searcher):
+        if table.seat != searcher and (same_side(table, table.seat, searcher) or not model.adapts):
             best = ask_guide(tree, table, state, weights)
             play(table, state.actions[best])
             continue
@@ -212,13 +220,17 @@ def _follow_tree(tree: Tree, table: Table, searcher: int, state: AgentState, wei
 
 
 @inline
-def _follow_guide(tree: Tree, table: Table, now: Table, state: AgentState, weights: np.ndarray) -> float:
-    """The searcher's gain when the guide plays on in every seat.
+def _follow_guide(
+    tree: Tree, table: Table, now: Table, agents: CompiledAgents, model: OpponentModel
+) -> float:
+    """The searcher's gain when the guide plays on for it, and the model's agent in the other seats.
 
     Between two sides, a network stops at the searcher's next decision, and its value stands for the rest.
     That is quicker, and leaves out the luck of the later draws.
     """
+    weights = agents.weights
     while _reach_decision(table):
+        state = agents.states[GUIDE if table.seat == now.seat else model.agent]
         if state.kind != PER_MOVE:
             play(table, choose(table, state, weights))
             continue

@@ -14,7 +14,7 @@ from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.sources import fingerprint
 from tests.agents.playing import TABLES
 
-EXPERTS = [path for path in sorted(WEIGHTS.glob("*.safetensors")) if path.stem != "guide"]
+EXPERTS = sorted(WEIGHTS.glob("*.safetensors"))
 SEATINGS = [{"players": 2}, {"players": 3}, {"players": 4}, {"players": 4, "teams": True}]
 
 

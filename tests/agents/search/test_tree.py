@@ -6,8 +6,10 @@ import pytest
 from dominoes_rl import Game, Rules
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.agents import Beliefs, load_agent
+from dominoes_rl.agents.guesses import GUIDE, RULE_BOT, Guesses
+from dominoes_rl.agents.search.match_odds import match_gain
 from dominoes_rl.agents.search.searcher import NETWORK_SEARCH, Rounds
-from dominoes_rl.agents.search.tree import node_key
+from dominoes_rl.agents.search.tree import Tree, node_key, play_out
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.evaluate import quiz
 from tests.agents.playing import decisions
@@ -30,6 +32,51 @@ def test_a_node_tells_nothing_that_its_mover_cant_see(rules):
     assert len(keys) == 24  # a position has one node as the searcher's, and one as a rival's
 
 
+def endgames():
+    """The rival's hand is known, and after this move the mover has nothing left to decide."""
+    for seed in itertools.count():
+        for game in decisions(Rules(hand_size=12), seed):
+            if (
+                len(game.hands[game.seat]) == 2 < len(game.hands[1 - game.seat])
+                and not game.view(0).boneyard_size
+            ):
+                yield game
+
+
+def outcomes_in(game, agent, adapts):
+    """Of the first legal move, in the last of many play-outs, with `medium` as the guide."""
+    view, out = game.view(game.seat), np.empty((200, 1))
+    guesses = Guesses(view, load_agent("medium"), np.random.default_rng(0), ((agent, 1, 0.1, adapts, 1),))
+    deals, tree = guesses.sample(len(out), 1)[0], Tree.for_samples(len(out), 10.0, 10.0)
+    play_out(deals, guesses.agents, guesses.models, tree, np.array(view.legal_actions[:1]), out)
+    return out[100:, 0]
+
+
+@kernel
+def gain_of(tables, before, seat):
+    return match_gain(tables[0], before, seat, tables[0].match_winner, 10.0)
+
+
+def gain_against(rival, game):
+    after, rival, rng = game.copy(), load_agent(rival), np.random.default_rng(0)
+    after.play(game.legal_actions[0])
+    while len(after.results) == len(game.results):
+        after.play(rival.act(after.view(after.seat), rng))
+    return gain_of(state_of(after).tables, np.array(game.scores), game.seat)
+
+
+def test_the_rival_in_a_play_out_follows_its_opponent_model():
+    differed = adapted = 0
+    for game in itertools.islice(endgames(), 200):
+        gains = {GUIDE: gain_against("medium", game), RULE_BOT: gain_against("heuristic", game)}
+        for agent, gain in gains.items():
+            assert outcomes_in(game, agent, adapts=False) == pytest.approx(gain)
+        differed += gains[GUIDE] != gains[RULE_BOT]
+        adapted += np.median(outcomes_in(game, GUIDE, adapts=True)) < gains[GUIDE] - 0.01
+    assert differed > 2
+    assert adapted > 2
+
+
 def play_rounds(true_values):
     game, rng, spent = Game(seed=7), np.random.default_rng(0), np.zeros(len(true_values))
     rounds = Rounds(np.zeros(len(true_values)), game.view(game.seat), NETWORK_SEARCH)
@@ -50,10 +97,3 @@ def test_play_outs_go_to_close_moves_and_stop_when_one_is_clear():
 
 def test_searching_loses_less_than_the_guide_alone():
     assert quiz("master(samples=1000)", "expert", fraction=0.12, workers=1).difference_ci[1] < 0
-
-
-def test_the_small_guide_plays_nearly_as_expert_does():
-    guide, expert = load_agent("master")._guide, load_agent("expert")
-    assert guide.compile(Rules()).weights.size * 4 < expert.compile(Rules()).weights.size
-    assert guide.network_for(Rules(reserve=2)) is expert.network_for(Rules(reserve=2))
-    assert abs(quiz(guide, expert, fraction=0.3).difference) < 0.2

@@ -92,7 +92,7 @@ def shipped(*names):
         ("expert@3", Rules.named("latin"), ["latin"]),
         ("easy", Rules(players=3), ["three"]),
         ("easy", Rules(max_pip=9), []),
-        ("master", Rules(), ["draw-2", "guide"]),
+        ("master", Rules(), ["draw-2"]),
         ("master", Rules(draw=False), ["block-2"]),
         (TextAgent(str, fallback="easy"), Rules(), ["draw-2"]),
     ],
@@ -117,7 +117,7 @@ def test_weights_that_other_code_loads_are_listed_without_running_it(tmp_path, m
 
 
 def test_a_policy_is_listed_as_it_was_when_it_was_loaded(tmp_path):
-    path = Path(shutil.copy(WEIGHTS / "guide.safetensors", tmp_path))
+    path = Path(shutil.copy(WEIGHTS / "draw-one.safetensors", tmp_path))
     entrant, loaded = Entrant.of(load_agent(path)), sha256_of(path)
     shutil.copy(WEIGHTS / "draw-2.safetensors", path)
     assert weights_files([entrant], Rules()) == {path.as_posix(): loaded}
@@ -125,8 +125,8 @@ def test_a_policy_is_listed_as_it_was_when_it_was_loaded(tmp_path):
 
 def test_every_result_states_the_version_and_the_weights(tmp_path):
     (tmp_path / "class" / "ann").mkdir(parents=True)
-    shutil.copy(WEIGHTS / "guide.safetensors", tmp_path / "class" / "ann" / "policy.safetensors")
-    hand_in = {"ann/policy.safetensors": sha256_of(WEIGHTS / "guide.safetensors")}
+    shutil.copy(WEIGHTS / "draw-one.safetensors", tmp_path / "class" / "ann" / "policy.safetensors")
+    hand_in = {"ann/policy.safetensors": sha256_of(WEIGHTS / "draw-one.safetensors")}
     evaluation = evaluate(["expert", "greedy"], matches=2, workers=1)
     for result, files in [
         (evaluation, shipped("draw-2")),
