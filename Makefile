@@ -30,13 +30,13 @@ lint: $(READY)
 
 # Killing runs at random, Numba's bounds checks, and the longer simulations, lessons and browser matches.
 test-slow: $(READY)
-	$(BIN)/pytest -m slow --ignore tests/evaluate/running/test_cluster.py --ignore tests/test_install.py
+	$(BIN)/pytest -m slow --ignore tests/cluster/test_cluster.py --ignore tests/test_install.py
 
 # Tianshou, TorchRL and RLlib, each in an environment of its own, then a two-node Ray cluster on loopback.
 test-frameworks: $(READY)
 	for name in tianshou torchrl rllib; do PYTHON=$(PYTHON) sh examples/run.sh $$name || exit 1; done
 	$(PIP) --editable ".[ray]"
-	$(BIN)/pytest -m slow tests/evaluate/running/test_cluster.py
+	$(BIN)/pytest -m slow tests/cluster/test_cluster.py
 
 # The wheel, the source package and a git URL in a clean environment, and the lowest versions declared.
 test-install: $(READY)

@@ -10,10 +10,11 @@ from pathlib import Path
 import click
 
 from dominoes_rl import Rules
-from dominoes_rl.evaluate.formatting import made_with, table
+from dominoes_rl.evaluate.formatting import table
+from dominoes_rl.evaluate.provenance import versions
+from dominoes_rl.evaluate.results import made_with
 from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.sources import versions
 from dominoes_rl.evaluate.suite import (
     STANDARD,
     SUITES,

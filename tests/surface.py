@@ -41,8 +41,8 @@ RETURNED = [
 ]
 # What the package's own modules ask of each other's objects. None of it is promised to users.
 INTERNAL = {
-    "call_ahead",
-    "call_off",
+    "prefetch",
+    "cancel_prefetches",
     "check_rules",
     "compile",
     "decide",

@@ -142,9 +142,9 @@ def test_the_tours_debugger_session_stops_in_the_scoring(tmp_path):
 def test_the_tours_return_and_advantages_are_the_trainers():
     import torch
 
-    from dominoes_rl.train.algorithms.ppo import Turn, add_returns, advantages_of
+    from dominoes_rl.train.algorithms.ppo import Minibatch, add_returns, advantages_of
     from dominoes_rl.train.experience.decisions import Decisions
-    from dominoes_rl.train.experience.games import Feedback
+    from dominoes_rl.train.experience.rollouts import Feedback
     from dominoes_rl.train.settings import PPO
 
     def turn(probs, q_values, reward):
@@ -152,7 +152,9 @@ def test_the_tours_return_and_advantages_are_the_trainers():
         probs, q_values, first = torch.tensor(probs), torch.tensor(q_values), np.array([0])
         decisions = Decisions(first, first, np.array([2]), np.arange(2), torch.tensor([0, 0]), None, None)
         feedback = Feedback(np.array([reward != 0]), np.array([[reward, -reward]], np.float32))
-        return Turn(decisions, probs, q_values, decisions.sum(probs * q_values), torch.tensor([0]), feedback)
+        return Minibatch(
+            decisions, probs, q_values, decisions.sum(probs * q_values), torch.tensor([0]), feedback
+        )
 
     turns = [turn([0.75, 0.25], [0.4, -0.4], 0), turn([0.5, 0.5], [0.7, 0.3], 1)]
     add_returns(turns, PPO().trace)

@@ -16,7 +16,7 @@ from dominoes_rl import Game, Rules
 from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.envs import observation_of
-from dominoes_rl.envs.single_seat.games import SeatedGames
+from dominoes_rl.envs.single_seat.seated import SeatedGames
 from dominoes_rl.train import load_config, train
 from tests.surface import surface
 

@@ -17,7 +17,7 @@ from dominoes_rl._support import processes, shell
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.cli import main
-from dominoes_rl.evaluate.running import cluster
+from dominoes_rl.cluster import nodes as cluster
 from tests.evaluate.bots import named
 
 train_command = importlib.import_module("dominoes_rl.cli.training")

@@ -13,33 +13,22 @@ Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
 class Section(pydantic.BaseModel):
-    """A table of a config. It refuses unknown keys, and takes 1e6 for a count."""
+    """A table of a config. It refuses unknown keys."""
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @pydantic.model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        for key, value in values.items() if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                fix = _home_of(key, cls) or suggest(key, cls.model_fields)
-                raise UnknownKeyError(f"unknown key {brief(key)}; {fix}", key=key)
-            kind = str(cls.model_fields[key].annotation)
-            if isinstance(value, bool) and "bool" not in kind:
-                raise InputError(f"{key} can't be true or false", key=key)
-            if re.search(r"\b(int|float)\b", kind) and "bool" not in kind and _holds_flag(value):
-                raise InputError(f"{key} takes numbers, not true or false", key=key)
+        if isinstance(values, dict):
+            for key in values:
+                if key not in cls.model_fields:
+                    fix = _where_to_put(key, cls) or suggest(key, cls.model_fields)
+                    raise UnknownKeyError(f"unknown key {brief(key)}; {fix}", key=key)
         return values
 
 
-def _holds_flag(value: Any) -> bool:
-    """Pydantic would read true as 1, at any depth."""
-    if isinstance(value, dict):
-        value = list(value.values())
-    return isinstance(value, bool) or (isinstance(value, list | tuple) and any(map(_holds_flag, value)))
-
-
-def _home_of(key: str, model: type[pydantic.BaseModel]) -> str | None:
+def _where_to_put(key: str, model: type[pydantic.BaseModel]) -> str | None:
     """Where a key belongs, if the model or one of its tables has it."""
     if key in model.model_fields:
         return "put it above the first [table]"
@@ -52,7 +41,18 @@ def _home_of(key: str, model: type[pydantic.BaseModel]) -> str | None:
 
 # Put before a Literal, so that "Match" reads as "match".
 AnyCase = pydantic.BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Seed = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise InputError("this takes a number, not true or false")
+    return value
+
+
+# Pydantic's plain types would read true as 1, and its strict ones refuse 1e6 for a count.
+Integer = Annotated[int, pydantic.BeforeValidator(_not_a_flag)]
+Number = Annotated[float, pydantic.BeforeValidator(_not_a_flag)]
+Seed = Annotated[Integer, pydantic.Field(ge=0, lt=2**63)]
 
 
 def validate(model: type[Model], values: dict[str, Any], source: str | Path | None = None) -> Model:
@@ -66,16 +66,17 @@ def validate(model: type[Model], values: dict[str, Any], source: str | Path | No
         message = str(cause) if cause else f"{error['msg'].lower()}, not {brief(error['input'])}"
         at_fault = cause.key if isinstance(cause, InputError) else None
         # TOML files every key below a [table] under it, so a setting added at the end lands in the last one.
-        if isinstance(cause, UnknownKeyError) and keys and (home := _home_of(str(at_fault), model)):
+        if isinstance(cause, UnknownKeyError) and keys and (home := _where_to_put(str(at_fault), model)):
             message = f"unknown key {brief(at_fault)}; {home}"
         if error["type"] == "missing":
             message = "this key is required"
         place = _place(source, [*filter(None, [at_fault]), *reversed(keys)]) if source else ""
-        raise InputError(f"{place}{'.'.join(keys) + ': ' if keys else ''}{message}") from None
+        setting = f"{'.'.join(keys)}: " if keys else ""
+        raise InputError(f"{place}{setting}{message}") from None
 
 
 def _place(source: str | Path, keys: list[str]) -> str:
-    lines = read_text(source, MEGABYTE).split("\n")
+    lines = read_text(source, MEGABYTE).splitlines()
     for key in keys:
         for number, line in enumerate(lines, 1):
             if re.search(rf"(^|[\s{{,.\[\"']){re.escape(key)}[\"']?\s*[=\].]", line.partition("#")[0]):

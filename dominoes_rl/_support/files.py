@@ -1,7 +1,5 @@
 """Reading files as people save them, and writing files that are never left half done."""
 
-import io
-import json
 import logging
 import os
 import re
@@ -30,23 +28,16 @@ def read_bytes(path: str | Path, limit: int) -> bytes:
 
 
 def read_text(path: str | Path, limit: int) -> str:
-    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with plain line ends."""
+    """A byte-order mark tells the encoding. Without one it is UTF-8, or else Windows-1252."""
     from bs4 import UnicodeDammit
 
-    # It goes by a byte-order mark, and otherwise takes the first of these that fits every byte. Like JSON,
-    # all our formats start with ASCII, so JSON's rule tells UTF-8 from UTF-16 for them too.
-    data = read_bytes(path, limit)
-    found = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
-    try:
-        return io.TextIOWrapper(io.BytesIO(data), found.original_encoding).read().removeprefix("\ufeff")
-    except UnicodeError as error:
-        raise InputError(f"{path} isn't text; save it as UTF-8") from error
+    return UnicodeDammit(read_bytes(path, limit), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def read_toml(path: str | Path) -> dict:
     import tomllib
 
-    text = read_text(path, MEGABYTE)
+    text = re.sub(r"\r\n?", "\n", read_text(path, MEGABYTE))  # TOML has no line that ends in CR alone
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -60,7 +51,11 @@ def _toml_fix(problem: str, text: str) -> str:
     if problem.startswith(("Unescaped", "Invalid hex", "Escaped character")):
         return "; put a Windows path in single quotes, or write it with /"
     place = re.search(r"line (\d+), column (\d+)\)$", problem)
-    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if not place:
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    column = int(place[2])
+    found = line[column - 1 : column]
     if found == "\0" or not found.isascii():
         name = unicodedata.name(found, brief(found)).lower()
         return f"; the character there is {name}, so type it again, or save the file as UTF-8"

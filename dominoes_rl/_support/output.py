@@ -13,18 +13,21 @@ import secrets
 import signal
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.checks import InputError, printable, readable_version
 from dominoes_rl._support.files import ordinary_file, write_atomically
-from dominoes_rl._support.shell import notice
+from dominoes_rl._support.shell import notice, plural
 
 FORMAT_VERSION = 1  # of both journals
 WRITTEN = ".written.jsonl"  # a folder's journal, which has the hash of each file that a job wrote there
 RESUME = "--resume (resume=True)"
+
+Settings = dict[str, Any]
+Upgrade = Callable[[Settings], Settings]  # from those that a journal has to today's form
 
 
 def folder_for(out: str | Path | None, resume: bool, job: str) -> Path:
@@ -137,7 +140,7 @@ class OutputLines:
         _add_to_journal(self.journal, totals | {"note": note})
         self._advance(totals)
 
-    def begin(self, settings: dict[str, Any], resume: bool) -> None:
+    def begin(self, settings: Settings, resume: bool, upgrade: Upgrade) -> None:
         self._check_name_is_free()
         if not os.path.lexists(self.partial):
             self.journal.unlink(missing_ok=True)
@@ -151,6 +154,7 @@ class OutputLines:
             )
         if not resume:
             raise InputError(f"{self.partial} isn't finished; add {RESUME} to go on, or choose another name")
+        stored = upgrade(stored)
         for key, value in json.loads(json.dumps(settings)).items():
             if stored.get(key) != value:
                 raise InputError(
@@ -193,13 +197,15 @@ class OutputLines:
 
 
 @contextmanager
-def claim_lines(path: str | Path, settings: dict[str, Any], resume: bool, noun: str) -> Iterator[OutputLines]:
+def claim_lines(
+    path: str | Path, settings: Settings, resume: bool, noun: str, upgrade: Upgrade = dict
+) -> Iterator[OutputLines]:
     """Write a new file with a line for each `noun`. It can be resumed only with the same `settings`."""
     output = OutputLines(ordinary_file(path))
     with claim_file(output.path), _sigterm_as_ctrl_c():
-        output.begin(settings, resume)
+        output.begin(settings, resume, upgrade)
         if resume:
-            say_reused(f"{output.lines:,} {noun}{'s' * (output.lines != 1)}", output.partial)
+            say_reused(f"{output.lines:,} {plural(output.lines, noun)}", output.partial)
         try:
             yield output
             output.finish()
@@ -208,7 +214,7 @@ def claim_lines(path: str | Path, settings: dict[str, Any], resume: bool, noun: 
                 output.catch_up()
                 output.drop_broken_part()
                 if output.lines:
-                    held = f"{output.lines:,} {noun}{'s' * (output.lines != 1)}"
+                    held = f"{output.lines:,} {plural(output.lines, noun)}"
                     error.add_note(f"{output.partial} holds {held}. To go on, repeat this with {RESUME}.")
                 else:
                     output.discard()

@@ -1,4 +1,4 @@
-"""Writing to whoever ran the command: notices, and commands that their shell will take."""
+"""Writing to whoever ran the command: notices, plurals, and commands that their shell will take."""
 
 import contextlib
 import os
@@ -31,3 +31,8 @@ def _windows_quote(word: str) -> str:
         return word
     doubled = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word)  # or they would escape the quote after them
     return '"' + doubled.replace('"', '""') + '"'
+
+
+def plural(count: float, word: str, many: str = "") -> str:
+    """The word as it follows this count."""
+    return word if count == 1 else many or f"{word}s"

@@ -10,7 +10,7 @@ from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.beliefs import MAX_SAMPLES
 from dominoes_rl.agents.compiled.positions import Positions, checked_batch
 from dominoes_rl.agents.names import BUILT_IN, AgentName, is_python, weights_path
-from dominoes_rl.agents.networks.policy import Expert, ExpertV2, Policy
+from dominoes_rl.agents.networks.policy import Expert, Policy
 from dominoes_rl.agents.networks.sb3 import SB3Agent
 from dominoes_rl.agents.networks.weights_file import Network, holds_torch_model
 from dominoes_rl.agents.program import Program
@@ -18,7 +18,7 @@ from dominoes_rl.agents.protocol import Agent, choices, takes
 from dominoes_rl.agents.rule_bots import RULE_BOTS, Easy, RuleBot
 from dominoes_rl.agents.search.guides import as_guide
 from dominoes_rl.agents.search.searcher import HEURISTIC_SEARCH, NETWORK_SEARCH, TWO_PLAYER_SEARCH, Search
-from dominoes_rl.agents.user_code import construct, find_class
+from dominoes_rl.agents.user_code.loader import construct, find_class
 from dominoes_rl.engine import View
 
 METHODS = "an act(view, rng) method, or act_batch(positions, rng)"
@@ -32,8 +32,8 @@ def load_agent(spec: AgentSpec) -> Agent:
 
     Args:
         spec: One of these.
-            - A built-in: "easy", "medium", "hard", "random", "greedy", "heuristic", "search", "expert",
-              "expert-v2" or "master". The two that search take a budget, as in "master(samples=20000)".
+            - A built-in: "easy", "medium", "hard", "random", "greedy", "heuristic", "search", "expert"
+              or "master". The two that search take a budget, as in "master(samples=20000)".
               "master(guide='runs/mine')" searches with a policy of yours, under that policy's rules.
             - The path of a policy file, or of a run folder.
             - A class of your own, as "my_bot.py:MyBot" or "package.module:MyBot". It may have literal
@@ -57,7 +57,7 @@ def load_agent(spec: AgentSpec) -> Agent:
     if name.kind == "built-in":
         return _built_in(name)
     if name.kind == "sb3":
-        return SB3Agent(name.source, name.temperature, name.statistics_file())
+        return SB3Agent(name)
     if name.kind == "program":
         return Program(name.source)
     if name.kind == "class":
@@ -88,16 +88,14 @@ def _built_in(name: AgentName) -> Agent:
         return Easy(Expert(), temperature)
     if name.source == "expert":
         return Expert(temperature)
-    if name.source == "expert-v2":
-        return ExpertV2(temperature, name.source)
     if name.source == "search":
         searcher = Search(RuleBot("heuristic"), HEURISTIC_SEARCH, temperature)
     elif name.guide:
         searcher = Search(_guide(name.guide), NETWORK_SEARCH, temperature, for_two=TWO_PLAYER_SEARCH)
     else:
-        searcher = Search(
-            ExpertV2(name=name.source), NETWORK_SEARCH, temperature, Expert(), TWO_PLAYER_SEARCH
-        )
+        guide = Expert()
+        guide.name = name.source  # for its error, under rules that it can't play
+        searcher = Search(guide, NETWORK_SEARCH, temperature, for_two=TWO_PLAYER_SEARCH)
     searcher.samples = whole_number("samples", options.get("samples", searcher.samples), 1, MAX_SAMPLES)
     return searcher
 
@@ -162,8 +160,6 @@ def _checked(agent: Any, name: str) -> Agent:
 
 class OneAtATime:
     """Gives `act` to an agent that has only `act_batch`. All else is passed on to that agent."""
-
-    runs_users_code = True
 
     def __init__(self, agent: Any) -> None:
         self.__wrapped__ = agent

@@ -11,9 +11,8 @@ from typing import Any, Literal, NamedTuple
 from dominoes_rl._support.checks import InputError, brief
 
 LEVELS = ("easy", "medium", "hard")
-RUNS_COME_FIRST = (*LEVELS, "expert-v2")  # users may have given such names to their own runs
 BASELINES = ("random", "greedy", "heuristic")
-BUILT_IN = (*LEVELS, *BASELINES, "search", "expert", "expert-v2", "master")
+BUILT_IN = (*LEVELS, *BASELINES, "search", "expert", "master")
 POLICY_FILE = "policy.safetensors"
 MODEL_FOLDER = "model"  # beside it, with the code of a user's model
 PROGRAM = "cmd:"  # before the command that starts an agent in any language
@@ -44,7 +43,7 @@ class AgentName(NamedTuple):
             return cls("sb3", call[1], "", call[2], temperature)
         if colon and prefix in ("sb3", "torch"):
             return cls("sb3" if prefix == "sb3" else "torch", path, temperature=temperature)
-        if _names_a_policy(text):
+        if text.lower() not in BUILT_IN and weights_path(text):
             return cls("policy", text, temperature=temperature)
         call = _CALL.fullmatch(text)
         callee, arguments = call.groups() if call else (text, "")
@@ -80,6 +79,12 @@ class AgentName(NamedTuple):
             "None and lists of those, as in MyBot(depth=3, weights='a.pt')"
         )
 
+    def zip_file(self) -> Path:
+        """For a Stable-Baselines3 model, its file. As in that library, ".zip" may be left out."""
+        path = Path(self.source).expanduser()
+        zipped = Path(f"{path}.zip")
+        return zipped if zipped.is_file() and not path.is_file() else path
+
     def statistics_file(self) -> Path | None:
         """For a Stable-Baselines3 model, the file of the `VecNormalize` that it was trained under."""
         arguments, keywords = self.literals()
@@ -101,9 +106,8 @@ class AgentName(NamedTuple):
     def __str__(self) -> str:
         prefix = {"sb3": "sb3:", "torch": "torch:", "program": PROGRAM}.get(self.kind, "")
         colon = ":" if self.kind == "class" else ""
-        return f"{prefix}{self.source}{colon}{self.call}" + (
-            f"@{self.temperature}" if self.temperature else ""
-        )
+        temperature = f"@{self.temperature}" if self.temperature else ""
+        return f"{prefix}{self.source}{colon}{self.call}{temperature}"
 
 
 def _split_temperature(text: str) -> tuple[str, float]:
@@ -132,14 +136,6 @@ def command_words(command: str) -> list[str]:
     if not words or "\0" in command:
         raise InputError(f"name a program after {PROGRAM}, as in {PROGRAM}./my_engine")
     return [os.path.expanduser(words[0]), *words[1:]]
-
-
-def _names_a_policy(text: str) -> bool:
-    if not (path := weights_path(text)):
-        return False
-    if text.lower() in RUNS_COME_FIRST:  # a folder that no training wrote doesn't hide the built-in
-        return os.path.exists(path) or os.path.exists(path.with_name("run.json"))
-    return text.lower() not in BUILT_IN
 
 
 def weights_path(text: str) -> Path | None:

@@ -1,42 +1,28 @@
 """`Program`: an agent in any language, which is asked for its moves on its standard input."""
 
-import contextlib
 import json
-import os
-import select
 import shutil
-import subprocess
-import sys
 import weakref
 from typing import Any
 
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl._support.processes import descendants, exit_in_words, kill_all, users_environment
+from dominoes_rl._support.processes import Process
+from dominoes_rl._support.workers import users_environment
+from dominoes_rl.agents.errors import MAX_QUOTE, ProgramError
 from dominoes_rl.agents.names import PROGRAM, command_words
-from dominoes_rl.agents.protocol import FaultKind, choices
+from dominoes_rl.agents.protocol import choices
 from dominoes_rl.engine import View
 from dominoes_rl.notation.messages import MAX_LINE, read_message, request_of
 
 MAX_SEED = 2**31  # which every language can hold
-MAX_QUOTE = 300  # characters of an error that a program reports
 GRACE = 0.5  # seconds for a program to end by itself, once its input is closed
 TWICE = "answered twice; it should print one line for each request"
 
 
-class ProgramError(InputError):
-    """A program didn't answer with a legal move."""
-
-    def __init__(self, fault: str, kind: FaultKind = "error") -> None:
-        super().__init__(fault)
-        self.fault, self.kind = fault, kind  # the message will start with the program's name
-
-
 class Program:
     """Every request holds the whole position, so one process serves all games. It runs without a shell."""
-
-    runs_users_code = True
 
     def __init__(self, command: str) -> None:
         self.name, self._command = PROGRAM + command, command
@@ -62,25 +48,20 @@ class Program:
     def _start(self) -> None:
         program, *arguments = command_words(self._command)
         try:
-            command, pipe = [find_program(program), *arguments], subprocess.PIPE
-            self._process: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=users_environment())
+            self._process = Process([find_program(program), *arguments], users_environment())
         except OSError as error:
             raise InputError(f"can't start {program}: {error.strerror}; {_interpreter(program)}") from None
         self._stop = weakref.finalize(self, _end, self._process)
 
     def _ask(self, request: dict[str, Any]) -> Any:
-        output = self._process.stdout.fileno()
-        _refuse_extra(_waiting(output))
-        with contextlib.suppress(OSError):  # a program that has ended is reported below
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-            self._process.stdin.flush()
-        written = b""
-        while b"\n" not in written and len(written) <= MAX_LINE and (more := os.read(output, MAX_LINE)):
-            written += more
+        _refuse_extra(self._process.read_waiting())
+        self._process.send(json.dumps(request).encode() + b"\n")
+        written = self._process.read_line(MAX_LINE)
         if not written:
             self._stop()
-            how = exit_in_words(self._process.returncode)
-            raise ProgramError(f"ended its process ({how}) without answering", "exit")
+            raise ProgramError(
+                f"ended its process ({self._process.how_it_ended()}) without answering", "exit"
+            )
         line, _, extra = written.partition(b"\n")
         move = _move_in(line)
         _refuse_extra(extra)
@@ -132,36 +113,8 @@ def _refuse_extra(output: bytes) -> None:
         _move_in(output.partition(b"\n")[0])
 
 
-def _waiting(pipe: int) -> bytes:
-    """What can be read from a pipe at once."""
-    if sys.platform == "win32":
-        import _winapi
-        import msvcrt
-
-        try:
-            ready = _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0]
-        except BrokenPipeError:
-            return b""
-    else:
-        watch = select.poll()
-        watch.register(pipe, select.POLLIN)
-        ready = watch.poll(0)
-    return os.read(pipe, MAX_LINE) if ready else b""
-
-
-def _end(process: Any) -> bytes:
-    """End a program and its children, and return what it wrote last."""
-    children = []
-    try:
-        children = descendants(process)
-        with contextlib.suppress(OSError):
-            process.stdin.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(GRACE)
-    finally:  # the time limit or Ctrl-C may cut the wait short
-        process.kill()
-        kill_all(children)
-        with process.stdout:
-            unread = _waiting(process.stdout.fileno())
-        process.wait()
-    return unread
+def _end(process: Process) -> bytes:
+    """Stop a program, and return what it wrote last."""
+    with process.output:
+        process.stop(GRACE)
+        return process.read_waiting()

@@ -7,8 +7,8 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, flag, known_key
 from dominoes_rl.agents.beliefs import Beliefs
+from dominoes_rl.agents.errors import IllegalAnswerError
 from dominoes_rl.agents.load import AgentSpec
-from dominoes_rl.agents.protocol import IllegalAnswerError
 from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import View
 from dominoes_rl.engine.chance import checked_seed

@@ -11,23 +11,17 @@ import secrets
 import sys
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from dominoes_rl._support.calls import logs_owned_by
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.compiled.agent import choose_in, is_compiled
 from dominoes_rl.agents.compiled.positions import Positions, checked_batch
+from dominoes_rl.agents.errors import IllegalAnswerError
+from dominoes_rl.agents.hooks import Prefetching, building_instance_of
 from dominoes_rl.agents.load import AgentSpec, OneAtATime, class_name, load_agent, unwrapped
-from dominoes_rl.agents.protocol import (
-    Agent,
-    IllegalAnswerError,
-    acts_in_batches,
-    check_rules,
-    is_ours,
-    takes,
-)
+from dominoes_rl.agents.protocol import Agent, acts_in_batches, check_rules, is_ours, takes
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.batch import GameBatch, forced_actions
 from dominoes_rl.engine.match import as_action, why_illegal
@@ -39,9 +33,9 @@ _THIS_PROGRAM = secrets.token_hex(8)
 
 
 def load_for(job: str, spec: AgentSpec) -> Agent:
-    """`load_agent`, such that all the instances of one agent in one `job` may share a log of replies."""
+    """`load_agent`, such that all the instances of one agent in one `job` know each other."""
     name = spec if isinstance(spec, str | os.PathLike) else getattr(spec, "__qualname__", "")
-    with logs_owned_by(f"{job} {name}"):
+    with building_instance_of(f"{job} {name}"):
         return load_agent(spec)
 
 
@@ -84,9 +78,10 @@ class Seats:
         self.in_batches = not self.is_compiled and acts_in_batches(self.agent)
         self.keeps_notes = takes(getattr(self.agent, "reset", None))
         self.forgets = hasattr(self.agent, "act_batch") and takes(getattr(self.agent, "forget", None), "ids")
-        # How many games a `TextAgent` may be asked about at once. It is 0 for any other agent.
-        calls_ahead = hasattr(self.agent, "call_ahead") and not (self.keeps_notes or self.in_batches)
-        self.concurrency: int = getattr(self.agent, "concurrency", 1) if calls_ahead else 0
+        self.prefetches = isinstance(self.agent, Prefetching) and not (self.keeps_notes or self.in_batches)
+        self.concurrency: int = 1
+        if self.prefetches:
+            self.concurrency = cast(Prefetching, self.agent).concurrency
         self.game_ids: dict[Any, int] = {}  # of the games that it has been started in
         self._wants_forced_moves = not (self.is_ours or isinstance(self.agent, OneAtATime))
         can_be_built = isinstance(spec, str | os.PathLike | type) and (self.keeps_notes or not self.is_ours)
@@ -150,8 +145,10 @@ class Seats:
                     self._own_seats -= 1
                 elif self.keeps_notes:
                     spare.append(instance)
-            for seat, instance in seated.items() if self.forgets else ():
-                self._to_forget.setdefault(id(instance), (instance, []))[1].append(game_id + seat)
+            if self.forgets:
+                for seat, instance in seated.items():
+                    _, ids = self._to_forget.setdefault(id(instance), (instance, []))
+                    ids.append(game_id + seat)
         for key, (forgetter, ids) in list(self._to_forget.items()):
             forgetter.forget(np.array(ids))
             del self._to_forget[key]  # only now, so that a call which raises is made again
@@ -169,22 +166,20 @@ class Seats:
         if not self._wants_forced_moves and len(legal) == 1:
             return legal[0]
         answer = self.holder(view, game).act(view, rng)
-        if (action := answer if type(answer) is int else as_action(answer)) not in legal:
+        action = answer if type(answer) is int else as_action(answer)
+        if action not in legal:
             fault = why_illegal(answer, view.seat, legal, view.rules)
             raise IllegalAnswerError(class_name(self.agent), fault, view)
         return action
 
-    def call_ahead(self, view: View) -> None:
-        """Let it start on a view that `ask` will be given later. Whatever happens, end with `call_off`.
-
-        Its calls then overlap, but it is still asked in order, so nothing depends on which ends first.
-        """
+    def prefetch(self, view: View) -> None:
+        """Let it start on a view that `ask` will be given later. Always end with `cancel_prefetches`."""
         if self.concurrency > 1:
-            self.agent.call_ahead(view)
+            self.agent.prefetch(view)
 
-    def call_off(self) -> None:
+    def cancel_prefetches(self) -> None:
         if self.concurrency > 1:
-            self.agent.call_off()
+            self.agent.cancel_prefetches()
 
     def ask_batch(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         """Its legal action in each of many decisions, if it acts `in_batches`."""
@@ -207,19 +202,20 @@ class Seats:
             actions[:] = choose_in(self.agent, rules, batch.tables, games, next(rngs))
         elif self.in_batches:
             forced_actions(batch.tables, games, actions)
-            if len(decisions := np.flatnonzero(actions == NOTHING)):
-                actions[decisions] = self.ask_batch(
-                    self.positions(rules, batch, games[decisions]), next(rngs)
-                )
+            decisions = np.flatnonzero(actions == NOTHING)
+            if len(decisions):
+                positions = self.positions(rules, batch, games[decisions])
+                actions[decisions] = self.ask_batch(positions, next(rngs))
         else:
             views = {game: batch.view(rules, game) for game in games.tolist()}
             try:
-                for view in views.values() if self.concurrency else ():
-                    self.call_ahead(view)
+                if self.prefetches:
+                    for view in views.values():
+                        self.prefetch(view)
                 for row, (game, view) in enumerate(views.items()):
                     actions[row] = self.ask(view, next(rngs), game)
             finally:
-                self.call_off()
+                self.cancel_prefetches()
         return actions
 
     def explain(self, view: View, rng: np.random.Generator, game: Hashable = 0) -> Any:
@@ -233,7 +229,8 @@ class Seats:
 
     def holder(self, view: View, game: Hashable = 0) -> Any:
         """The instance in this view's seat. From now on, `Positions.of` gives the view this game's id."""
-        if not (seated := self._seated.get(game)):
+        seated = self._seated.get(game)
+        if not seated:
             return self.agent
         set_game_id(view, self.game_ids[game])
         return seated[view.seat]

@@ -21,14 +21,14 @@ COMMANDS = {
     "grade": "grade",
     "benchmark": "measuring",
     "quiz": "measuring",
-    "dataset": "measuring",
+    "dataset": "dataset",
     "exploit": "training",
-    "play": "playing",
-    "serve": "playing",
-    "review": "playing",
+    "play": "play",
+    "serve": "play",
+    "review": "play",
     "move": "embedding",
     "compile-ahead": "embedding",
-    "export": "embedding",
+    "export": "export",
 }
 
 

@@ -7,8 +7,18 @@ import click
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl._support.output import folder_for
-from dominoes_rl.cli.measuring import UNCONFINED, progress_bar
-from dominoes_rl.cli.options import JSON, OUT, RESUME, SEED, Count, print_result, resumable, rule_options
+from dominoes_rl.cli.options import (
+    JSON,
+    OUT,
+    RESUME,
+    SEED,
+    UNCONFINED,
+    Count,
+    print_result,
+    progress_bar,
+    resumable,
+    rule_options,
+)
 from dominoes_rl.engine.rules import rules_from
 
 

@@ -1,25 +1,32 @@
-"""Commands that measure agents or moves: evaluate, cross-play, tournament, benchmark, quiz and dataset."""
+"""Commands that measure agents: evaluate, cross-play, tournament, benchmark and quiz."""
 
-import contextlib
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from dominoes_rl._leaves import from_leaf
 from dominoes_rl._support.checks import printable
 from dominoes_rl._support.output import folder_for
 from dominoes_rl._support.shell import notice
-from dominoes_rl.cli.options import JSON, OUT, RESUME, SEED, Count, print_result, resumable, rule_options
+from dominoes_rl.cli.options import (
+    JSON,
+    OUT,
+    RAY,
+    RESUME,
+    SEED,
+    UNCONFINED,
+    Count,
+    print_result,
+    progress_bar,
+    resumable,
+    rule_options,
+)
 from dominoes_rl.engine.rules import rules_from
 
 Command = Callable[..., Any]
-RAY = click.option("--ray", metavar="ADDRESS", help="Spread the work over the Ray cluster at HOST:PORT.")
-UNCONFINED = click.option(
-    "--unconfined", is_flag=True, help="Let hand-ins do whatever you can, as in a container of their own."
-)
 
 
 def measuring_options(command: Command) -> Command:
@@ -32,21 +39,6 @@ def measuring_options(command: Command) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
-
-
-@contextlib.contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], object] | None]:
-    """A bar on stderr, if a person is watching it. Ray's notices go there too: stdout is for the result."""
-    with contextlib.redirect_stdout(sys.stderr):
-        if not sys.stderr.isatty():
-            yield None
-            return
-        from rich.console import Console
-        from rich.progress import Progress
-
-        with Progress(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(label, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @click.command()
@@ -138,17 +130,17 @@ def tournament(
     A download of hand-ins stands for the agent in each. As under `grade`, they are confined, and the seed is
     random unless you give one.
     """
-    from dominoes_rl.evaluate.grading.class_tournament import is_a_download, play_class_tournament
-    from dominoes_rl.evaluate.tournaments.round_robin import play_tournament, tournament_folder
+    from dominoes_rl.evaluate.tournaments.round_robin import is_an_agent, play_tournament, tournament_folder
 
     entrants: Any = agents
     has_seed = click.get_current_context().get_parameter_source("seed") is not ParameterSource.DEFAULT
     if agents[0].lower().endswith(".toml"):
+        from dominoes_rl import upgrades
         from dominoes_rl._support.config import validate
         from dominoes_rl._support.files import read_toml
         from dominoes_rl.evaluate.tournaments.config import TournamentConfig
 
-        config = validate(TournamentConfig, read_toml(agents[0]), agents[0])
+        config = validate(TournamentConfig, upgrades.tournament_config(read_toml(agents[0])), agents[0])
         if isinstance(config.agents, dict):
             entrants = config.agents | {name: name for name in agents[1:]}
         else:
@@ -161,9 +153,10 @@ def tournament(
     out = folder_for(out, resume, "tournament")
     named = entrants if isinstance(entrants, dict) else {each: each for each in entrants}
     with resumable(out), tournament_folder(out, resume) as folder, progress_bar("Playing") as progress:
-        if folder and any(map(is_a_download, named.values())):
+        others = [spec for spec in named.values() if not is_an_agent(spec)]
+        if folder and any(from_leaf("is_a_download")(spec) for spec in others):
             options["seed"] = options["seed"] if has_seed else None
-            standings = play_class_tournament(
+            standings = from_leaf("play_class_tournament")(
                 named, rules_from(rules), folder, progress, resume=resume, unconfined=unconfined, **options
             )
         else:
@@ -188,37 +181,14 @@ def benchmark(agent: str, as_json: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("agent")
-@click.argument("other", required=False, metavar="[AGENT]")
-@click.option("--versus", metavar="AGENT", help="Another way to name the second agent.")
+@click.option("--versus", metavar="AGENT", help="A second agent, to compare it with on the same positions.")
 @click.option("--fraction", default=1.0, help="For a slow agent: ask only this share of the positions.")
 @click.option("--seed", type=SEED, default=0, help="Fixes the agents' random numbers.")
 @measuring_options
-def quiz(agent: str, other: str | None, versus: str | None, as_json: bool, **options: Any) -> None:
-    """Measure the points that an agent's moves lose in standard positions.
-
-    Name a second agent to compare the two on the same positions.
-    """
+def quiz(agent: str, as_json: bool, **options: Any) -> None:
+    """Measure the points that an agent's moves lose in standard positions."""
     from dominoes_rl.evaluate import quiz
 
-    if other and versus:
-        raise click.UsageError("a quiz compares two agents, not three; leave one out")
     with progress_bar("Asking") as progress:
-        result = quiz(agent, other or versus, progress=progress, **options)
+        result = quiz(agent, progress=progress, **options)
     print_result(result, as_json)
-
-
-@click.command()
-@click.option("--positions", type=Count(1, 10**7), default=1000, help="How many rows to write.")
-@click.option("--seed", type=SEED, default=0, help="Fixes the positions and their values.")
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new file, for JSON lines.")
-@click.option("--samples", type=Count(1, 10**6), default=8000, help="The most play-outs for one position.")
-@click.option("--workers", type=Count(1, 256), help="Cores to use (all). The file doesn't depend on it.")
-@RESUME
-@rule_options
-def dataset(rules: dict[str, Any], out: Path, positions: int, **options: Any) -> None:
-    """Write prompts, with the value of every legal move, for training a language model."""
-    from dominoes_rl.evaluate.dataset import write_dataset
-
-    with progress_bar("Valuing") as progress:
-        write_dataset(out.expanduser(), positions, rules_from(rules), progress=progress, **options)
-    click.echo(printable(f"Wrote {positions:,} position{'s' * (positions > 1)} to {out}."))

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import re
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,25 @@ OUT = click.option(
 RESUME = click.option(
     "--resume", is_flag=True, help="Go on from the earlier work that is there, and reuse it."
 )
+RAY = click.option("--ray", metavar="ADDRESS", help="Spread the work over the Ray cluster at HOST:PORT.")
+UNCONFINED = click.option(
+    "--unconfined", is_flag=True, help="Let hand-ins do whatever you can, as in a container of their own."
+)
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], object] | None]:
+    """A bar on stderr, if a person is watching it. Ray's notices go there too: stdout is for the result."""
+    with contextlib.redirect_stdout(sys.stderr):
+        if not sys.stderr.isatty():
+            yield None
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @contextlib.contextmanager

@@ -9,8 +9,7 @@ import click
 from dominoes_rl._support.checks import InputError, printable
 from dominoes_rl._support.output import folder_for
 from dominoes_rl._support.shell import command_line, notice
-from dominoes_rl.cli.measuring import RAY
-from dominoes_rl.cli.options import JSON, OUT, RESUME, SEED, Count, print_result, resumable, rule_options
+from dominoes_rl.cli.options import JSON, OUT, RAY, RESUME, SEED, Count, print_result, resumable, rule_options
 
 CLOSING_MATCHES = 2000
 

@@ -1,20 +1,112 @@
-"""Checking that the fields of a hand-built `View` agree, since kernels would index by them unchecked.
+"""The one checker of positions that no `Game` has made, since kernels would index by them unchecked.
 
-The order of the seats in the history isn't checked, because a tile may have been played out of turn.
+`View.from_moves` and `View.from_line` use it as they read, and `check_fields` for a view that was filled in.
 """
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
+from dominoes_rl._support.shell import plural
 from dominoes_rl.engine.rules import Rules
 from dominoes_rl.engine.tiles import mask_of, tiles_in
 from dominoes_rl.engine.view import View
 
 MAX_HISTORY = 400
 MAX_POINTS = 1000  # more than `most_points` under any rules
+
+
+class HandSoFar:
+    """The public course of a hand, which refuses an action that can't come next.
+
+    It doesn't check whose turn it is, because a tile may have been played out of turn.
+
+    Args:
+        rules: The rules of the game.
+        had_table_errors: Whether any hand was changed, after which the boneyard's size is unknown.
+
+    Attributes:
+        line: The set of the tiles that have been laid.
+        ends: The numbers at the ends, in no order.
+    """
+
+    def __init__(self, rules: Rules, had_table_errors: bool = False) -> None:
+        self.line = 0
+        self.ends: list[int] = []
+        self._rules = rules
+        self._had_table_errors = had_table_errors
+        boneyard = rules.num_tiles - rules.players * rules.tiles_each
+        self._left_to_draw = max(boneyard - rules.reserve, 0) if rules.draw else 0
+        self._draws_this_turn = [0] * rules.players
+        self._passes = 0  # in a row, toward a block
+
+    @property
+    def is_blocked(self) -> bool:
+        return self._passes == self._rules.players
+
+    def add(self, seat: int, action: int) -> None:
+        """Raises `InputError`, with the reason."""
+        if self.is_blocked:
+            raise InputError("the hand was already blocked")
+        placement = self._rules.placement(action)
+        if placement:
+            self._lay(*placement)
+        elif not self.ends:
+            raise InputError("a hand opens with a tile")
+        elif action == self._rules.draw_action:
+            self._draw(seat)
+        else:
+            self._pass(seat)
+        if action != self._rules.draw_action:
+            self._draws_this_turn[seat] = 0
+
+    def check_unlaid(self, tile: tuple[int, int]) -> None:
+        if self.line & mask_of([tile]):
+            raise InputError(f"{max(tile)}-{min(tile)} is already on the line")
+
+    def _lay(self, matched: int, opened: int) -> None:
+        self.check_unlaid((matched, opened))
+        if self.ends and matched not in self.ends:
+            raise InputError(f"the ends were {tuple(self.ends)}")
+        self.line |= mask_of([(matched, opened)])
+        self.ends = [sum(self.ends) - matched, opened] if self.ends else [matched, opened]
+        self._passes = 0
+
+    def _draw(self, seat: int) -> None:
+        if not (self._left_to_draw or self._had_table_errors):
+            why = "no tile was left to draw" if self._rules.draw else "nobody draws in the Block game"
+            raise InputError(f"seat {seat} drew, but {why}")
+        if self._is_at_the_limit(seat):
+            raise InputError(f"seat {seat} drew more tiles than the draw limit allows")
+        self._draws_this_turn[seat] += 1
+        self._left_to_draw = max(self._left_to_draw - 1, 0)
+
+    def _pass(self, seat: int) -> None:
+        left = self._left_to_draw
+        at_the_limit = self._is_at_the_limit(seat)
+        if left and not (at_the_limit or self._had_table_errors):
+            raise InputError(f"seat {seat} passed with {left} {plural(left, 'tile')} left to draw")
+        will_draw_again = at_the_limit and (left or self._had_table_errors)
+        self._passes = 0 if will_draw_again else self._passes + 1
+
+    def _is_at_the_limit(self, seat: int) -> bool:
+        return self._draws_this_turn[seat] == self._rules.draw_limit
+
+
+def check_scores(scores: Sequence[int], rules: Rules, hand_goes_on: bool) -> None:
+    """Raises `InputError`, with the reason."""
+    if rules.teams and tuple(scores[:2]) != tuple(scores[2:]):
+        raise InputError(
+            f"scores are {tuple(scores)}, but seats 0 and 2 share a score, and so do seats 1 and 3"
+        )
+    if hand_goes_on and max(scores) >= rules.target:
+        raise InputError(
+            f"a score of {max(scores)} has already won a match to {rules.target}; "
+            "set the rules' target to that of your game"
+        )
 
 
 def contradiction(field: str, cause: str) -> InputError:
@@ -24,24 +116,39 @@ def contradiction(field: str, cause: str) -> InputError:
 def check_fields(view: View) -> None:
     """Check all but `legal_actions`, which takes the rules themselves."""
     _check_kinds(view)
-    line, ends, passes = _line_of(view)
-    _check_sizes(view, line)
-    _check_tiles(view, line)
-    if sorted(view.ends) != sorted(ends):
-        raise contradiction("ends", f"are {brief(view.ends)}, but its history leaves {tuple(ends)}")
+    hand = _checked_history(view)
+    _check_sizes(view, hand.line)
+    _check_tiles(view, hand.line)
+    if sorted(view.ends) != sorted(hand.ends):
+        raise contradiction("ends", f"are {brief(view.ends)}, but its history leaves {tuple(hand.ends)}")
     if view.to_move is not None:
-        if 0 in view.hand_sizes or passes == view.rules.players:
-            raise contradiction("to_move", "must be None, since its history has ended the hand")
-        if max(view.scores) >= view.rules.target:
-            raise contradiction("scores", "reach the target, but the hand goes on")
-        if (
-            view.history
-            and view.history[-1][1] == view.rules.draw_action
-            and view.history[-1][0] != view.to_move
-        ):
-            raise contradiction("to_move", f"must be seat {view.history[-1][0]}, which has just drawn")
-    if view.rules.teams and tuple(view.scores[:2]) != tuple(view.scores[2:]):
-        raise contradiction("scores", "differ between partners")
+        _check_mover(view, hand)
+    try:
+        check_scores(view.scores, view.rules, hand_goes_on=view.to_move is not None)
+    except InputError as error:
+        raise contradiction("scores", f"can't be: {error}") from None
+
+
+def _checked_history(view: View) -> HandSoFar:
+    if view.opening_forced and not len(view.history):
+        raise contradiction("history", "is empty, but opening_forced says that a tile was laid")
+    hand = HandSoFar(view.rules, had_table_errors=len(view.changed_hands) > 0)
+    for turn, (seat, action) in enumerate(view.history):
+        try:
+            hand.add(seat, action)
+        except InputError as error:
+            move = view.rules.describe(action)
+            raise contradiction("history", f"can't have {move} at turn {turn}: {error}") from None
+    return hand
+
+
+def _check_mover(view: View, hand: HandSoFar) -> None:
+    if 0 in view.hand_sizes or hand.is_blocked:
+        raise contradiction("to_move", "must be None, since its history has ended the hand")
+    if len(view.history):
+        seat, action = view.history[-1]
+        if action == view.rules.draw_action and seat != view.to_move:
+            raise contradiction("to_move", f"must be seat {seat}, which has just drawn")
 
 
 def size_at(view: View, seat: int, turn: int) -> int:
@@ -106,51 +213,12 @@ def _are_pairs(values: Any, first_limit: int, second_limit: int, most: int) -> b
     )
 
 
-def _line_of(view: View) -> tuple[int, list[int], int]:
-    """The set of tiles laid, the ends, and how many passes toward a block close the history."""
-    rules, line, passes = view.rules, 0, 0
-    ends: list[int] = []
-    boneyard = rules.num_tiles - rules.players * rules.tiles_each
-    draws_this_turn = [0] * rules.players
-    if view.opening_forced and not len(view.history):
-        raise contradiction("history", "is empty, but opening_forced says that a tile was laid")
-    for turn, (seat, action) in enumerate(view.history):
-        move, placement = f"{rules.describe(action)} at turn {turn}", rules.placement(action)
-        tiles_left = rules.draw and boneyard > rules.reserve
-        at_the_limit = draws_this_turn[seat] == rules.draw_limit
-        may_draw, draws = tiles_left and not at_the_limit, action == rules.draw_action
-        draws_this_turn[seat] = draws_this_turn[seat] + 1 if draws else 0
-        if passes == rules.players:
-            raise contradiction("history", f"has {move}, after the hand was blocked")
-        if placement:
-            matched, opened = placement
-            if line & mask_of([placement]):
-                raise contradiction("history", f"has {move}, when that tile was already on the line")
-            if ends and matched not in ends:
-                raise contradiction("history", f"has {move}, when the ends were {tuple(ends)}")
-            line, passes = line | mask_of([placement]), 0
-            ends = [sum(ends) - matched, opened] if ends else [matched, opened]
-        elif not ends:
-            raise contradiction("history", f"has {move}, before the first tile")
-        elif draws and at_the_limit:
-            raise contradiction("history", f"has {move}, past the draw limit of {rules.draw_limit}")
-        elif draws != may_draw and not len(view.changed_hands):
-            raise contradiction(
-                "history", f"has {move}, when {'a' if may_draw else 'no'} tile could be drawn"
-            )
-        elif draws:
-            boneyard -= 1
-        else:  # after a table error, the boneyard's size at this turn is unknown
-            will_draw_again = at_the_limit and (tiles_left or len(view.changed_hands))
-            passes = 0 if will_draw_again else passes + 1
-    return line, ends, passes
-
-
 def _check_sizes(view: View, line: int) -> None:
     rules, changed = view.rules, dict(view.changed_hands)
     for seat in range(rules.players):
         first = changed.get(seat, 0)
-        if seat not in changed and (dealt := size_at(view, seat, 0)) != rules.tiles_each:
+        dealt = size_at(view, seat, 0)
+        if seat not in changed and dealt != rules.tiles_each:
             right = view.hand_sizes[seat] + rules.tiles_each - dealt
             raise contradiction(
                 "hand_sizes",
@@ -159,7 +227,8 @@ def _check_sizes(view: View, line: int) -> None:
         sizes = [size_at(view, seat, turn) for turn in range(first, max(len(view.history), first + 1))]
         if not all(0 < size < rules.num_tiles for size in sizes):
             raise contradiction("history", f"goes on when seat {seat} has no tile left, going by hand_sizes")
-    if view.boneyard_size != (right := rules.num_tiles - sum(view.hand_sizes) - line.bit_count()):
+    right = rules.num_tiles - sum(view.hand_sizes) - line.bit_count()
+    if view.boneyard_size != right:
         raise contradiction(
             "boneyard_size", f"is {view.boneyard_size}, but the hands and the line leave {right}"
         )

@@ -1,7 +1,7 @@
 """`Rules`: which game is played."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
 from dominoes_rl._support.checks import InputError, brief, flag, known_key, one_of, whole_number
@@ -23,7 +23,6 @@ class Option(NamedTuple):
     off_flag: str = ""  # for a field that is true or false; the default is --no-NAME
     within_a_hand: bool = True  # False if it matters only from one hand of a match to the next
     needs_own_policy: bool = False  # a policy trained on another value can't play this one
-    always_stored: bool = True  # False if files leave it out while it has its default
 
 
 def _option(default: Any, help: str, **details: Any) -> Any:
@@ -81,11 +80,9 @@ class Rules:
     teams: bool = _option(False, "Seats 0 and 2 against 1 and 3.", needs_own_policy=True)
     max_pip: int = _option(6, "The set, from double-2 to double-9 (6).", needs_own_policy=True)
     hand_size: int | None = _option(None, "Tiles dealt to each seat (7 or 5).", needs_own_policy=True)
-    draw_limit: int | None = _option(None, "The most tiles drawn in a turn (no limit).", always_stored=False)
-    count: str = _option(
-        "opponents", "Whose dots are scored (opponents).", choices=("opponents", "all"), always_stored=False
-    )
-    capicua: int = _option(0, "Bonus for going out on both ends (0).", always_stored=False)
+    draw_limit: int | None = _option(None, "The most tiles drawn in a turn (no limit).")
+    count: str = _option("opponents", "Whose dots are scored (opponents).", choices=("opponents", "all"))
+    capicua: int = _option(0, "Bonus for going out on both ends (0).")
 
     def __post_init__(self) -> None:
         def settle(name: str, check: Any, *limits: Any) -> None:
@@ -209,25 +206,16 @@ def _known(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return {known_key("rule", name, OPTIONS): value for name, value in keywords.items()}
 
 
-def as_stored(value: Any) -> dict[str, Any]:
-    """Like `dataclasses.asdict`, for a `Rules` or a result that holds some, in the form that files keep.
-
-    A house rule is left out unless it is played, so that it changes no other game's files or hashes.
-    """
-
-    def kept(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if dict(pairs).keys() != OPTIONS.keys():
-            return dict(pairs)
-        return {name: it for name, it in pairs if OPTIONS[name].always_stored or it != getattr(Rules, name)}
-
-    return asdict(value, dict_factory=kept)
-
-
 def checked_rules(rules: Any) -> Rules:
     if rules is not None and not isinstance(rules, Rules):
         example = 'Rules.named("latin")' if isinstance(rules, str) else "Rules(players=3)"
         raise InputError(f"rules must be a Rules object, such as {example}, not {brief(rules)}")
     return rules or _STANDARD
+
+
+def sides(rules: Rules) -> int:
+    """How many seats or teams play against each other."""
+    return 2 if rules.teams else rules.players
 
 
 def flags_of(name: str) -> tuple[str, ...]:

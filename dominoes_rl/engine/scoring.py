@@ -12,11 +12,11 @@ In a blocked hand of three players who are left with 4, 10 and 15 dots:
 The only points that aren't dots are the bonus for a capicua.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_rl._support.compiler.jit import inline, kernel
+from dominoes_rl._support.compiler.jit import exact_inline, inline, kernel
 from dominoes_rl.engine.rules import Rules
 from dominoes_rl.engine.table import NOBODY, Table, new_tables, num_sides, partner_of, same_side, seat_after
 from dominoes_rl.engine.tiles import dots
@@ -98,6 +98,25 @@ def _next_leader(table: Table) -> int:
     if table.lead_rotates:
         return seat_after(table, table.opener, 1)
     return table.hand_winner if table.winner_leads else NOBODY
+
+
+def net_points(scored: Any, conceded: Any, sides: Any) -> Any:
+    """A side's points, less its part of those that the other sides scored. It takes numbers or arrays.
+
+    The losing sides share a loss equally, so that the sides' net points add up to 0.
+    """
+    return scored - conceded / (sides - 1)
+
+
+_net_points = exact_inline(net_points)
+
+
+@exact_inline
+def net_for(table: Table, seat: int, winner: int, amount: int) -> float:
+    """What a seat nets when the winner's side gains this amount."""
+    if same_side(table, seat, winner):
+        return _net_points(amount, 0, num_sides(table))
+    return _net_points(0, amount, num_sides(table))
 
 
 @inline

@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from dominoes_rl._leaves import leaf_loader
 from dominoes_rl.engine.observation import decode_observation, observation_slices
 from dominoes_rl.engine.rebuild import observation_of
 from dominoes_rl.envs.batch import BatchEnv
 from dominoes_rl.envs.self_play import SelfPlay, link_decisions
-from dominoes_rl.envs.single_seat.text import TextEnv
 
 if TYPE_CHECKING:
     from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv
+    from dominoes_rl.llm.env import TextEnv
 
 __all__ = [
     "BatchEnv",
@@ -28,4 +29,4 @@ def __getattr__(name: str) -> Any:
         from dominoes_rl.envs.single_seat.sb3 import SB3VecEnv
 
         return SB3VecEnv
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return leaf_loader(__name__, __all__)(name)

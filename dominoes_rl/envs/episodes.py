@@ -9,8 +9,8 @@ import numpy as np
 from dominoes_rl._support.checks import flag, one_of
 from dominoes_rl._support.compiler.jit import inline, kernel
 from dominoes_rl.engine.chance import EPISODES, SLOTS, stream
-from dominoes_rl.engine.scoring import most_points_at
-from dominoes_rl.engine.table import NOBODY, Table, num_sides, same_side
+from dominoes_rl.engine.scoring import most_points_at, net_for
+from dominoes_rl.engine.table import NOBODY, Table
 
 
 class EpisodeOptions(NamedTuple):
@@ -49,9 +49,8 @@ def settle_forfeit(table: Table, pays_points: bool, rewards: np.ndarray) -> None
 @inline
 def _pay(table: Table, winner: int, amount: int, rewards: np.ndarray) -> None:
     """The winner's side gets the amount, and the other sides share the loss of it."""
-    share = amount / (num_sides(table) - 1)
     for seat in range(table.players):
-        rewards[seat] += amount if same_side(table, seat, winner) else -share
+        rewards[seat] += net_for(table, seat, winner, amount)
 
 
 def warn_of_forfeit(reason: str, mask: str, forfeits: int = 1) -> None:

@@ -1,11 +1,10 @@
 """Measuring agents: matches, statistics and tournaments."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from dominoes_rl.agents.protocol import AgentError
+from dominoes_rl._leaves import leaf_loader
+from dominoes_rl.agents.errors import AgentError
 from dominoes_rl.evaluate.coach import review_record
-from dominoes_rl.evaluate.dataset import move_reward
 from dominoes_rl.evaluate.exact import SmallGame
 from dominoes_rl.evaluate.matches import evaluate
 from dominoes_rl.evaluate.partners import CrossPlay, cross_play
@@ -20,7 +19,8 @@ from dominoes_rl.records.file import iter_records, read_records, write_records
 from dominoes_rl.records.record import Record
 
 if TYPE_CHECKING:
-    from dominoes_rl.evaluate.grading.folder import grade
+    from dominoes_rl.grading.folder import grade
+    from dominoes_rl.llm.reward import move_reward
 
 __all__ = [
     "AgentError",
@@ -46,9 +46,4 @@ __all__ = [
     "tournament",
     "write_records",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "grade":  # nothing else here needs it, so it loads on first use
-        return import_module("dominoes_rl.evaluate.grading.folder").grade
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = leaf_loader(__name__, __all__)

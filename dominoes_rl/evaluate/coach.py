@@ -1,7 +1,7 @@
 """The coach: what each move is worth, and which moves of a record cost most."""
 
-import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,46 +19,35 @@ from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.records.record import Record, checked_record
-from dominoes_rl.render.words import counted
 
 NEGLIGIBLE = 0.05  # points; such a cost would print as 0.0
 STANDARD_ERRORS = 2.5  # how many of them a cost must exceed to be called a mistake
 SMALL_GAP = 2.0  # points; a larger cost is never called close, however noisy it is
 
-FOR_SCALE = ("random", "greedy", "heuristic", "expert")
 
-
-class _Decision(NamedTuple):
-    hand: int
-    view: View
-    played: int
-    values: dict[int, float]
-
-
-class Verdict(_Decision):
+@dataclass(frozen=True)
+class Verdict:
     """The coach's opinion of one decision. It rests on what the mover knew, not on how the hand turned out.
-
-    It unpacks as its first four attributes.
 
     Attributes:
         hand: Which hand it was in, as an index into the record's `results`.
         view: What the mover knew.
         played: The action that it chose.
         values: What the coach ranks the legal actions by. Far from the target, they are close to `points`.
-        error: The standard error of `cost`, or 0 if the coach states none.
-        exact: Whether the position was solved, so that the values are the net points under best play.
         points: The net points of this hand that the coach expects from each legal action.
         chances: The chance of winning the match after each, or None if the coach knows only points.
+        error: The standard error of `cost`, or 0 if the coach states none.
+        exact: Whether the position was solved, so that the values are the net points under best play.
     """
 
+    hand: int
+    view: View
+    played: int
+    values: dict[int, float]
+    points: dict[int, float]
+    chances: dict[int, float] | None = None
     error: float = 0.0
     exact: bool = False
-    chances: dict[int, float] | None = None
-
-    @functools.cached_property
-    def points(self) -> dict[int, float]:
-        """The net points of each legal action. They are the values, unless a review has set them."""
-        return self.values
 
     @property
     def best(self) -> int:
@@ -81,11 +70,6 @@ class Verdict(_Decision):
         return self.cost >= NEGLIGIBLE and self.cost > STANDARD_ERRORS * self.error
 
 
-def with_error(verdict: Verdict, error: float, exact: bool) -> Verdict:
-    verdict.error, verdict.exact = error, exact
-    return verdict
-
-
 def is_doubtful(verdict: Verdict) -> bool:
     """Whether the cost is large, but within the coach's noise."""
     return verdict.cost > SMALL_GAP and not verdict.is_mistake
@@ -96,10 +80,11 @@ def looks_worse(verdict: Verdict) -> bool:
     return verdict.is_mistake or is_doubtful(verdict)
 
 
-def gravity(verdict: Verdict) -> tuple[float, float]:
+def severity(verdict: Verdict) -> tuple[float, float]:
     """People see first the mistakes that lost most of the chance of the match, and then most points."""
     chances = verdict.chances
-    return chances[verdict.best] - chances[verdict.played] if chances else 0.0, verdict.points_lost
+    chance_lost = chances[verdict.best] - chances[verdict.played] if chances else 0.0
+    return chance_lost, verdict.points_lost
 
 
 def plays(name: str, rules: Rules) -> bool:
@@ -136,21 +121,26 @@ class Advice(NamedTuple):
 def ask_coach(coach: Seats, view: View, seed: int = 0, game: str = "hint", hand: int = 0) -> Advice:
     # The random numbers come from the position, so that a hint and a review of it always agree.
     said = coach.explain(view, np.random.default_rng([seed, mask_of(view.hand), len(view.history)]), game)
-    values, errors, exact = said.values, getattr(said, "errors", {}), getattr(said, "exact", False)
+    values = said.values
+    errors = getattr(said, "errors", {})
+    exact = getattr(said, "exact", False)
     is_for_the_match = isinstance(said, Explanation) and bool(values)
     if isinstance(coach.agent, Policy) and values:
         is_for_the_match = coach.agent.network_for(view.rules).notes.get("objective") != "points"
-        if (solved := solved_values(view)) is not None:  # a network can't solve a position by itself
-            values, errors, exact = dict(zip(view.legal_actions, solved.tolist(), strict=True)), {}, True
-    points, chances = values, None
+        solved = solved_values(view)  # a network can't solve a position by itself
+        if solved is not None:
+            values = dict(zip(view.legal_actions, solved.tolist(), strict=True))
+            errors = {}
+            exact = True
+    points = values
+    chances = None
     if is_for_the_match:
         both = points_and_chances(view, np.array([values[action] for action in view.legal_actions]), exact)
         points, chances = (dict(zip(view.legal_actions, each.tolist(), strict=True)) for each in both)
     verdicts = [
-        with_error(Verdict(hand, view, each, values), errors.get(each, 0.0), exact) for each in values
+        Verdict(hand, view, action, values, points, chances, errors.get(action, 0.0), exact)
+        for action in values
     ]
-    for verdict in verdicts:
-        verdict.points, verdict.chances = points, chances
     return Advice(sorted(verdicts, key=lambda verdict: verdict.cost), said)
 
 
@@ -204,34 +194,6 @@ def move_in_words(action: int, view: View) -> str:
     return f"{words} on the {placement[0]}" if placement and view.ends else words
 
 
-def hint_in_words(verdicts: list[Verdict]) -> tuple[str, str]:
-    """Which move is best, and what decided that. The verdicts are those of an `Advice`."""
-    if len(verdicts) < 2:
-        return "Only one move." if verdicts else "Nothing fits.", ""
-    best, names = verdicts[0], {each.played: move_in_words(each.played, each.view) for each in verdicts}
-    close = [each for each in verdicts if not looks_worse(each)]
-    doubtful = list(filter(is_doubtful, verdicts))
-    if len(close) > 1:
-        label = "Tied" if close[-1].cost < NEGLIGIBLE else "Too close to call"
-    else:
-        label = "Probably best" if doubtful else "Best"
-    answer = f"{label}: {', '.join(names[each.played] for each in close)}."
-    if best.exact:
-        return answer, "The points decide. Both hands are known, so they are exact under best play."
-    doubts = ""
-    if doubtful:
-        first, *others = doubtful
-        gaps = [f"{names[first.played]} looks worse by {gap_in_words(first)}"]
-        gaps += [f"{names[each.played]} by {gap_in_words(each)}" for each in others]
-        doubts = f"{', '.join(gaps)}, but the coach isn't sure. "
-    if not best.chances:
-        return answer, f"{doubts}The points decide. They are estimates."
-    richest = max(verdicts, key=lambda each: each.points[each.played])
-    gives_up = looks_worse(richest) and richest.points[richest.played] > best.points[best.played] + NEGLIGIBLE
-    although = f", although {names[richest.played]} would score more in this hand" * gives_up
-    return answer, f"{doubts}The chance of winning the match decides{although}. The figures are estimates."
-
-
 def gap_in_words(verdict: Verdict) -> str:
     """How far a move falls short of the best: in points, unless it is only the chance that differs much."""
     if verdict.points_lost >= 1 or not verdict.chances:
@@ -244,49 +206,15 @@ def verdict_in_words(verdict: Verdict) -> str:
         f"{move_in_words(action, verdict.view)} ({verdict.points[action]:+z.1f})"
         for action in (verdict.played, verdict.best)
     )
-    lost = f"{'exactly ' * verdict.exact}{verdict.points_lost:.1f}"
-    words = f"{played} cost {lost if verdict.points_lost >= NEGLIGIBLE else 'no'} points; better was {best}"
+    lost = f"{verdict.points_lost:.1f}"
+    if verdict.points_lost < NEGLIGIBLE:
+        lost = "no"
+    elif verdict.exact:
+        lost = f"exactly {lost}"
+    words = f"{played} cost {lost} points; better was {best}"
     if is_doubtful(verdict):
         words = f"{played} looks worse than {best} by {gap_in_words(verdict)}. The coach isn't sure"
     if not verdict.chances:
         return words
     after, possible = verdict.chances[verdict.played], verdict.chances[verdict.best]
     return f"{words}. Chance of the match: {after:.1%} instead of {possible:.1%}"
-
-
-class Losses:
-    """A player's losses under any of these rules, and what built-in agents would lose in its positions."""
-
-    def __init__(self, rule_sets: Iterable[Rules]) -> None:
-        rule_sets = set(rule_sets)
-        names = [name for name in FOR_SCALE if all(plays(name, rules) for rules in rule_sets)]
-        self._agents: dict[str, Any] = {name: load_agent(name) for name in names}
-        self._theirs = dict.fromkeys(names, 0.0)
-        self.total = 0.0
-        self.decisions = self.best_moves = self.mistakes = self.doubtful = 0
-
-    def add(self, verdict: Verdict) -> None:
-        self.decisions += 1
-        self.best_moves += verdict.cost < NEGLIGIBLE
-        self.mistakes += verdict.is_mistake
-        self.doubtful += is_doubtful(verdict)
-        self.total += verdict.points_lost
-        for name, agent in self._agents.items():
-            for action, chance in agent.probabilities(verdict.view).items():
-                self._theirs[name] += chance * max(verdict.points[verdict.best] - verdict.points[action], 0)
-
-    @property
-    def own(self) -> float:
-        return self.total / self.decisions
-
-    @property
-    def built_in(self) -> dict[str, float]:
-        return {name: total / self.decisions for name, total in self._theirs.items()}
-
-    def __str__(self) -> str:
-        best = f"the best move in {self.best_moves} of {counted(self.decisions, 'decision')}"
-        if self.best_moves == self.decisions:
-            return f"Well played: {best}."
-        found = counted(self.mistakes, "clear mistake") if self.mistakes else "No clear mistake"
-        doubts = f" The coach is unsure of {counted(self.doubtful, 'costly move')}." if self.doubtful else ""
-        return f"{found}, with {best}.{doubts} About {self.total:.1f} points were lost in all."

@@ -1,5 +1,6 @@
 """Figures and tables as people read them, in a terminal, in Markdown or on a page."""
 
+import base64
 import csv
 import io
 from collections.abc import Iterable, Sequence
@@ -8,7 +9,6 @@ from typing import Any
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl.evaluate.statistics import Interval
-from dominoes_rl.render.words import counted
 
 
 def percent(value: float | None, interval: Interval | None) -> str:
@@ -26,34 +26,11 @@ def signed(value: float | None, interval: Interval | None, digits: int = 2) -> s
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    scale, unit = (1e6, "µs") if seconds < 999.5e-6 else (1e3, "ms") if seconds < 0.9995 else (1, "s")
-    return f"{seconds * scale:.3g} {unit}"
-
-
-def fallback_notes(name: str, results: Iterable[Any], decisions: int | None = None) -> list[str]:
-    """What a `TextAgent`'s counts add up to in some scores or quiz results. Other agents get no note."""
-    results, sentences = list(results), []
-
-    def total(count: str) -> int:
-        return sum(getattr(each, count) or 0 for each in results)
-
-    if any(each.fallbacks is not None for each in results):
-        made = f"{total('fallbacks'):,} of its {decisions or total('decisions'):,}"
-        sentences.append(f"its fallback made {made} decisions.")
-    if any(each.retries is not None for each in results):
-        again = counted(total("retries"), "time")
-        illegal = counted(total("illegal_answers"), "illegal answer")
-        sentences.append(f"it was asked again {again}, and gave {illegal}.")
-    if any(each.reused_replies is not None for each in results):
-        sentences.append(f"it reused {total('reused_replies'):,} of the replies in its log.")
-    return [printable(f"{name}: {sentence}") for sentence in sentences]
-
-
-def made_with(versions: dict[str, str], weights_files: dict[str, str]) -> str:
-    """What a result ends with, so that it can be cited. The files are listed as `sha256sum` lists them."""
-    files = "".join(f"\n{sha256}  {name}" for name, sha256 in weights_files.items())
-    ending = f" and these weights (SHA-256):{files}" if files else "."
-    return printable(f"Made with dominoes-rl {versions['dominoes-rl']}{ending}")
+    if seconds < 999.5e-6:
+        return f"{seconds * 1e6:.3g} µs"
+    if seconds < 0.9995:
+        return f"{seconds * 1e3:.3g} ms"
+    return f"{seconds:.3g} s"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], markdown: bool = False) -> str:
@@ -83,7 +60,8 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return value
-        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+        is_a_formula = value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{printable(value)}" if is_a_formula else printable(value)
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in [header, *rows])
@@ -100,3 +78,8 @@ def templates(folder: Path) -> Any:
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
+
+
+def svg_address(picture: bytes) -> str:
+    """What an <img> takes as its source, so that a page needs no other file."""
+    return "data:image/svg+xml;base64," + base64.b64encode(picture).decode()

@@ -25,6 +25,7 @@ from dominoes_rl.engine.chance import below, shuffle, stream, uniform
 from dominoes_rl.engine.deals import stock_of
 from dominoes_rl.engine.play import MAX_CHOICES, deal, forced_action, legal_actions, play
 from dominoes_rl.engine.rules import MAX_PLAYERS
+from dominoes_rl.engine.scoring import net_for
 from dominoes_rl.engine.table import (
     NOBODY,
     NOTHING,
@@ -33,7 +34,6 @@ from dominoes_rl.engine.table import (
     new_tables,
     other_end,
     placement,
-    same_side,
     seat_after,
     unseen_by,
 )
@@ -260,10 +260,8 @@ def _shuffle_from(table: Table, place: int, stand_in: StandIn) -> None:
 
 @inline
 def _add_net_points(table: Table, weight: float, total: np.ndarray) -> None:
-    losers = 1 if table.teams else table.players - 1
     for seat in range(table.players):
-        share = 1 if same_side(table, seat, table.hand_winner) else -1 / losers
-        total[seat] += weight * table.points * share
+        total[seat] += weight * table.points * net_for(table, seat, table.hand_winner, 1)
 
 
 def _decisions(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[int, np.ndarray, int]]:

@@ -8,6 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from dominoes_rl._leaves import from_leaf
 from dominoes_rl._support.checks import InputError, brief, flag, whole_number
 from dominoes_rl._support.output import RESUME
 from dominoes_rl.agents.compiled.agent import is_compiled
@@ -152,11 +153,7 @@ def play_job(
 
 
 def open_pool(workers: int | None, ray: str | None) -> WorkerPool:
-    if ray is None:
-        return WorkerPool(workers)
-    from dominoes_rl.evaluate.running.cluster import RayPool
-
-    return RayPool(ray, workers)
+    return WorkerPool(workers) if ray is None else from_leaf("RayPool")(ray, workers)
 
 
 def _checked_test(test: SequentialTest | None, job: Job) -> SequentialTest | None:

@@ -4,15 +4,14 @@ import functools
 import itertools
 import secrets
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
-from dominoes_rl._support.checks import InputError, printable
+from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.engine.rules import as_stored, checked_rules
-from dominoes_rl.evaluate.formatting import made_with, percent, signed, table
+from dominoes_rl.engine.rules import checked_rules
+from dominoes_rl.evaluate.formatting import percent, signed, table
 from dominoes_rl.evaluate.matches import (
     DEFAULT_MATCHES,
     Progress,
@@ -21,16 +20,15 @@ from dominoes_rl.evaluate.matches import (
     open_pool,
     play_job,
 )
+from dominoes_rl.evaluate.results import BaseResult
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Agents, Entrant, Job, entrants_of
-from dominoes_rl.evaluate.running.sources import versions
 from dominoes_rl.evaluate.scores import Score
 
-FORMAT_VERSION = 1
 MAX_AGENTS = 32
 
 
 @dataclass(frozen=True)
-class CrossPlay:
+class CrossPlay(BaseResult):
     """What `cross_play` found. Printing it gives a table of matches won, and one of points.
 
     Attributes:
@@ -40,8 +38,6 @@ class CrossPlay:
         rules: Which game was played.
         matches: How many matches each pair of partners played.
         seed: The seed that repeats these games.
-        versions: As in an `Evaluation`.
-        weights_files: As in an `Evaluation`.
     """
 
     agents: tuple[str, ...]
@@ -50,32 +46,17 @@ class CrossPlay:
     rules: Rules
     matches: int
     seed: int
-    versions: dict[str, str] = field(default_factory=versions, compare=False)
-    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `dominoes-rl cross-play --json` prints."""
-        scores = [list(map(asdict, row)) for row in self.scores]
-        return {
-            "format_version": FORMAT_VERSION,
-            **as_stored(self),
-            "agents": [*self.agents],
-            "scores": scores,
-        }
-
-    def __str__(self) -> str:
+    def _paragraphs(self) -> Iterator[str]:
         games = f"{self.matches:,} for each pair of partners against a team of {self.opponent}"
-        parts = [printable(f"{self.rules}. Matches: {games}, seed {self.seed}. 95% intervals in brackets.")]
-        for title, cell in (
-            ("Matches won, with", lambda score: percent(score.match_win_rate, score.match_win_rate_ci)),
-            (
-                "Net points a hand, with",
-                lambda score: signed(score.points_per_hand, score.points_per_hand_ci),
-            ),
-        ):
-            rows = [[row[0].name, *map(cell, row)] for row in self.scores]
-            parts.append(table([title, *self.agents], rows))
-        return "\n\n".join([*parts, made_with(self.versions, self.weights_files)])
+        yield f"{self.rules}. Matches: {games}, seed {self.seed}. 95% intervals in brackets."
+        won = []
+        points = []
+        for name, row in zip(self.agents, self.scores, strict=True):
+            won.append([name, *(percent(each.match_win_rate, each.match_win_rate_ci) for each in row)])
+            points.append([name, *(signed(each.points_per_hand, each.points_per_hand_ci) for each in row)])
+        yield table(["Matches won, with", *self.agents], won)
+        yield table(["Net points a hand, with", *self.agents], points)
 
 
 def cross_play(
@@ -121,7 +102,8 @@ def cross_play(
         entrant.check(rules)
     matches, seed = checked_games(matches, None, DEFAULT_MATCHES), checked_seed(seed)
     pairs = list(itertools.combinations_with_replacement(range(len(firsts)), 2))
-    scores, files = dict[tuple[int, int], Score](), dict[str, str]()
+    scores: dict[tuple[int, int], Score] = {}
+    files: dict[str, str] = {}
 
     def report(before: int, played: int, _: int) -> object:
         return progress and progress(before + played, matches * len(pairs))
@@ -130,9 +112,8 @@ def cross_play(
         for number, (i, j) in enumerate(pairs):
             entrants = firsts[i], left, seconds[j], right
             job = Job(entrants, rules, seed, False, checked_time_limit(time_limit), series=(i, j))
-            result = play_job(
-                job, matches, pool, progress=functools.partial(report, number * matches)
-            ).evaluation()
+            advance = functools.partial(report, number * matches)
+            result = play_job(job, matches, pool, progress=advance).evaluation()
             scores[j, i], scores[i, j] = result.agents[2], result.agents[0]
             files |= result.weights_files
     rows = tuple(tuple(scores[i, j] for j in range(len(firsts))) for i in range(len(firsts)))

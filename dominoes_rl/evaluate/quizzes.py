@@ -5,14 +5,14 @@ import heapq
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_rl._support.checks import printable
+from dominoes_rl._support.shell import plural
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import AgentSpec
 from dominoes_rl.engine import Rules, View
@@ -20,12 +20,13 @@ from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.scoring import most_points
 from dominoes_rl.engine.tiles import mask_of
 from dominoes_rl.engine.view import view_of
-from dominoes_rl.evaluate.coach import Verdict, verdict_in_words, with_error
-from dominoes_rl.evaluate.formatting import fallback_notes, made_with, signed, table
+from dominoes_rl.evaluate.coach import Verdict, verdict_in_words
+from dominoes_rl.evaluate.formatting import signed, table
 from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool
+from dominoes_rl.evaluate.provenance import weights_files
+from dominoes_rl.evaluate.results import BaseResult, Counts, counts_in_words
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Job, entrants_of
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.sources import versions, weights_files
 from dominoes_rl.evaluate.statistics import Interval, Ratio, mean_interval, moments
 from dominoes_rl.notation.messages import position_of
 from dominoes_rl.notation.positions import Watched
@@ -37,7 +38,6 @@ STANDARD = "draw-v1"
 RULES = Rules()
 _ACTIONS = {RULES.describe(action): action for action in range(RULES.num_actions)}
 
-FORMAT_VERSION = 1
 PHASES = {
     "13 or 14 tiles to draw": range(13, 15),
     "9 to 12": range(9, 13),
@@ -87,7 +87,7 @@ def write_questions(path: Path, questions: Iterable[Question], notes: dict[str, 
 
 class Answers(NamedTuple):
     verdicts: list[Verdict]
-    counts: dict[str, Any]  # a `TextAgent`'s, by the names of a `QuizResult`'s fields
+    counts: dict[str, Any]  # by the names of the fields of `Counts`
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Phase:
 
 
 @dataclass(frozen=True)
-class QuizResult:
+class QuizResult(BaseResult, Counts):
     """What `quiz` found. Printing it gives a table, and draws the positions in which the agent lost most.
 
     Attributes:
@@ -123,12 +123,6 @@ class QuizResult:
         versus: The `QuizResult` of the agent that it was compared with, or None.
         difference: Its loss per decision less that agent's, so below 0 it is the better. Or None.
         difference_ci: The 95% interval of that.
-        fallbacks: For an agent with a fallback, how many of the answers the fallback gave. Otherwise None.
-        versions: The versions of dominoes-rl, Python, NumPy and Numba that gave the answers.
-        weights_files: The SHA-256 of each weights file that played, by the file's name.
-        retries: For a `TextAgent`, how many times it was asked again. Otherwise None.
-        illegal_answers: For a `TextAgent`, how many of its replies answered with a move that wasn't legal.
-        reused_replies: For a `TextAgent` with a log, how many of its replies came from an earlier job.
     """
 
     name: str
@@ -142,50 +136,40 @@ class QuizResult:
     versus: "QuizResult | None" = None
     difference: float | None = None
     difference_ci: Interval | None = None
-    fallbacks: int | None = None
-    versions: dict[str, str] = field(default_factory=versions, compare=False)
-    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
-    retries: int | None = None
-    illegal_answers: int | None = None
-    reused_replies: int | None = field(default=None, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `dominoes-rl quiz --json` prints. It has the worst answers, and not every one."""
-        return {
-            "format_version": FORMAT_VERSION,
-            **{key: value for key, value in vars(self).items() if key not in ("verdicts", "weights")},
-            "positions": len(self.verdicts),
-            "phases": list(map(asdict, self.phases)),
-            "worst": [_answer_json(number, verdict) for number, verdict in self._worst()],
-            "versus": self.versus and self.versus.to_dict(),
-        }
+    def _stored(self) -> dict[str, Any]:
+        """It has the worst answers, and not every one."""
+        stored = super()._stored()
+        del stored["verdicts"], stored["weights"]
+        worst = [_answer_json(number, verdict) for number, verdict in self._worst()]
+        return stored | {"positions": len(self.verdicts), "worst": worst}
 
-    def __str__(self) -> str:
+    def _paragraphs(self) -> Iterator[str]:
+        asked = f"{len(self.verdicts):,} {plural(len(self.verdicts), 'position')} of {self.quiz}"
+        yield f"Points lost a decision in {asked}, seed {self.seed}. 95% intervals in brackets."
         results = [self, self.versus] if self.versus else [self]
         rows = [
             [phases[0].name, f"{phases[0].share:.0%}", *map(_loss, phases)]
             for phases in zip(*(each.phases for each in results), strict=True)
         ]
         rows.append(["All", "100%", *map(_loss, results)])
-        parts = [
-            f"Points lost a decision in {len(self.verdicts):,} position{'s' * (len(self.verdicts) > 1)} "
-            f"of {self.quiz}, seed {self.seed}. 95% intervals in brackets.",
-            table(["Boneyard", "Decisions", *(each.name for each in results)], rows),
-        ]
+        yield table(["Boneyard", "Decisions", *(each.name for each in results)], rows)
         for result in results:
-            parts += fallback_notes(result.name, [result], len(result.verdicts))
+            yield from counts_in_words(result.name, [result])
         if self.versus and self.difference_ci:
             low, high = self.difference_ci
-            better = self.name if high < 0 else self.versus.name if low > 0 else None
-            verdict = f"{better} is the better" if better else "that is within the noise"
-            parts.append(f"The difference is {signed(self.difference, self.difference_ci)}, so {verdict}.")
+            verdict = "that is within the noise"
+            if high < 0:
+                verdict = f"{self.name} is the better"
+            elif low > 0:
+                verdict = f"{self.versus.name} is the better"
+            yield f"The difference is {signed(self.difference, self.difference_ci)}, so {verdict}."
         if worst := self._worst():
-            parts.append(f"The {counted(len(worst), 'position')} in which {self.name} lost most:")
+            yield f"The {counted(len(worst), 'position')} in which {self.name} lost most:"
         for number, each in worst:
             names = ["Rival", "Rival"]
             names[each.view.seat] = "Agent"
-            parts.append(f"Position {number}. {text(each.view, names)}\n{verdict_in_words(each)}")
-        return printable("\n\n".join([*parts, made_with(self.versions, self.weights_files)]))
+            yield f"Position {number}. {text(each.view, names)}\n{verdict_in_words(each)}"
 
     def _worst(self) -> list[tuple[int, Verdict]]:
         mistakes = [(number, each) for number, each in enumerate(self.verdicts, 1) if each.is_mistake]
@@ -203,13 +187,18 @@ def marked(
     verdicts, counts = answers
     costs, phases = np.array([verdict.cost for verdict in verdicts]), []
     for phase, sizes in PHASES.items():
-        if (within := np.array([verdict.view.boneyard_size in sizes for verdict in verdicts])).any():
+        within = np.array([verdict.view.boneyard_size in sizes for verdict in verdicts])
+        if within.any():
             share = float(weights[within].sum() / weights.sum())
             phases.append(Phase(phase, share, *_mean_loss(costs[within], weights[within])))
-    gap: Any = weighted_mean(costs - [each.cost for each in versus.verdicts], weights) if versus else ()
-    asked = tuple(verdicts), tuple(weights.tolist())
-    result = QuizResult(name, quiz, seed, *_mean_loss(costs, weights), tuple(phases), *asked, versus, *gap)
-    return replace(result, **counts)
+    loss, interval = _mean_loss(costs, weights)
+    result = QuizResult(
+        name, quiz, seed, loss, interval, tuple(phases), tuple(verdicts), tuple(weights.tolist()), **counts
+    )
+    if not versus:
+        return result
+    difference, interval = weighted_mean(costs - [each.cost for each in versus.verdicts], weights)
+    return replace(result, versus=versus, difference=difference, difference_ci=interval)
 
 
 def weighted_mean(samples: np.ndarray, weights: np.ndarray) -> tuple[float, Interval]:
@@ -312,9 +301,8 @@ def answers_to(questions: Sequence[Question], job: Job, pool: WorkerPool, progre
             for _, _, added in played.counts:
                 counts.update(added)
             progress(len(actions), len(questions))
-    del counts["decisions"]  # a result has its verdicts to count
     verdicts = [
-        with_error(Verdict(0, view, action, values), error, exact=not error)
+        Verdict(0, view, action, values, points=values, error=error, exact=not error)
         for (view, values, error, _), action in zip(questions, actions, strict=True)
     ]
     return Answers(verdicts, dict(counts))

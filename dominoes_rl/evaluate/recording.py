@@ -2,16 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from dominoes_rl import __version__
+from dominoes_rl import __version__, upgrades
 from dominoes_rl._support.output import OutputLines, claim_lines
-from dominoes_rl.engine.rules import as_stored
+from dominoes_rl.evaluate.provenance import fingerprint
 from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.kernels import Outcome
-from dominoes_rl.evaluate.running.sources import fingerprint
 
 COUNTED = [field.name for field in Outcome.fields]
 
@@ -40,9 +40,9 @@ def recording_of(job: Job, path: str | Path, resume: bool, options: object) -> I
     """`options` are those of the evaluation that the job doesn't hold."""
     settings = {
         "versions of dominoes-rl": __version__,
-        "agents": [[each.name, fingerprint(each, job.rules)] for each in job.entrants],
-        "rules": as_stored(job.rules),
+        "agents": [[each.name, fingerprint(each)] for each in job.entrants],
+        "rules": asdict(job.rules),
         "options": repr([job.seed, job.single_hand, job.distinct, options]),
     }
-    with claim_lines(path, settings, resume, "game") as output:
+    with claim_lines(path, settings, resume, "game", upgrades.journal_settings) as output:
         yield Recording(output)

@@ -1,18 +1,19 @@
 """From the outcomes of games to each agent's figures."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from dominoes_rl._support.checks import printable
+from dominoes_rl._support.shell import plural
 from dominoes_rl.engine import Rules
-from dominoes_rl.engine.rules import as_stored
-from dominoes_rl.engine.scoring import most_points
-from dominoes_rl.evaluate.formatting import duration, fallback_notes, made_with, percent, signed, table
-from dominoes_rl.evaluate.running.job import Job, Played, seated, sides
-from dominoes_rl.evaluate.running.sources import versions, weights_files
+from dominoes_rl.engine.rules import sides
+from dominoes_rl.engine.scoring import most_points, net_points
+from dominoes_rl.evaluate.formatting import duration, percent, signed, table
+from dominoes_rl.evaluate.provenance import weights_files
+from dominoes_rl.evaluate.results import BaseResult, Counts, counts_in_words
+from dominoes_rl.evaluate.running.job import Job, Played, seated
 from dominoes_rl.evaluate.statistics import (
     Interval,
     Ratio,
@@ -22,12 +23,12 @@ from dominoes_rl.evaluate.statistics import (
     rate_interval,
 )
 
-FORMAT_VERSION = 1
-MATCHES_WON, HANDS_WON, NET_POINTS, ADJUSTED_POINTS = MEASURES = range(4)
+MEASURES = range(4)
+MATCHES_WON, HANDS_WON, NET_POINTS, ADJUSTED_POINTS = MEASURES
 
 
 @dataclass(frozen=True)
-class Score:
+class Score(Counts):
     """One agent's figures in an evaluation. For an agent in several seats, they are the mean of a seat.
 
     Attributes:
@@ -41,11 +42,6 @@ class Score:
         adjusted_points_per_hand: The same with the luck taken out. None without `luck=True`.
         adjusted_points_per_hand_ci: The 95% interval of that.
         seconds_per_decision: Its mean time for a real decision. None without `timing=True`.
-        fallbacks: For an agent with a fallback, how many of its decisions the fallback made. Otherwise None.
-        decisions: For such an agent, how many decisions its model was asked about.
-        retries: For a `TextAgent`, how many times it was asked again. Otherwise None.
-        illegal_answers: For a `TextAgent`, how many of its replies answered with a move that wasn't legal.
-        reused_replies: For a `TextAgent` with a log, how many of its replies came from an earlier job.
     """
 
     name: str
@@ -58,15 +54,10 @@ class Score:
     adjusted_points_per_hand: float | None = None
     adjusted_points_per_hand_ci: Interval | None = None
     seconds_per_decision: float | None = None
-    fallbacks: int | None = None
-    decisions: int | None = None
-    retries: int | None = None
-    illegal_answers: int | None = None
-    reused_replies: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(BaseResult):
     """What `evaluate` found. Printing it gives a table.
 
     Attributes:
@@ -78,8 +69,6 @@ class Evaluation:
         deals: How many independent samples the intervals rest on. The rotations of a deal count as one.
         sequential: The `SequentialTest` that was used, with its margin filled in, or None.
         verdict: What that test says of the first agent: "better", "not better" or "unsettled".
-        versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
-        weights_files: The SHA-256 of each weights file that played, by the file's name.
     """
 
     agents: tuple[Score, ...]
@@ -90,32 +79,24 @@ class Evaluation:
     deals: int
     sequential: SequentialTest | None = None
     verdict: str | None = None
-    versions: dict[str, str] = field(default_factory=versions, compare=False)
-    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `dominoes-rl evaluate --json` prints."""
-        return {"format_version": FORMAT_VERSION, **as_stored(self), "agents": list(map(asdict, self.agents))}
-
-    def __str__(self) -> str:
-        games = f"{self.hands:,} hand{'s' * (self.hands != 1)}"
+    def _paragraphs(self) -> Iterator[str]:
+        games = f"{self.hands:,} {plural(self.hands, 'hand')}"
         if self.matches:
-            games = f"{self.matches:,} match{'es' * (self.matches != 1)} ({games})"
-        lines = [f"{self.rules}: {games}, seed {self.seed}. 95% intervals in brackets.", ""]
-        lines.append(table(["Agent", *_COLUMNS], [[score.name, *_cells(score)] for score in self.agents]))
+            games = f"{self.matches:,} {plural(self.matches, 'match', 'matches')} ({games})"
+        yield f"{self.rules}: {games}, seed {self.seed}. 95% intervals in brackets."
+        yield table(["Agent", *_COLUMNS], [[score.name, *_cells(score)] for score in self.agents])
         if len(self.agents) < sides(self.rules):
-            lines.append(
-                f"\nThe second agent holds {self.rules.players - 1} seats; its figures are a seat's."
-            )
+            yield f"The second agent holds {self.rules.players - 1} seats; its figures are a seat's."
         if len(self.agents) > sides(self.rules):
-            lines.append("\nThe first and third agents are partners, and share their figures.")
-        lines += [f"\n{note}" for score in self.agents for note in fallback_notes(score.name, [score])]
+            yield "The first and third agents are partners, and share their figures."
+        for score in self.agents:
+            yield from counts_in_words(score.name, [score])
         if self.sequential:
-            lines.append(f"\n{self._verdict_in_words(self.sequential)}")
-        return "\n".join([*lines, "", made_with(self.versions, self.weights_files)])
+            yield self._verdict_in_words(self.sequential)
 
     def _verdict_in_words(self, test: SequentialTest) -> str:
-        first, second = (printable(score.name) for score in self.agents)
+        first, second = (score.name for score in self.agents)
         margin = f"{test.margin:.1%} of matches" if self.matches else f"{test.margin:g} points a hand"
         words = {
             "better": f"Settled: {first} is better than {second}",
@@ -143,10 +124,11 @@ class Tally:
 
     def __init__(self, job: Job, test: SequentialTest | None = None) -> None:
         self.job, self.games, self.hands = job, 0, 0
-        self.test, self.verdict = test, "unsettled" if test else None
+        self.test = test
+        self.verdict = "unsettled" if test else None
         self.sums = np.zeros((len(job.entrants), len(MEASURES), len(Ratio._fields)))
         self.clock = np.zeros((len(job.entrants), 2))
-        self.counts = [Counter[str]() for _ in job.entrants]  # by the names of a `Score`'s fields
+        self.counts = [Counter[str]() for _ in job.entrants]  # by the names of the fields of `Counts`
         self.weights_files = weights_files(job.entrants, job.rules)  # before play, as the workers find them
 
     def _running_sums(self, played: Played) -> np.ndarray:
@@ -163,7 +145,8 @@ class Tally:
     def add(self, played: Played) -> Played:
         """Count a chunk, and return it: cut short, if the sequential test was settled on the way."""
         sums, job = self._running_sums(played), self.job
-        measure, even = (ADJUSTED_POINTS, 0.0) if job.single_hand else (MATCHES_WON, 1 / sides(job.rules))
+        measure = ADJUSTED_POINTS if job.single_hand else MATCHES_WON
+        even = 0.0 if job.single_hand else 1 / sides(job.rules)
         last = -1
         if self.test and (settled := self.test.first_verdict(sums[:, 0, measure], even)):
             last, self.verdict = settled
@@ -181,7 +164,7 @@ class Tally:
         outcomes, rules = played.outcomes, self.job.rules
         points = outcomes["points"]
         conceded = points[:, : sides(rules)].sum(1, keepdims=True) - points
-        net = points - conceded / (sides(rules) - 1)
+        net = net_points(points, conceded, sides(rules))
         by_seat = np.stack([outcomes["matches_won"], outcomes["hands_won"], net, net - outcomes["luck"]], -1)
 
         agents, games = seated(self.job.seating, played.start, played.start + len(net)), np.arange(len(net))
@@ -195,11 +178,17 @@ class Tally:
 
     def evaluation(self, timing: bool = False) -> Evaluation:
         job = self.job
-        scores = tuple(self._score(agent, timing) for agent in range(len(job.entrants)))
-        matches = None if job.single_hand else self.games
-        deals = int(self.sums[0, 0, 0])
-        played = job.rules, job.seed, matches, self.hands, deals
-        return Evaluation(scores, *played, self.test, self.verdict, weights_files=self.weights_files)
+        return Evaluation(
+            agents=tuple(self._score(agent, timing) for agent in range(len(job.entrants))),
+            rules=job.rules,
+            seed=job.seed,
+            matches=None if job.single_hand else self.games,
+            hands=self.hands,
+            deals=int(self.sums[0, 0, 0]),
+            sequential=self.test,
+            verdict=self.verdict,
+            weights_files=self.weights_files,
+        )
 
     def _score(self, agent: int, timing: bool) -> Score:
         job, rules = self.job, self.job.rules

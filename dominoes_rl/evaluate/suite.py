@@ -3,24 +3,22 @@
 import hashlib
 import json
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from dominoes_rl._support.checks import InputError, one_of, printable
+from dominoes_rl._support.checks import InputError, one_of
+from dominoes_rl.agents.errors import AgentError
 from dominoes_rl.agents.load import AgentSpec
-from dominoes_rl.agents.protocol import AgentError
 from dominoes_rl.engine import Rules
-from dominoes_rl.engine.rules import as_stored
-from dominoes_rl.evaluate.formatting import duration, made_with, percent, signed, table
+from dominoes_rl.evaluate.formatting import duration, percent, signed, table
 from dominoes_rl.evaluate.matches import Progress, checked_fraction, checked_time_limit, open_pool, play_job
+from dominoes_rl.evaluate.provenance import fingerprint, weights_files
+from dominoes_rl.evaluate.results import BaseResult, counts_in_words
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Entrant, Job
 from dominoes_rl.evaluate.running.pool import WorkerPool, play_compiled
-from dominoes_rl.evaluate.running.sources import fingerprint, versions, weights_files
-from dominoes_rl.evaluate.scores import Score, fallback_notes
+from dominoes_rl.evaluate.scores import Score
 
-FORMAT_VERSION = 1
 SUITES = Path(__file__).parent / "suites"  # a released suite never changes; a new one gets a new file
 STANDARD = "standard-v2"
 SIGNATURE_MATCHES = 20
@@ -50,7 +48,7 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Scorecard:
+class Scorecard(BaseResult):
     """What `benchmark` found. Printing it gives a table.
 
     Attributes:
@@ -60,8 +58,6 @@ class Scorecard:
         fraction: The share of each round's matches that was played.
         rounds: A `Round` for each opponent and set of rules, with the agent's `score` in it.
         changed_opponents: Those that no longer play as the suite recorded. There should be none.
-        versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
-        weights_files: The SHA-256 of each weights file that played, by the file's name.
     """
 
     name: str
@@ -70,37 +66,37 @@ class Scorecard:
     fraction: float
     rounds: tuple[Round, ...]
     changed_opponents: tuple[str, ...]
-    versions: dict[str, str]
-    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `dominoes-rl benchmark --json` prints."""
-        return {"format_version": FORMAT_VERSION, **as_stored(self)}
-
-    def __str__(self) -> str:
-        rows, notes = [], []
-        for each in self.rounds:
-            figures = ["not played", "", "", ""]
-            if score := each.score:
-                figures = [
-                    percent(score.match_win_rate, score.match_win_rate_ci),
-                    signed(score.points_per_hand, score.points_per_hand_ci),
-                    f"{each.matches:,}",
-                    duration(score.seconds_per_decision),
-                ]
-            else:
-                notes.append(f"Not played, {game_name(each.rules)}: {str(each.not_played).splitlines()[0]}")
-            rows.append([f"{game_name(each.rules)}: {each.opponent}", *figures])
-        notes += fallback_notes(self.name, (each.score for each in self.rounds if each.score))
+    def _paragraphs(self) -> Iterator[str]:
+        part = "" if self.fraction == 1 else f"the first {100 * self.fraction:g}% of "
+        sha256 = (self.sha256 or "no hash")[:12]
+        yield f"{self.name} ({sha256}) on {part}{self.suite}. 95% intervals in brackets."
+        header = ["Against", "Matches won", "Net points a hand", "Matches", "A decision"]
+        yield table(header, list(map(_row, self.rounds)))
+        notes = [
+            f"Not played, {game_name(each.rules)}: {each.not_played.splitlines()[0]}"
+            for each in self.rounds
+            if each.not_played
+        ]
+        notes += counts_in_words(self.name, (each.score for each in self.rounds if each.score))
         if self.changed_opponents:
             changed = ", ".join(self.changed_opponents)
             notes.append(f"NOT COMPARABLE: {changed} no longer plays as {self.suite} recorded; reinstall.")
-        part = "" if self.fraction == 1 else f"the first {100 * self.fraction:g}% of "
-        sha256 = (self.sha256 or "no hash")[:12]
-        title = f"{self.name} ({sha256}) on {part}{self.suite}. 95% intervals in brackets."
-        header = ["Against", "Matches won", "Net points a hand", "Matches", "A decision"]
-        parts = [title, table(header, rows), "\n".join(notes), made_with(self.versions, self.weights_files)]
-        return printable("\n\n".join(filter(None, parts)))
+        yield "\n".join(notes)
+
+
+def _row(played: Round) -> list[str]:
+    against = f"{game_name(played.rules)}: {played.opponent}"
+    score = played.score
+    if not score:
+        return [against, "not played", "", "", ""]
+    return [
+        against,
+        percent(score.match_win_rate, score.match_win_rate_ci),
+        signed(score.points_per_hand, score.points_per_hand_ci),
+        f"{played.matches:,}",
+        duration(score.seconds_per_decision),
+    ]
 
 
 def benchmark(
@@ -140,7 +136,9 @@ def benchmark(
     changed = {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}
     with open_pool(workers, ray) as pool:
         played = play_rounds(entrant, rounds, fraction, pool, checked_time_limit(time_limit), progress)
-    return Scorecard(entrant.name, sha256, suite, fraction, played, tuple(sorted(changed)), versions(), files)
+    return Scorecard(
+        entrant.name, sha256, suite, fraction, played, tuple(sorted(changed)), weights_files=files
+    )
 
 
 def weights_in_rounds(entrant: Entrant, rounds: Sequence[Round]) -> dict[str, str]:
@@ -166,9 +164,8 @@ def play_rounds(
             progress(done + sum(each.matches for each in played), sum(each.matches for each in rounds))
 
     for each in rounds:
-        job = Job(
-            (entrant, Entrant.of(each.opponent)), each.rules, each.seed, False, time_limit, distinct=True
-        )
+        entrants = entrant, Entrant.of(each.opponent)
+        job = Job(entrants, each.rules, each.seed, single_hand=False, time_limit=time_limit, distinct=True)
         knows_rules = False
         try:
             entrant.check(each.rules)
@@ -198,5 +195,7 @@ def play_hash(each: Round) -> str:
 
 
 def game_name(rules: Rules) -> str:
-    seats = ", teams" if rules.teams else f" for {rules.players}" * (rules.players > 2)
-    return ("Draw" if rules.draw else "Block") + seats
+    game = "Draw" if rules.draw else "Block"
+    if rules.teams:
+        return f"{game}, teams"
+    return f"{game} for {rules.players}" if rules.players > 2 else game

@@ -1,6 +1,7 @@
 """A network, with all that lies between it and the environment, as one ONNX model."""
 
 import json
+from dataclasses import asdict
 
 import numpy as np
 import onnx
@@ -10,7 +11,6 @@ from dominoes_rl import __version__
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size, observation_slices
-from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.export.features import describe_moves, ends_the_hand
 from dominoes_rl.export.tensor import Loop, Tensor, graph_of, join, where
 
@@ -29,7 +29,7 @@ def policy_model(network: Network, rules: Rules) -> onnx.ModelProto:
     best = Tensor("ArgMax", outputs["scores"], axis=1).floats()
     model = model_of({"action": where(LEGAL.max(), best, -1).without_axis(1).integers(), **outputs}, rules)
     slices = {name: [part.start, part.stop] for name, part in observation_slices(rules).items()}
-    notes = {"format_version": FORMAT_VERSION, "rules": as_stored(rules), "observation_slices": slices}
+    notes = {"format_version": FORMAT_VERSION, "rules": asdict(rules), "observation_slices": slices}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in notes.items()})
     return model
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, flag, whole_number
 from dominoes_rl._support.compiler.jit import kernel
-from dominoes_rl.engine.contradictions import MAX_HISTORY, MAX_POINTS
+from dominoes_rl.engine.contradictions import MAX_HISTORY, MAX_POINTS, HandSoFar, check_scores
 from dominoes_rl.engine.public import could_be, note_action, note_deal
 from dominoes_rl.engine.rules import Rules, checked_rules
 from dominoes_rl.engine.table import draw_action, new_tables, seat_after
 from dominoes_rl.engine.tiles import OUTRANKING, Tile, index_of, mask_of, tiles_in
-from dominoes_rl.engine.view import View, actions_at, view_of
+from dominoes_rl.engine.view import View, view_of
 from dominoes_rl.notation.moves import WrittenTile, is_list, read_move, read_tile
 
 CHOSEN = "if the seat chose that tile, set opening_forced to false"
@@ -33,11 +33,7 @@ class Known(NamedTuple):
 
     def put_on(self, table: np.void) -> None:
         """Give the hand and the scores to a table that has only what everyone has seen."""
-        if max(self.scores) >= self.rules.target and not table["over"]:
-            raise InputError(
-                f"a score of {max(self.scores)} has already won a match to {self.rules.target}; "
-                "set the rules' target to that of your game"
-            )
+        check_scores(self.scores, self.rules, hand_goes_on=not table["over"])
         table["hands"][self.seat] = mask_of(self.hand)
         table["scores"][: self.rules.players] = self.scores
 
@@ -77,10 +73,7 @@ def _checked_scores(scores: Any, rules: Rules) -> tuple[int, ...]:
     given = [0] * rules.players if scores is None else listed("scores", scores, "[30, 12]")
     if rules.teams and len(given) == 2:
         given *= 2
-    points = for_each_seat("scores", given, rules, 0, rules.target + MAX_POINTS - 1)
-    if rules.teams and points[:2] != points[2:]:
-        raise InputError(f"scores are {points}, but seats 0 and 2 share a score, and so do seats 1 and 3")
-    return points
+    return for_each_seat("scores", given, rules, 0, rules.target + MAX_POINTS - 1)
 
 
 class Watched:
@@ -164,6 +157,7 @@ class _Replay:
         self.known, self.rules, self.opening_forced = known, known.rules, opening_forced
         self.watched = Watched(known.rules, opening_forced, known.seat)
         self.table = self.watched.table
+        self.so_far = HandSoFar(known.rules)
         # The ends as the caller has them, which may be the mirror image of the table's.
         self.ends: list[int] = []
         self.laid: list[list[Tile]] = [[] for _ in range(known.rules.players)]
@@ -179,13 +173,12 @@ class _Replay:
             raise InputError(
                 f"it is seat {self.table['seat']}'s turn, not seat {seat}'s; list every draw and pass"
             )
-        self.watched.note(
-            seat, self._laying(seat, move) if isinstance(move, WrittenTile) else self._stuck(seat, move)
-        )
+        action = self._laying(seat, move) if isinstance(move, WrittenTile) else move
+        self.so_far.add(seat, action)
+        self.watched.note(seat, action)
 
     def _laying(self, seat: int, move: WrittenTile) -> int:
-        if any(move.tile in tiles for tiles in self.laid):
-            raise InputError(f"{move} is already on the line")
+        self.so_far.check_unlaid(move.tile)
         if move.tile in self.known.hand:
             raise InputError(f"{move} is also in hand, which is what seat {self.known.seat} holds now")
         self.laid[seat].append(move.tile)
@@ -197,7 +190,8 @@ class _Replay:
         side = move.sides(self.ends)[0]
         if not self.watched.room[seat, index_of(*move.tile)]:
             raise InputError(self._why_not_held(seat, move))
-        matched, self.ends[side] = self.ends[side], sum(move.tile) - self.ends[side]
+        matched = self.ends[side]
+        self.ends[side] = sum(move.tile) - matched
         return move.action(matched, self.rules)
 
     def _why_not_held(self, seat: int, move: WrittenTile) -> str:
@@ -206,23 +200,10 @@ class _Replay:
                 return f"seat {seat} can't hold {move}, since it was stuck when a {number} was open"
         return f"seat {seat} can't hold {move}, which would have opened the hand; {CHOSEN} at move 1"
 
-    def _stuck(self, seat: int, action: int) -> int:
-        if not self.ends:
-            raise InputError("a hand opens with a tile")
-        # The table has no hands, so its mover's one legal action is what a stuck seat must do.
-        if (action,) == actions_at(self.watched.tables, 0):
-            return action
-        left = max(int(self.table["boneyard"] - self.table["reserve"]), 0)
-        if action == self.rules.pass_action:
-            raise InputError(f"seat {seat} passed with {left} tile{'s' * (left > 1)} left to draw")
-        if left:
-            raise InputError(f"seat {seat} drew more tiles than the draw limit allows")
-        why = "no tile was left to draw" if self.rules.draw else "nobody draws in the Block game"
-        raise InputError(f"seat {seat} drew, but {why}")
-
     def view(self) -> View:
         seat, hand = self.known.seat, self.known.hand
-        if len(hand) != (size := self.table["sizes"][seat]):
+        size = self.table["sizes"][seat]
+        if len(hand) != size:
             raise InputError(
                 f"hand has {len(hand)} tiles, but a deal of {self.rules.tiles_each} and these moves "
                 f"leave seat {seat} with {size}"
@@ -268,7 +249,8 @@ def view_from_line(rules: Any, seat: Any, hand: Any, line: Any, hand_sizes: Any,
         raise InputError(f"{both[0]} is both in hand and on the line")
     if len(known.hand) != sizes[seat]:
         raise InputError(f"hand has {len(known.hand)} tiles, but hand_sizes gives seat {seat} {sizes[seat]}")
-    if (boneyard := rules.num_tiles - len(tiles) - sum(sizes)) < 0:
+    boneyard = rules.num_tiles - len(tiles) - sum(sizes)
+    if boneyard < 0:
         raise InputError(f"the line and hand_sizes add up to more than the set's {rules.num_tiles} tiles")
     dealt, seen = rules.players * rules.tiles_each, len(tiles) + sum(sizes)
     if seen < dealt or (seen > dealt and not (rules.draw and boneyard >= rules.reserve)):
@@ -302,5 +284,7 @@ def _joined(tiles: list[WrittenTile]) -> list[tuple[int, int]]:
                 f"line: {written} doesn't join on to {tiles[place - 1]}; list the tiles as they lie, "
                 "from one end to the other"
             )
-        pairs.append((end, end := sum(written.tile) - end))
+        opened = sum(written.tile) - end
+        pairs.append((end, opened))
+        end = opened
     return pairs

@@ -13,6 +13,7 @@ from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size, observe, write_mask
 from dominoes_rl.engine.play import forced_action, play
 from dominoes_rl.engine.rebuild import observation_of
+from dominoes_rl.engine.scoring import net_points
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
 from dominoes_rl.records.compiled import PackedHands, deal_hand, packed_hands, replay
 from dominoes_rl.records.record import Record, checked_records, fixed_leaders
@@ -114,8 +115,7 @@ def _seat_or_nobody(winner: int | None) -> int:
 def _shares(winner: np.ndarray, seat: np.ndarray, teams: np.ndarray, players: int) -> np.ndarray:
     """Each seat's part of a prize of 1, as the environments pay it."""
     won = np.where(teams, seat % 2 == winner % 2, seat == winner)
-    losing_sides = np.where(teams, 1, players - 1)
-    return np.where(winner == NOBODY, 0, np.where(won, 1, -1 / losing_sides))
+    return np.where(winner == NOBODY, 0, net_points(won, ~won, np.where(teams, 2, players)))
 
 
 def _blank_rows(rules: Rules, rows: int) -> _Rows:

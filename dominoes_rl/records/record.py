@@ -3,13 +3,13 @@
 import dataclasses
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any, NamedTuple, Self
 
 from dominoes_rl._support.checks import InputError, brief, of_kind
 from dominoes_rl.engine import Game, HandResult, Rules, View
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.engine.match import Incident
-from dominoes_rl.engine.rules import as_stored
 from dominoes_rl.engine.table import NOBODY
 from dominoes_rl.engine.table_errors import TableErrors
 from dominoes_rl.engine.view import History
@@ -105,7 +105,7 @@ class Record:
         document = {
             "format": FORMAT,
             "version": VERSION,
-            "rules": as_stored(self.rules),
+            "rules": asdict(self.rules),
             "agents": self.agents,
             "hands": [_hand_document(result, hand in unusual) for hand, result in enumerate(self.results)],
         }

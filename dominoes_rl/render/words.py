@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from dominoes_rl._support.checks import InputError, brief, printable
+from dominoes_rl._support.shell import plural
 from dominoes_rl.engine import HandResult, Rules, View
 from dominoes_rl.engine.rebuild import checked_view
 from dominoes_rl.engine.scoring import Term
@@ -88,7 +89,7 @@ def bracketed(tiles: Iterable[Tile]) -> str:
 
 
 def counted(number: int, thing: str) -> str:
-    return f"{number} {thing}{'' if number == 1 else 's'}"
+    return f"{number} {plural(number, thing)}"
 
 
 def _wrapped(label: str, words: str) -> str:

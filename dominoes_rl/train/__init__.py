@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.output import folder_for
-from dominoes_rl.train.best_response import Exploit, exploit
 from dominoes_rl.train.config import TrainConfig, load_config
+from dominoes_rl.train.exploiting.responses import exploit
+from dominoes_rl.train.exploiting.result import Exploit
 from dominoes_rl.train.trainer import checked_config, train
 
 __all__ = ["Exploit", "TrainConfig", "exploit", "load_config", "train", "train_sweep"]

@@ -19,12 +19,13 @@ from pydantic import (
     model_validator,
 )
 
+from dominoes_rl import upgrades
 from dominoes_rl._support.checks import InputError, brief, known_key, one_of, readable_version
-from dominoes_rl._support.config import AnyCase, Section, Seed, validate
+from dominoes_rl._support.config import AnyCase, Integer, Number, Section, Seed, validate
 from dominoes_rl._support.files import read_toml
 from dominoes_rl.agents.names import BUILT_IN, MODEL_FOLDER, PROGRAM, AgentName
 from dominoes_rl.engine import Rules
-from dominoes_rl.engine.rules import as_stored, rules_from
+from dominoes_rl.engine.rules import rules_from
 from dominoes_rl.envs.pool import SELF
 from dominoes_rl.train.settings import DMC, DQN, MMD, NFSP, PPO, Imitation, MaskablePPOSettings
 
@@ -104,7 +105,7 @@ RulesTable = Annotated[
     Rules,
     PlainValidator(_rules),
     PlainSerializer(
-        lambda rules: {name: value for name, value in as_stored(rules).items() if value is not None}
+        lambda rules: {name: value for name, value in asdict(rules).items() if value is not None}
     ),
 ]
 
@@ -132,24 +133,24 @@ class TrainConfig(Section):
         sweep: For `train_sweep`, the values to try for each key.
     """
 
-    format_version: int = Field(FORMAT_VERSION, ge=1)
+    format_version: Integer = Field(FORMAT_VERSION, ge=1)
     algorithm: Annotated[
         Literal["ppo", "mmd", "dqn", "dmc", "nfsp", "imitation", "maskable-ppo"], AnyCase
     ] = "ppo"
     model: Annotated[str, AfterValidator(checked_model_name)] | None = None
     seed: Seed = 0
-    steps: int | None = Field(None, ge=1, le=10**13)
-    seconds: float | None = Field(None, gt=0, le=1e8)
+    steps: Integer | None = Field(None, ge=1, le=10**13)
+    seconds: Number | None = Field(None, gt=0, le=1e8)
     objective: Annotated[Literal["match", "points"], AnyCase] = "match"
-    opponents: Annotated[dict[str, Annotated[float, Field(gt=0, le=1e9)]], BeforeValidator(_shares)] = Field(
+    opponents: Annotated[dict[str, Annotated[Number, Field(gt=0, le=1e9)]], BeforeValidator(_shares)] = Field(
         {SELF: 1.0}, min_length=1, max_length=64
     )
     partner: Annotated[str | None, BeforeValidator(_partner)] = Field(None, min_length=1)
     start_from: str | None = None
     device: Annotated[str, AnyCase, AfterValidator(_device)] = "cpu"
-    threads: int = Field(2, ge=1, le=256)
-    checkpoint_seconds: float = Field(30.0, ge=0)
-    exact_measurements: int = Field(0, ge=0, le=40)
+    threads: Integer = Field(2, ge=1, le=256)
+    checkpoint_seconds: Number = Field(30.0, ge=0)
+    exact_measurements: Integer = Field(0, ge=0, le=40)
     rules: RulesTable = Rules()
     variants: tuple[dict[str, Any], ...] = Field((), max_length=32)
     ppo: PPO = PPO()
@@ -226,13 +227,13 @@ def _programs_in(value: Any) -> set[str]:
 
 def read_config(path: str | Path | None, **overrides: Any) -> TrainConfig:
     """`load_config`, for settings that are only looked at."""
-    values = read_toml(path) if path else {}
+    values = upgrades.training_config(read_toml(path)) if path else {}
     if path and isinstance(values.get("model"), str):
         values["model"] = _found_beside(Path(path), values["model"])
     if "steps" in overrides or "seconds" in overrides:
         values = {key: value for key, value in values.items() if key not in ("steps", "seconds")}
     if isinstance(values.get("rules"), str) and isinstance(overrides.get("rules"), dict):
-        values["rules"] = as_stored(validate(TrainConfig, {"rules": values["rules"]}, path).rules)
+        values["rules"] = asdict(validate(TrainConfig, {"rules": values["rules"]}, path).rules)
     for key, value in overrides.items():
         merges = key != "opponents" and isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if merges else value
@@ -245,8 +246,9 @@ def _found_beside(config: Path, model: str) -> str:
     A run folder's own copy comes before both, so that a resumed run goes on with the code that it had.
     """
     name = AgentName.of(model)
-    own_copy = [config.parent / MODEL_FOLDER / Path(name.source).name] * config.with_name("run.json").exists()
-    places: list[str | Path] = [*own_copy, name.source, config.parent / name.source]
+    places: list[str | Path] = [name.source, config.parent / name.source]
+    if config.with_name("run.json").exists():
+        places.insert(0, config.parent / MODEL_FOLDER / Path(name.source).name)
     found = next(filter(os.path.isfile, places), name.source)
     return str(name._replace(source=str(found))) if name.kind == "class" else model
 

@@ -5,20 +5,20 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from dominoes_rl._support.checks import InputError
-from dominoes_rl._support.config import AnyCase, Section
+from dominoes_rl._support.config import AnyCase, Integer, Number, Section
 from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 
 MAX_BATCH, MAX_ROLLOUT = 2**20, 2**18  # decisions held in memory at once: by PPO, and by MaskablePPO
 MAX_MEMORY = 4_000_000  # decisions in a replay buffer, which a checkpoint holds too
-Share = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[Number, Field(ge=0, le=1)]
 Layers = Annotated[
-    tuple[Annotated[int, Field(ge=1, le=MAX_WIDTH)], ...], Field(min_length=1, max_length=MAX_LAYERS - 1)
+    tuple[Annotated[Integer, Field(ge=1, le=MAX_WIDTH)], ...], Field(min_length=1, max_length=MAX_LAYERS - 1)
 ]
-Games = Annotated[int, Field(ge=8, le=65_536)]
-Turns = Annotated[int, Field(ge=4, le=1024)]
-Rate = Annotated[float, Field(gt=0, le=1e6)]
-Weight = Annotated[float, Field(ge=0, le=100)]
-Capacity = Annotated[int, Field(ge=1000, le=MAX_MEMORY)]
+Games = Annotated[Integer, Field(ge=8, le=65_536)]
+Turns = Annotated[Integer, Field(ge=4, le=1024)]
+Rate = Annotated[Number, Field(gt=0, le=1e6)]
+Weight = Annotated[Number, Field(ge=0, le=100)]
+Capacity = Annotated[Integer, Field(ge=1000, le=MAX_MEMORY)]
 
 
 class Common(Section):
@@ -41,7 +41,7 @@ class Common(Section):
 class WithCritic(Common):
     """The settings of the algorithms that train a critic beside the policy."""
 
-    epochs: int = Field(1, ge=1, le=100)
+    epochs: Integer = Field(1, ge=1, le=100)
     critic_layers: Layers = (64, 64)
     trace: Share = 0.6  # lambda: how far returns follow what happened rather than the critic
     outcome_weight: Share = 0.3  # how far the move that was played is valued by its return
@@ -53,16 +53,16 @@ class WithCritic(Common):
 class PPO(WithCritic):
     """The settings of `algorithm = "ppo"`."""
 
-    entropy: float = Field(0.05, ge=0, le=10)
-    final_entropy: float = Field(0.015, ge=0, le=10)
-    clip: float = Field(0.2, gt=0, le=10)
+    entropy: Number = Field(0.05, ge=0, le=10)
+    final_entropy: Number = Field(0.015, ge=0, le=10)
+    clip: Number = Field(0.2, gt=0, le=10)
 
 
 class MMD(WithCritic):
     """The settings of `algorithm = "mmd"`."""
 
-    temperature: float = Field(0.1, ge=0, le=10)  # alpha: the pull of the magnet, which is uniform play
-    final_temperature: float = Field(0.005, ge=0, le=10)
+    temperature: Number = Field(0.1, ge=0, le=10)  # alpha: the pull of the magnet, which is uniform play
+    final_temperature: Number = Field(0.005, ge=0, le=10)
     step_size: Rate = 10.0  # eta: the higher, the further one update may go from the policy that played
 
 
@@ -72,7 +72,7 @@ class WithReplay(Common):
     games: Games = 1024
     turns: Turns = 8
     learning_rate: Rate = 0.005
-    minibatches: int = Field(8, ge=1, le=1024)  # sampled for each update
+    minibatches: Integer = Field(8, ge=1, le=1024)  # sampled for each update
     capacity: Capacity = 200_000  # how many of the latest decisions are kept
     epsilon: Share = 0.2  # the chance of a random move
     final_epsilon: Share = 0.02
@@ -81,7 +81,7 @@ class WithReplay(Common):
 class DQN(WithReplay):
     """The settings of `algorithm = "dqn"`."""
 
-    target_updates: int = Field(2, ge=1)  # how many updates pass between copies to the target network
+    target_updates: Integer = Field(2, ge=1)  # how many updates pass between copies to the target network
 
 
 class DMC(WithReplay):
@@ -95,7 +95,7 @@ class DMC(WithReplay):
 class NFSP(DQN):
     """The settings of `algorithm = "nfsp"`."""
 
-    anticipatory: float = Field(0.1, gt=0, le=1)  # eta: the chance that a seat plays its best response
+    anticipatory: Number = Field(0.1, gt=0, le=1)  # eta: the chance that a seat plays its best response
     reservoir: Capacity = 400_000  # how many of the best response's decisions are kept
     epsilon: Share = 0.06
     final_epsilon: Share = 0.0
@@ -112,20 +112,20 @@ class Imitation(Common):
 class MaskablePPOSettings(Section):
     """The settings of `algorithm = "maskable-ppo"`, by Stable-Baselines3's names where it has them."""
 
-    n_envs: int = Field(1024, ge=2, le=65_536)
-    n_steps: int = Field(16, ge=1, le=4096)
-    batch_size: int = Field(1024, ge=2, le=MAX_ROLLOUT)
-    n_epochs: int = Field(1, ge=1, le=100)
-    learning_rate: float = Field(2e-3, gt=0, le=1e6)  # falls to 0 over the run
-    gamma: float = Field(1.0, ge=0, le=1)
-    gae_lambda: float = Field(0.6, ge=0, le=1)
-    clip_range: float = Field(0.2, gt=0, le=10)
-    ent_coef: float = Field(0.03, ge=0, le=10)  # falls to 0 over the run
+    n_envs: Integer = Field(1024, ge=2, le=65_536)
+    n_steps: Integer = Field(16, ge=1, le=4096)
+    batch_size: Integer = Field(1024, ge=2, le=MAX_ROLLOUT)
+    n_epochs: Integer = Field(1, ge=1, le=100)
+    learning_rate: Number = Field(2e-3, gt=0, le=1e6)  # falls to 0 over the run
+    gamma: Number = Field(1.0, ge=0, le=1)
+    gae_lambda: Number = Field(0.6, ge=0, le=1)
+    clip_range: Number = Field(0.2, gt=0, le=10)
+    ent_coef: Number = Field(0.03, ge=0, le=10)  # falls to 0 over the run
     policy_layers: Layers = (128, 128)
     critic_layers: Layers = (64, 64)
     # The opponent "self" is drawn from the latest snapshots of the policy.
-    snapshots: int = Field(8, ge=1, le=64)
-    updates_per_snapshot: int = Field(10, ge=1)
+    snapshots: Integer = Field(8, ge=1, le=64)
+    updates_per_snapshot: Integer = Field(10, ge=1)
 
     @model_validator(mode="after")
     def _batches_fit(self) -> Self:

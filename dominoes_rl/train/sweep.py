@@ -1,25 +1,25 @@
 """A run for each combination of seeds and settings, and their mean learning curves."""
 
-import contextlib
 import csv
 import io
 import itertools
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dominoes_rl import upgrades
+from dominoes_rl._leaves import from_leaf
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import validate
 from dominoes_rl._support.files import MEGABYTE, read_text
 from dominoes_rl._support.output import OutputFolder, claim_folder
+from dominoes_rl.agents.user_code.files import anchored
 from dominoes_rl.envs.pool import SELF
 from dominoes_rl.evaluate.formatting import csv_text, percent, signed, table
-from dominoes_rl.evaluate.running.cluster import AgentFiles, Cluster, anchored, laid_out
 from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.evaluate.statistics import Ratio, mean_interval, moments
 from dominoes_rl.train.config import RUN_CONFIG, TrainConfig, read_config
@@ -27,7 +27,9 @@ from dominoes_rl.train.runs.folder import RunFolder, adopt_files, write_config, 
 from dominoes_rl.train.runs.reports import MEASURED_AGAINST, MEASURES, label_curve, measured_in
 from dominoes_rl.train.trainer import train
 
-TABLE, PICTURE = REPORTS = "sweep.csv", "sweep.png"
+TABLE = "sweep.csv"
+PICTURE = "sweep.png"
+REPORTS = TABLE, PICTURE
 GRID = 30  # points along a mean curve
 
 
@@ -61,9 +63,8 @@ def run_sweep(
         for trial in trials:
             RunFolder(out / trial.folder).admit(trial.config, resume)
         write_config(output, config)
-        for done, trial in enumerate(
-            _on_cluster(trials, out, ray) if ray else _here(trials, out, progress), 1
-        ):
+        finished = from_leaf("train_on_cluster")(trials, out, ray) if ray else _here(trials, out, progress)
+        for done, trial in enumerate(finished, 1):
             if progress:
                 print(f"Finished {done} of {len(trials)}: {out / trial.folder}", file=sys.stderr)
         curves = list(mean_curves(trials, out))
@@ -120,7 +121,7 @@ def _changed(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
             raise InputError(f"sweep: {section} has no keys of its own, so {key} names nothing")
         values[section] = values.get(section, {}) | {name: value} if name else value
     try:
-        changed = validate(TrainConfig, values)
+        changed = validate(TrainConfig, upgrades.training_config(values))
     except InputError as error:
         raise InputError(f"sweep: {error}") from None
     opponents = {anchored(name): share for name, share in changed.opponents.items()}
@@ -134,8 +135,10 @@ def _admit(output: OutputFolder, trials: list[Trial], resume: bool) -> None:
     stored = output.path / RUN_CONFIG
     if resume and any(output.path.glob("*/seed-*/run.json")):
         adopt_files(output, REPORTS)
-    runs = [trial.folder.as_posix() for trial in trials]
-    output.admit(resume, [*[RUN_CONFIG] * output.owns(RUN_CONFIG), *runs], REPORTS)
+    work = [trial.folder.as_posix() for trial in trials]
+    if output.owns(RUN_CONFIG):
+        work.insert(0, RUN_CONFIG)
+    output.admit(resume, work, REPORTS)
     if stored.exists() and not read_config(stored).sweep:
         raise InputError(f"{stored} is for a single run; choose another --out for the sweep")
 
@@ -145,55 +148,6 @@ def _here(trials: list[Trial], out: Path, progress: bool) -> Iterator[Trial]:
         folder = out / trial.folder
         train(trial.config, folder, resume=folder.exists(), progress=progress)
         yield trial
-
-
-def _on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[Trial]:
-    """Nodes share no disk with us: a run's folder travels there, if it has begun, and comes back whole."""
-    configs = [trial.config for trial in trials]
-    specs = {
-        name
-        for each in configs
-        for name in (*each.opponents, each.partner, each.start_from, each.model, each.imitation.teacher)
-        if name
-    }
-    agent_files = AgentFiles.of(specs)
-    with contextlib.closing(Cluster(address)) as cluster:
-        stored, tasks = cluster.ray.put(agent_files), {}
-        for trial in trials:
-            cpus = min(trial.config.threads, cluster.most_cpus_on_a_node()) or 1
-            arguments = stored, trial.config, _files_in(out / trial.folder)
-            tasks[cluster.submit(_train_on_node, *arguments, cpus=cpus, fresh=True)] = trial
-        failures = []
-        while tasks:
-            [task], _ = cluster.ray.wait(list(tasks))
-            trial = tasks.pop(task)
-            try:
-                files = cluster.result(task)
-            except InputError as error:  # the other runs are under way, so keep them
-                failures.append(InputError(f"{trial.folder}: {error}"))
-                continue
-            with claim_folder(out / trial.folder) as output:
-                write_files(files, output)
-            yield trial
-    if failures:
-        raise failures[0]
-
-
-def _train_on_node(agent_files: AgentFiles, config: TrainConfig, files: dict[str, bytes]) -> dict[str, bytes]:
-    with (
-        laid_out(agent_files) as (folder, *paths),
-        contextlib.chdir(folder),
-        tempfile.TemporaryDirectory() as run,
-    ):
-        sys.path += paths
-        write_files(files, OutputFolder(Path(run)))
-        train(config, run, resume=True)
-        return _files_in(Path(run))
-
-
-def _files_in(folder: Path) -> dict[str, bytes]:
-    paths = (path for path in folder.rglob("[!.]*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def mean_curves(trials: list[Trial], out: Path) -> Iterator[Curve]:

@@ -19,7 +19,7 @@ from dominoes_rl._support.output import OutputFolder, claim_lines
 from dominoes_rl.agents import load_agent
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import Record, SequentialTest, evaluate, grade, read_records, tournament
-from dominoes_rl.evaluate.dataset import write_dataset
+from dominoes_rl.llm.dataset import write_dataset
 from dominoes_rl.records import file as records_file
 from dominoes_rl.train import exploit, load_config, train, train_sweep
 from dominoes_rl.train.runs import reports

@@ -19,10 +19,10 @@ from dominoes_rl.evaluate import AgentError, Record, evaluate, quiz, review_reco
 from dominoes_rl.evaluate.coach import move_in_words
 from dominoes_rl.notation.messages import request_of
 from dominoes_rl.notebook import play_hand
+from dominoes_rl.play.web.hosted import HostedGame
+from dominoes_rl.play.web.roster import Roster
 from dominoes_rl.train import load_config
-from dominoes_rl.train.experience.games import TrainingGames
-from dominoes_rl.web.games import HostedGame
-from dominoes_rl.web.roster import Roster
+from dominoes_rl.train.experience.rollouts import TrainingGames
 from tests.agents.spy import BatchSpy, Quiet, Spy, TwoWaySpy, lives, named
 from tests.evaluate import bots
 

@@ -11,8 +11,8 @@ from dominoes_rl import Rules
 from dominoes_rl.agents import load_agent, save_policy
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.envs import BatchEnv
+from dominoes_rl.evaluate.provenance import fingerprint
 from dominoes_rl.evaluate.running.job import Entrant
-from dominoes_rl.evaluate.running.sources import fingerprint
 
 BOT = """
 class Bot:

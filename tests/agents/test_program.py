@@ -15,11 +15,12 @@ from click.testing import CliRunner
 
 from dominoes_rl import Rules, View
 from dominoes_rl.agents import load_agent, names, program
+from dominoes_rl.agents.user_code.files import anchored
 from dominoes_rl.cli import main
+from dominoes_rl.cluster.nodes import AgentFiles, under
 from dominoes_rl.evaluate import AgentError, Record, evaluate, tournament, write_records
-from dominoes_rl.evaluate.running.cluster import AgentFiles, anchored, under
+from dominoes_rl.evaluate.provenance import fingerprint
 from dominoes_rl.evaluate.running.job import Entrant
-from dominoes_rl.evaluate.running.sources import fingerprint
 from dominoes_rl.train import load_config, train
 from tests.engine.helpers import finished_match
 from tests.javascript import A_DECISION, EXAMPLES, HEAVIEST, assert_has_ended, faulty, needs_node

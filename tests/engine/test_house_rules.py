@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from dataclasses import asdict
 
 import click
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from dominoes_rl import Game, Rules
 from dominoes_rl.cli.options import rule_options
 from dominoes_rl.engine.rebuild import checked_view
-from dominoes_rl.engine.rules import as_stored, rule_flags, rules_from
+from dominoes_rl.engine.rules import rule_flags, rules_from
 from tests.engine.helpers import finished_match, play
 from tests.engine.test_examples import game_of, outcome
 
@@ -123,9 +124,9 @@ def test_mistakes_are_explained(mistake, message):
 
 
 def test_files_hold_a_house_rule_only_where_it_is_played():
-    assert json.dumps(as_stored(Rules())) == (
+    assert json.dumps(asdict(Rules())) == (
         '{"players": 2, "draw": true, "target": 100, "reserve": 0, "lead": "highest", '
         '"blocked_scoring": "differences", "teams": false, "max_pip": 6, "hand_size": null}'
     )
     house = {"draw_limit": 1, "count": "all", "capicua": 25}
-    assert as_stored(Rules(**house)) == as_stored(Rules()) | house
+    assert asdict(Rules(**house)) == asdict(Rules()) | house

@@ -13,16 +13,14 @@ from dominoes_rl.agents.explanation import first_alike
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import Record, read_records, review_record, write_records
 from dominoes_rl.evaluate.coach import (
-    Losses,
     Verdict,
     ask_coach,
     default_coach,
-    hint_in_words,
     load_coach,
     verdict_in_words,
     with_error,
 )
-from dominoes_rl.evaluate.holdings import holdings, reasons
+from dominoes_rl.play.advice import Losses, hint_in_words, holdings, reasons
 from tests.agents.playing import decisions, positions
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"

@@ -14,7 +14,7 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.cli import main
 from dominoes_rl.evaluate import SmallGame
 from dominoes_rl.train import best_response, exploit, load_config
-from dominoes_rl.train.best_response import _config
+from dominoes_rl.train.exploiting.responses import _config
 from tests.agents.batched import LastInBatches, named
 
 BLOCK = Rules(max_pip=3, hand_size=3, draw=False)

@@ -11,7 +11,7 @@ from dominoes_rl._support.compiler.jit import direct_kernel, kernel
 from dominoes_rl.agents.compiled.choose import choose, score_moves
 from dominoes_rl.agents.compiled.positions import Positions, known_of
 from dominoes_rl.agents.compiled.state import GREEDY, AgentState, CompiledAgents
-from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
+from dominoes_rl.agents.protocol import PackageAgent, checked_temperature, choices, softmax
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.play import forced_action
 from dominoes_rl.engine.rebuild import rebuild, table_from_view
@@ -28,7 +28,7 @@ class _Prepared(NamedTuple):
     spare: list[tuple[np.ndarray, CompiledAgents]]  # a table and a state for each thread that acts at once
 
 
-class CompiledAgent:
+class CompiledAgent(PackageAgent):
     """An agent that kernels can play without Python, through `choose`."""
 
     # `_prepared` is a slot so that it stays out of `vars(agent)`, by which agents are compared and hashed.

@@ -13,7 +13,8 @@ from dominoes_rl.agents.compiled.feature_names import move_features, num_feature
 from dominoes_rl.agents.compiled.features import describe_move
 from dominoes_rl.agents.compiled.hand_estimates import estimate_hands
 from dominoes_rl.agents.compiled.state import AgentState
-from dominoes_rl.agents.protocol import IllegalAnswerError, choices
+from dominoes_rl.agents.errors import IllegalAnswerError
+from dominoes_rl.agents.protocol import choices
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.batch import GameBatch, first_illegal
 from dominoes_rl.engine.match import why_illegal

@@ -1,7 +1,6 @@
 """A trained network as an agent, and `expert`, which picks one of the shipped networks for the rules."""
 
 import functools
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +18,6 @@ UNNAMED = "this policy"
 VALUE_ERROR = 3.0  # points; what is stated as the standard error of a network's gap between two moves
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
-STANDARD = ("block-2", "draw-2", "four", "teams", "three")  # the others are for house rules
-RETRAINED = ("latin", "teams")  # `expert-v2` has networks of its own in place of these
 
 
 class Policy(CompiledAgent):
@@ -29,27 +26,21 @@ class Policy(CompiledAgent):
     It plays the move that its network scores highest or, at a temperature above 0, samples one.
     """
 
-    def __init__(
-        self, network: Network | Sequence[Network], temperature: float = 0.0, name: str = UNNAMED
-    ) -> None:
+    def __init__(self, network: Network, temperature: float = 0.0, name: str = UNNAMED) -> None:
         super().__init__(name, temperature)
-        networks = [network] if isinstance(network, Network) else network
-        self._networks = {Setting.of(rules): each for each in networks for rules in each.rules}
+        self.network = network
 
     def explain(self, view: View, rng: np.random.Generator | None = None) -> Explanation:
         """The value of each legal move in this `view`, and the move that it picks with this `rng`."""
         actions = choices(view)
-        rng, values = rng or np.random.default_rng(0), {}
+        rng = rng or np.random.default_rng(0)
+        values = {}
         if self.network_for(view.rules).architecture == "per-move" and view.rules.placement(actions[0]):
             values = dict(zip(actions, self.move_values(view).tolist(), strict=True))
         errors = dict.fromkeys(values, VALUE_ERROR)
         return Explanation(self.act(view, rng), values, self.probabilities(view), view, self, errors)
 
     # The rest is for the package's own use.
-
-    def networks_behind(self, rules: Rules) -> list[Network]:
-        """What its hash covers under these `rules`: the network for each setting that it was trained on."""
-        return list(self._networks.values())
 
     def move_values(self, view: View) -> np.ndarray:
         state = self.scored(view)
@@ -61,10 +52,9 @@ class Policy(CompiledAgent):
 
     def network_for(self, rules: Rules) -> Network:
         """The network that plays these `rules`. Raises `InputError` if there is none."""
-        if Setting.of(rules) not in self._networks:
-            trained = dict.fromkeys(str(network.rules[0]) for network in self._networks.values())
-            raise self.refusal(rules, f"it was trained for {'; '.join(trained)}")
-        return self._networks[Setting.of(rules)]
+        if Setting.of(rules) not in map(Setting.of, self.network.rules):
+            raise self.refusal(rules, f"it was trained for {self.network.rules[0]}")
+        return self.network
 
     def refusal(self, rules: Rules, reason: str) -> InputError:
         """The error for `rules` that it can't play, for this `reason`."""
@@ -88,28 +78,13 @@ class Policy(CompiledAgent):
 class Expert(Policy):
     """Plays double-six under any rules, with the network whose training came nearest to them."""
 
-    def __init__(self, temperature: float = 0.0, name: str = "expert") -> None:
-        super().__init__(list(map(_shipped, STANDARD)), temperature, name)
+    def __init__(self, temperature: float = 0.0) -> None:
+        super().__init__(_shipped("draw-2"), temperature, "expert")
 
     def network_for(self, rules: Rules) -> Network:
         if rules.max_pip != 6:
             raise self.refusal(rules, "it knows only the double-six set")
-        return _shipped(self._file_for(rules))
-
-    def networks_behind(self, rules: Rules) -> list[Network]:
-        nearest = self._file_for(rules)
-        return super().networks_behind(rules) + ([] if nearest in STANDARD else [_shipped(nearest)])
-
-    def _file_for(self, rules: Rules) -> str:
-        return nearest_network(rules)
-
-
-class ExpertV2(Expert):
-    """`expert`, whose moves are frozen, with wider networks for teams."""
-
-    def _file_for(self, rules: Rules) -> str:
-        nearest = nearest_network(rules)
-        return f"{nearest}-v2" if nearest in RETRAINED else nearest
+        return _shipped(nearest_network(rules))
 
 
 def nearest_network(rules: Rules) -> str:

@@ -11,28 +11,28 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_bytes
 from dominoes_rl._support.shell import command_line
 from dominoes_rl.agents.compiled.positions import Positions, best_legal, legal_probabilities
-from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
+from dominoes_rl.agents.names import AgentName
+from dominoes_rl.agents.protocol import PackageAgent, checked_temperature, choices, softmax
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.observation import observation_size
 
 MAX_UNPACKED = 1024 * MEGABYTE
 
 
-class SB3Agent:
+class SB3Agent(PackageAgent):
     """Plays the legal action that the model rates highest, whether or not it was trained with masks.
 
     Torch runs the model itself, so any architecture of MaskablePPO, PPO, A2C or DQN works.
     """
 
-    def __init__(self, path: str, temperature: float = 0.0, statistics: Path | None = None) -> None:
-        self.temperature = checked_temperature(temperature)
-        self._path = Path(path).expanduser()
-        if not self._path.is_file() and (zipped := Path(f"{self._path}.zip")).is_file():
-            self._path = zipped  # as Stable-Baselines3 does
+    def __init__(self, name: AgentName) -> None:
+        statistics = name.statistics_file()
+        self.temperature = checked_temperature(name.temperature)
+        self._path = name.zip_file()
         self._policy, was_normalised = _load_policy(self._path)
         self._normaliser = statistics and _load_normaliser(statistics, self._policy.observation_space.shape)
         if was_normalised and not self._normaliser:
-            named = command_line(f"sb3:{path}(vecnormalize='stats.pkl')")
+            named = command_line(f"sb3:{name.source}(vecnormalize='stats.pkl')")
             raise InputError(
                 f"{self._path} was trained on normalised observations, and a zip lacks the statistics. "
                 f'Save the VecNormalize with env.save("stats.pkl"), and name the model as {named}'

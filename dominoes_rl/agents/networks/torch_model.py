@@ -5,6 +5,7 @@ import json
 import pickle
 import traceback
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -18,16 +19,16 @@ from torch.nn.parameter import is_lazy
 from dominoes_rl._support.checks import InputError, brief, readable_version
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl.agents.compiled.positions import Positions, best_legal, legal_probabilities
-from dominoes_rl.agents.names import MODEL_FOLDER, AgentName, is_python
+from dominoes_rl.agents.names import AgentName, is_python
 from dominoes_rl.agents.networks.weights_file import MODEL_KEY, Setting, read_tensors
-from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
-from dominoes_rl.agents.user_code import blaming, construct, find_class
+from dominoes_rl.agents.protocol import PackageAgent, checked_temperature, choices, softmax
+from dominoes_rl.agents.user_code.copies import INSTANCE_FILE, INSTANCE_VERSION
+from dominoes_rl.agents.user_code.loader import blaming, construct, find_class
 from dominoes_rl.engine import Rules, View
-from dominoes_rl.engine.rules import as_stored, rules_from
+from dominoes_rl.engine.rules import rules_from
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 1024 * MEGABYTE
-INSTANCE_FILE, INSTANCE_VERSION = f"{MODEL_FOLDER}/instance.pickle", 1  # a model that was given as an object
 A_MODEL = "a torch.nn.Module with __init__(self, rules) and forward(self, positions)"
 
 
@@ -119,7 +120,7 @@ def scores_of(model: nn.Module, positions: Positions) -> Tensor:
     return scores.float()
 
 
-class TorchAgent:
+class TorchAgent(PackageAgent):
     """Plays the legal action that a model scores highest, or samples one at a temperature above 0."""
 
     runs_users_code = True
@@ -174,7 +175,7 @@ class TorchAgent:
         header = {
             "format_version": FORMAT_VERSION,
             "model": self._code,
-            "rules": list(map(as_stored, self._rule_sets)),
+            "rules": list(map(asdict, self._rule_sets)),
         }
         arrays = arrays_of(self.model.state_dict())
         return safetensors.numpy.save(arrays, {MODEL_KEY: json.dumps(header)})

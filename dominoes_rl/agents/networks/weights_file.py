@@ -5,13 +5,14 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import safetensors.numpy
 
+from dominoes_rl import upgrades
 from dominoes_rl._support.checks import InputError, one_of, readable_version
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
 from dominoes_rl._support.shell import command_line
@@ -19,7 +20,7 @@ from dominoes_rl.agents.compiled.feature_names import num_features
 from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH, end_to_end
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.observation import observation_size
-from dominoes_rl.engine.rules import as_stored, checked_rules, rules_from
+from dominoes_rl.engine.rules import checked_rules, rules_from
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 64 * MEGABYTE
@@ -61,9 +62,8 @@ class Network:
             raise InputError(f"it needs the rules that it suits, and 1 to {MAX_LAYERS} layers")
         for rules in self.rules:
             flat = self.architecture == "flat"
-            width, outputs = (
-                (observation_size(rules), rules.num_actions) if flat else (num_features(rules.players), 2)
-            )
+            width = observation_size(rules) if flat else num_features(rules.players)
+            outputs = rules.num_actions if flat else 2
             for weight, bias in self.layers:
                 if bias.ndim != 1 or weight.shape != (len(bias), width):
                     raise InputError(
@@ -89,7 +89,7 @@ class Network:
             "format_version": FORMAT_VERSION,
             "architecture": self.architecture,
             "activation": self.activation,
-            "rules": [as_stored(rules) for rules in self.rules],
+            "rules": [asdict(rules) for rules in self.rules],
             "notes": self.notes,
         }
         tensors = {
@@ -117,9 +117,9 @@ class Network:
                 (tensors[f"{index}.weight"].astype(np.float32), tensors[f"{index}.bias"].astype(np.float32))
                 for index in range(len(tensors) // 2)
             ]
-            listed = [header["rules"]] if isinstance(header["rules"], dict) else header["rules"]
-            rules, notes = list(map(rules_from, listed)), dict(header.get("notes", {}))
-            network = cls(header["architecture"], header["activation"], layers, rules, notes)
+            header = upgrades.policy_header(header)
+            rules = list(map(rules_from, header["rules"]))
+            network = cls(header["architecture"], header["activation"], layers, rules, dict(header["notes"]))
         except InputError as error:
             raise InputError(f"can't use {path}: {error}") from error
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -16,7 +16,7 @@ from dominoes_rl.agents.search.match_odds import match_chance, match_gain, typic
 from dominoes_rl.engine import View
 from dominoes_rl.engine.play import play
 from dominoes_rl.engine.rebuild import table_from_view
-from dominoes_rl.engine.table import num_sides, same_side
+from dominoes_rl.engine.scoring import net_for
 
 DEALS = 300
 TEMPERATURE = 1.0  # so that the play-outs also meet results that `heuristic` would miss
@@ -58,9 +58,8 @@ def _play_to_the_end(
             play(end, actions[move])
             while not end.over:
                 play(end, choose(end, state, agents.weights))
-            share = 1.0 if same_side(end, now.seat, end.hand_winner) else -1 / (num_sides(end) - 1)
             out[0, deal, move] = typical * match_gain(end, now.scores, now.seat, end.match_winner, typical)
-            out[1, deal, move] = share * end.points
+            out[1, deal, move] = net_for(end, now.seat, end.hand_winner, end.points)
             out[2, deal, move] = match_chance(end, now.seat, typical)
 
 

@@ -12,11 +12,11 @@ from dominoes_rl.agents.compiled.state import CompiledAgents
 from dominoes_rl.agents.explanation import Explanation, first_alike
 from dominoes_rl.agents.guesses import GUIDE, ONE_OPPONENT, Guesses, Models, OpponentModel
 from dominoes_rl.agents.networks.policy import Expert, Policy
-from dominoes_rl.agents.protocol import checked_temperature, choices, softmax
+from dominoes_rl.agents.protocol import PackageAgent, checked_temperature, choices, softmax
 from dominoes_rl.agents.search.endgame import solved_values
 from dominoes_rl.agents.search.guides import as_guide
 from dominoes_rl.agents.search.match_odds import typical_points
-from dominoes_rl.agents.search.tree import HEURISTIC_SCORE, NETWORK_SCORE, Tree, play_out
+from dominoes_rl.agents.search.tree import HEURISTIC_SCORE, NETWORK_SCORE, SearchTree, play_out
 from dominoes_rl.engine import Rules, View
 
 # With several other seats, both weighing and play-outs cost more. These keep a decision's time in bounds.
@@ -61,7 +61,7 @@ RESPONSE_SEARCH = replace(TWO_PLAYER_SEARCH.with_samples(4000), deals_a_play_out
 RIVAL = 1  # its place among the agents of a play-out, after the guide
 
 
-def _doubt(view: View) -> float:
+def _prior_error_factor(view: View) -> float:
     """A factor for the prior's error and the first round. Guides go wrong once draws have swollen a hand."""
     draws = sum(action == view.rules.draw_action for _, action in view.history)
     is_early = view.rules.draw and view.boneyard_size > 0 and draws <= 2
@@ -73,7 +73,7 @@ class Rounds:
 
     def __init__(self, prior: np.ndarray, view: View, settings: SearchSettings) -> None:
         self._prior, self._settings, self._budget = prior, settings, settings.samples
-        self._doubt = _doubt(view)
+        self._error_factor = _prior_error_factor(view)
         self._worthwhile = settings.worthwhile * (CROWDED_GAIN if view.rules.players > 2 else 1)
         self._behind = prior - prior.max()  # how far each move is behind the best
         self._outcomes = np.empty((0, len(prior)))  # a row for each deal, a column for each running move
@@ -95,8 +95,8 @@ class Rounds:
         done, budget = len(self._outcomes), self._budget - spent
         if done and (budget <= 0 or len(self.running) == 1):
             return 0
-        wanted = done or round(self._settings.first_round * self._doubt) + 1
-        return min(wanted, -(-budget // len(self.running)))
+        wanted = done or round(self._settings.first_round * self._error_factor) + 1
+        return min(wanted, math.ceil(budget / len(self.running)))
 
     def add(self, outcomes: np.ndarray, independent: float) -> None:
         self._independent += independent
@@ -118,13 +118,13 @@ class Rounds:
         variance = gaps.var(axis=0) + 1 / len(gaps)  # a few equal outcomes don't prove that all are
         variance[leader] = variance.max()
         noise = variance / self._independent
-        prior_variance = (self._settings.prior_error * self._doubt) ** 2 * (variance + mean**2)
+        prior_variance = (self._settings.prior_error * self._error_factor) ** 2 * (variance + mean**2)
         trust = prior_variance / (prior_variance + noise)
         behind = expected + trust * (mean - expected)
         return behind - behind.max(), np.sqrt(trust * noise)
 
 
-class Search:
+class Search(PackageAgent):
     """`search` or `master`, as `load_agent` returns them.
 
     It guesses the hidden tiles many times, and plays each legal move out in each guess. The play-outs grow a
@@ -137,15 +137,14 @@ class Search:
 
     def __init__(
         self,
-        player: CompiledAgent,
+        guide: CompiledAgent,
         settings: SearchSettings,
         temperature: float = 0.0,
-        guide: CompiledAgent | None = None,
         for_two: SearchSettings | None = None,
         rival: CompiledAgent | None = None,
     ) -> None:
-        # The player's opinion of the moves is the prior. It also guides the play-outs, unless another does.
-        self._player, self._guide, self._settings = player, guide or player, settings
+        self._guide = guide  # its opinion of the moves is the prior, and it plays in the play-outs
+        self._settings = settings
         self._for_two = for_two or settings  # the settings for two players
         self._rival = rival  # the agent that the other sides are known to be, if any
         self.samples, self.temperature = settings.samples, checked_temperature(temperature)
@@ -174,7 +173,7 @@ class Search:
         """One search, whose errors cover only the noise of its play-outs. For the package's own use."""
         actions = choices(view)
         if not view.rules.placement(actions[0]):
-            return Explanation(actions[0], {}, {actions[0]: 1.0}, view, self._player)
+            return Explanation(actions[0], {}, {actions[0]: 1.0}, view, self._guide)
         # The solver assumes that a rival never errs, and a known one may.
         exact = None if self._rival else solved_values(view)
         points, errors = self._sampled_values(view, rng) if exact is None else (exact, np.zeros(len(exact)))
@@ -183,11 +182,11 @@ class Search:
             dict(zip(actions, each.tolist(), strict=True)) for each in (points, probs, errors)
         )
         action = int(rng.choice(actions, p=probs))
-        return Explanation(action, values, probabilities, view, self._player, by_action, exact is not None)
+        return Explanation(action, values, probabilities, view, self._guide, by_action, exact is not None)
 
     def check_rules(self, rules: Rules) -> None:
         """Raise `InputError` if it can't play these `rules`. This is for the package's own use."""
-        self._player.check_rules(rules)
+        self._guide.check_rules(rules)
 
     def _sampled_values(self, view: View, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Each legal move's value in points, and the standard error of its gap to the best."""
@@ -199,9 +198,9 @@ class Search:
         if isinstance(self._guide, Policy):
             unit, network = NETWORK_SCORE, self._guide.network_for(view.rules)
             guides_typical = typical_points(network.rules[0]) if network.has_values else 0.0
-        rounds = Rounds(unit * self._player.move_scores(view)[distinct], view, settings)
+        rounds = Rounds(unit * self._guide.move_scores(view)[distinct], view, settings)
         guesses, agents, models = self._opponents(view, rng, settings.opponent_models)
-        tree = Tree.for_samples(settings.samples, typical, guides_typical)
+        tree = SearchTree.for_samples(settings.samples, typical, guides_typical)
         while size := rounds.next_size(PLAY_OUTS_A_DEAL * guesses.extra_deals):
             outcomes = np.empty((size, len(rounds.running)))
             deals, independent = guesses.sample(size, among=max(int(size * settings.deals_a_play_out), 1))

@@ -42,7 +42,7 @@ class Entry(Struct):
     total: float = field("f4")  # for a node's move, the sum of its outcomes less what the guide expected
 
 
-class Step(Struct):
+class Edge(Struct):
     """A move that the tree has chosen in the play-out under way."""
 
     entry: int = field("i8")  # the move's place among the entries
@@ -50,17 +50,17 @@ class Step(Struct):
     expected: float = field("f8")  # the guide's value of it
 
 
-class Tree(NamedTuple):
+class SearchTree(NamedTuple):
     entries: np.ndarray  # a hash table of `Entry`
-    path: np.ndarray  # a `Step` for each move so far
+    path: np.ndarray  # an `Edge` for each move so far
     typical: float  # the points of a typical hand under the rules in play
     guides_typical: float  # the same under the rules that the guide's values are for, or 0 if it has none
 
     @classmethod
-    def for_samples(cls, samples: int, typical: float, guides_typical: float) -> "Tree":
+    def for_samples(cls, samples: int, typical: float, guides_typical: float) -> "SearchTree":
         size = min(1 << (ENTRIES_A_SAMPLE * samples + 1000).bit_length(), MAX_ENTRIES)
         entries = np.zeros(size * Entry.dtype.itemsize, np.uint8).view(Entry.dtype)  # costs only what is used
-        return cls(entries, Step.zeros(MAX_TILES), typical, guides_typical)
+        return cls(entries, Edge.zeros(MAX_TILES), typical, guides_typical)
 
 
 @inline
@@ -70,7 +70,7 @@ def node_key(table: Table, searcher: int) -> int:
 
 
 @inline
-def is_node(tree: Tree, key: int) -> bool:
+def is_node(tree: SearchTree, key: int) -> bool:
     """Count a visit to a position, and say whether it has had enough to be a node."""
     node = tree.entries[_find(tree.entries, key)]
     node.visits += 1
@@ -78,7 +78,7 @@ def is_node(tree: Tree, key: int) -> bool:
 
 
 @inline
-def select(tree: Tree, key: int, state: AgentState, step: Step) -> int:
+def select(tree: SearchTree, key: int, state: AgentState, step: Edge) -> int:
     """The action with the highest upper confidence bound, among those that `ask_guide` has just valued."""
     visits = total = 0.0
     for i in range(state.choices):
@@ -98,14 +98,14 @@ def select(tree: Tree, key: int, state: AgentState, step: Step) -> int:
 
 
 @inline
-def back_up(tree: Tree, step: Step, outcome: float) -> None:
+def back_up(tree: SearchTree, step: Edge, outcome: float) -> None:
     move = tree.entries[step.entry]
     move.visits += 1
     move.total += outcome - step.expected
 
 
 @kernel
-def ask_guide(tree: Tree, table: Table, state: AgentState, weights: np.ndarray) -> int:
+def ask_guide(tree: SearchTree, table: Table, state: AgentState, weights: np.ndarray) -> int:
     """Fill the state's `actions` and `values` with the guide's opinion, and return the place of the best.
 
     A network is slow, and play-outs meet the same position with the same hand often, so it is asked once.
@@ -130,7 +130,7 @@ def ask_guide(tree: Tree, table: Table, state: AgentState, weights: np.ndarray) 
 
 
 @inline
-def _value_moves(tree: Tree, table: Table, state: AgentState, weights: np.ndarray) -> int:
+def _value_moves(tree: SearchTree, table: Table, state: AgentState, weights: np.ndarray) -> int:
     """A network's scores compare moves better than its values do, so only its best move's value is used."""
     score_moves(table, state, weights)
     best = 0
@@ -150,12 +150,12 @@ def _is_network(state: AgentState) -> bool:
 
 
 @inline
-def _has_values(tree: Tree, state: AgentState) -> bool:
+def _has_values(tree: SearchTree, state: AgentState) -> bool:
     return state.kind == PER_MOVE and tree.guides_typical > 0
 
 
 @kernel
-def _move_of(tree: Tree, table: Table, state: AgentState, weights: np.ndarray) -> int:
+def _move_of(tree: SearchTree, table: Table, state: AgentState, weights: np.ndarray) -> int:
     """The action of an agent that plays as it is, with no help from the tree."""
     if not _is_network(state):
         return choose(table, state, weights)
@@ -200,7 +200,7 @@ def play_out(
     deals: GuessedDeals,
     agents: CompiledAgents,
     models: np.ndarray,
-    tree: Tree,
+    tree: SearchTree,
     actions: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -222,7 +222,7 @@ def play_out(
 
 @inline
 def _follow_tree(
-    tree: Tree, table: Table, searcher: int, agents: CompiledAgents, model: OpponentModel
+    tree: SearchTree, table: Table, searcher: int, agents: CompiledAgents, model: OpponentModel
 ) -> int:
     """Play until the position isn't a node. Returns how many steps that put on the tree's path."""
     steps, weights = 0, agents.weights
@@ -244,7 +244,7 @@ def _follow_tree(
 
 @inline
 def _follow_guide(
-    tree: Tree, table: Table, now: Table, agents: CompiledAgents, model: OpponentModel
+    tree: SearchTree, table: Table, now: Table, agents: CompiledAgents, model: OpponentModel
 ) -> float:
     """The searcher's gain when the guide plays on for its side, and the model's agent for its rivals.
 

@@ -10,7 +10,7 @@ from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.engine.match import as_action
 from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
-from dominoes_rl.envs.single_seat.games import OpponentSpec, SeatedGames
+from dominoes_rl.envs.single_seat.seated import OpponentSpec, SeatedGames
 
 Info = dict[str, Any]
 

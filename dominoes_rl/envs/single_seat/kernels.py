@@ -26,7 +26,7 @@ from dominoes_rl.envs.games import (
 JUST_DEALT = -3  # in `waits_for`: nobody has been asked yet
 
 
-class Learner(Struct):
+class LearnerState(Struct):
     """The learner's part in one game.
 
     An episode may end before the learner has had any choice. Dropping it would bias returns, so the learner
@@ -93,7 +93,7 @@ def reseat_games(games: GameArrays, learners: np.ndarray, seating: Seating) -> N
 
 
 @inline
-def _fill_seats(table: Table, episode: Episode, learner: Learner, seating: Seating) -> None:
+def _fill_seats(table: Table, episode: Episode, learner: LearnerState, seating: Seating) -> None:
     learner.rng = stream(table.seed, SEATING, 0)
     any_seat = below(learner, table.players)
     learner.seat = any_seat if seating.seat == NOBODY else seating.seat

@@ -7,20 +7,20 @@ way. A field that the layout lacks, or has with another type, is stored beside i
 
 import numpy as np
 
-from dominoes_rl._support.checks import InputError
+from dominoes_rl import upgrades
 from dominoes_rl.engine.table import NOBODY
 from dominoes_rl.envs.games import LEARNER, GameArrays
 from dominoes_rl.envs.single_seat.kernels import LearnerArrays
 
 
-def _layout(fields: str, without: str = "") -> np.dtype:
+def _layout(fields: str) -> np.dtype:
     pairs = [field.split(":") for field in fields.split()]
-    return np.dtype([(name, kind) for name, kind in pairs if name not in without.split()], align=True)
+    return np.dtype([(name, kind) for name, kind in pairs], align=True)
 
 
 _EPISODE = _layout("rng:i8 phase:i8 learner:i8 opponents:4i8 pay:4f8 pay_when_held:f8 stepped:?")
 _LEARNER_TO_MOVE, _OVER_WITHOUT_A_STEP, _OVER = 1, 3, 4  # a stored episode's `phase`
-_TABLE_FIELDS = """
+_TABLE = _layout("""
     hands:4i8 seed:i8 rng:i8 stock:55i1
     players:i1 numbers:i1 tiles:i1 tiles_each:i1 reserve:i1 draw_limit:i1 winner_leads:? lead_rotates:?
     total_scoring:? opponents_scoring:? all_dots_count:? teams:? target:i2 capicua:i2
@@ -30,13 +30,8 @@ _TABLE_FIELDS = """
     line:i8 laid:4i8 exposed:4i8 opening:i1 opener:i1 opening_forced:? draws:4i1 draws_this_turn:4i1
     passes:4i1 last_matched:4i1 last_opened:4i1 last_stuck:4i1 could_outrank:4i1 could_hold:(4,10)i1
     drew_at:(4,10)i1 passed_at:(4,10)i1 matched:(4,10)i1 opened:(4,10)i1 left_open:(4,10)i1
-"""
-_HOUSE_FIELDS = "draw_limit lead_rotates opponents_scoring all_dots_count capicua next_leader draws_this_turn"
+""")
 _WRITTEN = "d01f332a80d3d97a442c5a54dc15a864f57f07020e3971989cc901a5a6329f90"
-_TABLES = {
-    "a93cdf796918bca4f113c615eeac19214a566779ca35a8589d3798531014c1bf": _layout(_TABLE_FIELDS, _HOUSE_FIELDS),
-    _WRITTEN: _layout(_TABLE_FIELDS),
-}
 
 
 def snapshot_games(games: GameArrays, own: LearnerArrays) -> dict[str, np.ndarray]:
@@ -72,7 +67,7 @@ def as_bytes(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if not array.dtype.names:
             snapshot[name] = array.view(np.uint8).copy()
             continue
-        layout = _EPISODE if name == "episodes" else _TABLES[_WRITTEN]
+        layout = _EPISODE if name == "episodes" else _TABLE
         stored = np.zeros(len(array), layout)
         for field in array.dtype.names:
             if field in (layout.names or ()) and layout[field] == array.dtype[field]:
@@ -85,9 +80,8 @@ def as_bytes(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def from_bytes(arrays: dict[str, np.ndarray], snapshot: dict[str, np.ndarray]) -> None:
     """Fill in blank arrays. A field that wasn't stored stays blank, and one that they lack is an error."""
-    table = _TABLES.get(snapshot["layout"].tobytes().hex())
-    if table is None:
-        raise InputError("the saved games have a layout that this release doesn't know; upgrade dominoes-rl")
+    layout = snapshot["layout"].tobytes().hex()
+    table = _TABLE if layout == _WRITTEN else upgrades.table_layout(layout, _TABLE)
     for name, array in arrays.items():
         if not array.dtype.names:
             array.view(np.uint8)[...] = snapshot[name]

@@ -12,7 +12,7 @@ from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
 from dominoes_rl.envs.batch import checked_actions
 from dominoes_rl.envs.options import RENDER_FPS, RENDER_MODES, checked_render_mode, draw_view, from_keywords
-from dominoes_rl.envs.single_seat.games import OpponentSpec, SeatedGames
+from dominoes_rl.envs.single_seat.seated import OpponentSpec, SeatedGames
 
 Info = dict[str, Any]
 MODES = {mode.value.lower(): mode for mode in AutoresetMode}

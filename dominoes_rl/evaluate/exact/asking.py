@@ -11,7 +11,7 @@ from dominoes_rl.agents.compiled.positions import Positions, ids_were_read
 from dominoes_rl.agents.load import AgentSpec, class_name, unwrapped
 from dominoes_rl.agents.seats import Seats
 from dominoes_rl.engine import Rules
-from dominoes_rl.evaluate.exact.tree import Tree, games_at, ranges
+from dominoes_rl.evaluate.exact.tree import GameTree, games_at, ranges
 
 BATCH = 2048  # decisions
 SAMPLES = 16  # answers asked of an agent that plays at random, and doesn't give its probabilities
@@ -25,7 +25,7 @@ class Play(NamedTuple):
     exact: bool  # False if its probabilities were estimated from samples
 
 
-def play_of(spec: AgentSpec, tree: Tree, rules: Rules) -> Play:
+def play_of(spec: AgentSpec, tree: GameTree, rules: Rules) -> Play:
     """Earlier decisions are asked first, so that those which the agent never comes to can be left out."""
     asker = _Asker(Seats(spec, rules), tree, rules)
     # Compiled agents count the seats from their own, so they play alike whichever opens.
@@ -60,7 +60,7 @@ def _how_it_gives_probabilities(agent: object) -> str | None:
 class _Asker:
     """Asks one agent about states, by the best way that it has, and learns what kind of agent it is."""
 
-    def __init__(self, seats: Seats, tree: Tree, rules: Rules) -> None:
+    def __init__(self, seats: Seats, tree: GameTree, rules: Rules) -> None:
         self.seats = seats
         self.gives = _how_it_gives_probabilities(unwrapped(seats.agent))
         self.is_random = False

@@ -14,7 +14,7 @@ from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.evaluate.exact.asking import SAMPLES, Play, play_of
 from dominoes_rl.evaluate.exact.sweeps import add_regrets, back_up_best, match_regrets, values_against
-from dominoes_rl.evaluate.exact.tree import Tree, build_tree, hash_views, ranges
+from dominoes_rl.evaluate.exact.tree import GameTree, build_tree, hash_views, ranges
 
 # A tree can take a gigabyte, so games with the same rules share one, as a script and its training runs may.
 _in_use: "weakref.WeakValueDictionary[Rules, SmallGame]" = weakref.WeakValueDictionary()
@@ -61,7 +61,7 @@ class SmallGame:
     def __init__(self, rules: Rules) -> None:
         self.rules = checked_rules(rules)
         twin = _in_use.get(self.rules)
-        self._tree: Tree = twin._tree if twin else build_tree(self.rules)  # noqa: SLF001
+        self._tree: GameTree = twin._tree if twin else build_tree(self.rules)  # noqa: SLF001
         _in_use.setdefault(self.rules, self)
 
     def points_per_hand(self, agent: AgentSpec, opponent: AgentSpec) -> Points:
@@ -127,7 +127,7 @@ class LookupAgent:
     Those hold all the evidence about the hidden tiles, so the states that share them can share their moves.
     """
 
-    def __init__(self, rules: Rules, tree: Tree, odds: np.ndarray) -> None:
+    def __init__(self, rules: Rules, tree: GameTree, odds: np.ndarray) -> None:
         """`odds` has a weight for each sequence, in a row for each opener or in one row for both."""
         self._rules = rules
         states = tree.states

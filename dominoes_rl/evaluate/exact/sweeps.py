@@ -7,10 +7,10 @@ strategy   the probability of its last move
 import numpy as np
 
 from dominoes_rl._support.compiler.jit import kernel
-from dominoes_rl.evaluate.exact.tree import Ending, State, Tree
+from dominoes_rl.evaluate.exact.tree import Ending, GameTree, State
 
 
-def values_against(tree: Tree, reach: np.ndarray) -> np.ndarray:
+def values_against(tree: GameTree, reach: np.ndarray) -> np.ndarray:
     """What each sequence earns in the endings where it is its seat's last, if the other has this reach."""
     values = np.zeros(reach.shape)
     for row_of_reach, row_of_values in zip(np.atleast_2d(reach), np.atleast_2d(values), strict=True):

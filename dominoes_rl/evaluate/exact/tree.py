@@ -50,7 +50,7 @@ class Ending(Struct):
     payoff: float = field("f8")  # seat 0's net points, times the chance of the deal and the draws
 
 
-class Tree(NamedTuple):
+class GameTree(NamedTuple):
     states: np.ndarray  # parents first
     stocks: np.ndarray  # (states, tiles): one deal in which each state arises
     actions: np.ndarray  # (states, turns): its history
@@ -91,12 +91,12 @@ class _Walk(NamedTuple):
     sizes: np.ndarray  # how much of the tree is filled
 
 
-def build_tree(rules: Rules) -> Tree:
+def build_tree(rules: Rules) -> GameTree:
     if rules.players != 2:
         raise InputError(f"only two-player games can be solved exactly, not {rules}")
     stocks = _every_deal(rules)
     turns = most_turns(rules)
-    tree = Tree(  # memory that is never written costs nothing
+    tree = GameTree(  # memory that is never written costs nothing
         np.empty(MAX_STATES // 2, State.dtype),
         np.empty((MAX_STATES // 2, rules.num_tiles), np.int8),
         np.empty((MAX_STATES // 2, turns), np.int8),
@@ -147,7 +147,7 @@ def _too_large(rules: Rules) -> InputError:
 
 
 @kernel
-def _walk_deals(tree: Tree, walk: _Walk, stocks: np.ndarray, chance: float, most_endings: int) -> bool:
+def _walk_deals(tree: GameTree, walk: _Walk, stocks: np.ndarray, chance: float, most_endings: int) -> bool:
     """Add these deals to the tree. Returns whether they fit."""
     sizes: _Sizes = walk.sizes[0]
     for row in range(len(stocks)):
@@ -176,7 +176,7 @@ def _start(walk: _Walk, stock: np.ndarray, chance: float) -> int:
 
 
 @kernel
-def _visit(tree: Tree, walk: _Walk, top: int) -> int:
+def _visit(tree: GameTree, walk: _Walk, top: int) -> int:
     """Replace the position on top of the stack with those that follow it. Returns how many there are."""
     table: Table = walk.tables[top]
     path: _Path = walk.paths[top]
@@ -194,7 +194,7 @@ def _visit(tree: Tree, walk: _Walk, top: int) -> int:
 
 
 @inline
-def _add_ending(tree: Tree, sizes: _Sizes, table: Table, path: _Path) -> None:
+def _add_ending(tree: GameTree, sizes: _Sizes, table: Table, path: _Path) -> None:
     ending: Ending = tree.endings[sizes.endings]
     sizes.endings += 1
     ending.payoff = path.chance * (table.points if table.hand_winner == 0 else -table.points)
@@ -203,7 +203,7 @@ def _add_ending(tree: Tree, sizes: _Sizes, table: Table, path: _Path) -> None:
 
 
 @inline
-def _branch_on_moves(tree: Tree, walk: _Walk, top: int) -> int:
+def _branch_on_moves(tree: GameTree, walk: _Walk, top: int) -> int:
     actions = scratch_words(MAX_CHOICES)
     choices = legal_actions(walk.tables[top], actions)
     state: State = tree.states[_find_state(tree, walk, top, choices)]
@@ -246,7 +246,7 @@ def _play(table: Table, path: _Path, action: int) -> None:
 
 
 @inline
-def _find_state(tree: Tree, walk: _Walk, top: int, choices: int) -> int:
+def _find_state(tree: GameTree, walk: _Walk, top: int, choices: int) -> int:
     """The index of the state on top of the stack, which is added to the tree if it is new."""
     path: _Path = walk.paths[top]
     key = _hash(path.history, path.tiles_seen[walk.tables[top].seat])
@@ -261,7 +261,7 @@ def _find_state(tree: Tree, walk: _Walk, top: int, choices: int) -> int:
 
 
 @kernel
-def _add_state(tree: Tree, walk: _Walk, top: int, key: int, choices: int) -> int:
+def _add_state(tree: GameTree, walk: _Walk, top: int, key: int, choices: int) -> int:
     table: Table = walk.tables[top]
     path: _Path = walk.paths[top]
     sizes: _Sizes = walk.sizes[0]
@@ -306,7 +306,7 @@ def _deal(table: Table, stock: np.ndarray, first_seat: int) -> None:
 # Between states and games.
 
 
-def games_at(tree: Tree, rules: Rules, states: np.ndarray, opener: int, turns: np.ndarray) -> GameBatch:
+def games_at(tree: GameTree, rules: Rules, states: np.ndarray, opener: int, turns: np.ndarray) -> GameBatch:
     """A game that leads to each of these states, hidden tiles included, played for so many turns."""
     games = GameBatch.blank(rules, len(states))
     _replay(tree, states, opener, turns.astype(np.int64), games)
@@ -314,7 +314,7 @@ def games_at(tree: Tree, rules: Rules, states: np.ndarray, opener: int, turns: n
 
 
 @kernel
-def _replay(tree: Tree, states: np.ndarray, opener: int, turns: np.ndarray, games: GameBatch) -> None:
+def _replay(tree: GameTree, states: np.ndarray, opener: int, turns: np.ndarray, games: GameBatch) -> None:
     for row in range(len(states)):
         table: Table = games.tables[row]
         _deal(table, tree.stocks[states[row]], opener)

@@ -5,8 +5,6 @@ import itertools
 import json
 import os
 import secrets
-import time
-import traceback
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,42 +13,21 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief
-from dominoes_rl._support.processes import SHARED_SIZE
 from dominoes_rl.agents.compiled.agent import is_compiled
 from dominoes_rl.agents.load import AgentSpec, class_name, load_agent
 from dominoes_rl.agents.names import AgentName
 from dominoes_rl.agents.networks.policy import UNNAMED
-from dominoes_rl.agents.program import ProgramError
-from dominoes_rl.agents.protocol import (
-    Agent,
-    AgentError,
-    FaultKind,
-    IllegalAnswerError,
-    acts_in_batches,
-    agent_error,
-    is_ours,
-    position_in_words,
-)
+from dominoes_rl.agents.protocol import Agent, PackageAgent, acts_in_batches, is_ours
 from dominoes_rl.agents.seats import Seats, load_for
 from dominoes_rl.engine import Game, Rules, View
-from dominoes_rl.engine.batch import GameBatch, most_turns
 from dominoes_rl.engine.chance import SEED_LIMIT
-from dominoes_rl.engine.table import Table
 from dominoes_rl.evaluate.luck import LuckEstimator
 
 Agents = Iterable[AgentSpec] | Mapping[str, AgentSpec]
 
 TIME_LIMIT = 60.0  # seconds an action
-MAX_QUOTE = 300
 
 LOADING_LIMIT = 120.0  # seconds, unless the limit for an action is longer
-
-
-class Remote:
-    """An agent that stands for code in another process, and itself holds that code to the time limit."""
-
-    runs_users_code = True
-    sha256: str  # of that code and its data
 
 
 @dataclass(frozen=True)
@@ -67,11 +44,13 @@ class Entrant:
         job = job or secrets.token_hex()
         if not isinstance(spec, str | os.PathLike):
             agent = load_for(job, spec)
-            return cls(name or _name_of(agent), agent, None, spec if isinstance(spec, type) else None, job)
+            kind = spec if isinstance(spec, type) else None
+            return cls(name or _name_of(agent), agent, kind=kind, job=job)
         text = os.fspath(spec).strip()
         parts = AgentName.of(text)
-        text = text.lower() if parts.kind == "built-in" and not parts.guide else text
         parts.literals()  # a mistake in the arguments is caught here, and not in a worker
+        if parts.kind == "built-in" and not parts.guide:
+            text = text.lower()
         return cls(name or text, text if parts.is_users_code else load_agent(spec), text, job=job)
 
     @property
@@ -88,6 +67,10 @@ class Entrant:
     @property
     def is_users_object(self) -> bool:
         return not self.is_ours and not isinstance(self.agent, str)
+
+    @property
+    def keeps_time_itself(self) -> bool:
+        return isinstance(self.agent, PackageAgent) and self.agent.keeps_time_itself
 
     def seats(self) -> Seats:
         """This runs the code of a user who named it."""
@@ -150,61 +133,6 @@ def seated(seating: np.ndarray, start: int, stop: int) -> np.ndarray:
     return rows[np.arange(start, stop) % len(rows)]
 
 
-def sides(rules: Rules) -> int:
-    return 2 if rules.teams else rules.players
-
-
-def what_it_raised(error: BaseException) -> str:
-    if isinstance(error, ProgramError | IllegalAnswerError):
-        return error.fault
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    text = "".join(traceback.format_exception_only(error)).strip()[:MAX_QUOTE]
-    return f"raised {text} (at {frame.filename}, line {frame.lineno})"
-
-
-class PendingDecision:
-    """The decision that an agent was asked for, in memory that the parent of a worker can read too."""
-
-    _HEAD = 24  # bytes: since when (0 between questions), the agent and the game
-    LOADING = -1  # in place of a game
-
-    def __init__(self, memory: Any = None) -> None:
-        self._memory = bytearray(SHARED_SIZE) if memory is None else memory
-        self._since: Any = memoryview(self._memory)[:8].cast("d")
-        self._about = memoryview(self._memory)[8 : self._HEAD].cast("q")
-
-    def game(self, rules: Rules) -> GameBatch:
-        """The part of the memory that holds the game in question, as a batch of one."""
-        tables = np.frombuffer(self._memory, Table.dtype, 1, self._HEAD)
-        history = np.frombuffer(self._memory, np.int8, 2 * most_turns(rules), self._HEAD + tables.nbytes)
-        return GameBatch(tables, history.reshape(1, -1, 2))
-
-    def show(self, rules: Rules, batch: GameBatch, game: int) -> None:
-        """Copy a game that is played elsewhere to that memory."""
-        for shown, real in zip(self.game(rules), batch, strict=True):
-            shown[0] = real[game]
-
-    def ask(self, agent: int, number: int) -> float:
-        """Note a question about game `number`, which stands as `game` has it. Returns the time."""
-        self._about[0] = agent
-        self._about[1] = number
-        now = self._since[0] = time.perf_counter()  # which all processes share
-        return now
-
-    def answered(self) -> None:
-        self._since[0] = 0.0
-
-    def question(self) -> tuple[float, int, int] | None:
-        """The seconds that it has been open, the agent and the game."""
-        since = self._since[0]
-        agent, number = self._about
-        return (time.perf_counter() - since, agent, number) if since else None
-
-    def table_and_view(self, rules: Rules) -> tuple[np.void, View]:
-        copy = PendingDecision(bytearray(self._memory)).game(rules)
-        return copy.tables[0], copy.view(rules, 0)
-
-
 @dataclass(frozen=True)
 class Job:
     """All that decides how an evaluation's games go. A game is a match, or else a single hand."""
@@ -257,44 +185,6 @@ class Job:
     def seats_held(self, entrant: int) -> int:
         return 1 if self.questions else self.seating[0, 0].tolist().count(entrant)
 
-    def overdue(self, pending: PendingDecision) -> AgentError | None:
-        if question := pending.question():
-            seconds, agent, number = question
-            loading = number == PendingDecision.LOADING
-            limit = max(self.time_limit, LOADING_LIMIT) if loading else self.time_limit
-            if seconds > limit and not isinstance(self.entrants[agent].agent, Remote):
-                allowed = f"{limit:g} second{'s' * (limit != 1)}"
-                return self.blame(pending, "timeout", f"took longer than the time limit of {allowed}")
-        return None
-
-    def blame_for(self, pending: PendingDecision, error: BaseException) -> AgentError | None:
-        """The same as `blame`, for what was raised when an agent was asked."""
-        if isinstance(error, ProgramError | IllegalAnswerError):
-            return self.blame(pending, error.kind, error.fault)
-        return self.blame(
-            pending, "exit" if isinstance(error, SystemExit) else "error", what_it_raised(error)
-        )
-
-    def blame(self, pending: PendingDecision, kind: FaultKind, fault: str) -> AgentError | None:
-        """The error for the agent that has a question open, if one has."""
-        if not (question := pending.question()):
-            return None
-        _, agent, number = question
-        reason, seed = f"{self.entrants[agent].name} {fault}", None
-        if number == PendingDecision.LOADING:
-            return agent_error(kind, f"{reason} while it loaded.", agent)
-        if self.questions:
-            view, place = self.questions[number], f"position {number + 1} of the quiz, with seed {self.seed}"
-        else:
-            table, view = pending.table_and_view(self.rules)
-            seed = int(table["seed"])
-            place = (
-                f"game {number + 1} of seed {self.seed}, which is hand {table['hands_played'] + 1} of "
-                f"Game(rules, seed={seed}); the same call repeats it"
-            )
-        where = f"It happened in {place}.\n{position_in_words(view)}"
-        return agent_error(kind, f"{reason}.", agent, where, seed=seed, view=view)
-
 
 @dataclass
 class Played:
@@ -307,8 +197,8 @@ class Played:
     records: list[str] = field(default_factory=list)
     actions: list[int] = field(default_factory=list)  # the answers to a job's questions
     in_batches: bool = False  # whether the job's games are played side by side, for `act_batch`
-    concurrency: int = 1  # above 1, they are side by side so that this many calls can be in flight
-    keeps_a_log: bool = False  # whether calls that are in flight are worth waiting for
+    concurrency: int = 1  # above 1, they are side by side so that this many views can be prefetched
+    waiting_notice: str = ""  # why a worker should be left to end by itself, if it should
     # Each time that an agent reported counts: the game, the agent, and what it added to each count.
     counts: list[tuple[int, int, dict[str, int]]] = field(default_factory=list)
 

@@ -1,6 +1,7 @@
 """Spreading a job's games over threads or worker processes, and handing them back in order."""
 
 import functools
+import math
 import os
 import pickle
 import threading
@@ -11,18 +12,19 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Self
 
-from dominoes_rl._support.calls import WAITING
+from dominoes_rl._support.alarm import Interruption, alarm
 from dominoes_rl._support.checks import InputError, whole_number
-from dominoes_rl._support.processes import Interruption, Worker, WorkerEndedError, alarm
 from dominoes_rl._support.shell import notice
-from dominoes_rl.evaluate.running.job import Job, PendingDecision, Played
+from dominoes_rl._support.workers import Worker, WorkerEndedError
+from dominoes_rl.evaluate.running.job import Job, Played
 from dominoes_rl.evaluate.running.referee import Referee
+from dominoes_rl.evaluate.running.watching import PendingDecision
 
 MAX_WORKERS = 256
 MAX_CHUNK = 8192  # deals handed out at once, which bounds the memory in use
 MAX_GROWTH = 16  # from one chunk to the next, since a few games say little of the others' pace
 DEALS = 512  # in a chunk for `act_batch`. It is fixed, so that results don't depend on the workers.
-DEALS_A_CALL = 16  # in a chunk, for each call in flight, so that few are idle while its last games end
+DEALS_A_PREFETCH = 16  # in a chunk, times an agent's concurrency, so that little is idle as its games end
 
 Play = Callable[[int, int], Played]
 
@@ -47,7 +49,7 @@ def unpack(packed: bytes) -> Any:
         raise CannotCopyError(f"an agent can't be rebuilt in another process ({error})") from error
 
 
-class _Server:
+class _RefereeServer:
     """A worker's side. It is sent each job once, and then only the numbers of the games to play."""
 
     def __init__(self, new_referee: type[Referee], memory: Any) -> None:
@@ -113,7 +115,7 @@ class WorkerPool:
 
         def play(start: int, stop: int) -> Played:
             try:
-                with alarm(lambda: job.overdue(referee.pending)):
+                with alarm(lambda: referee.pending.overdue(job)):
                     return referee.play(start, stop)
             except Interruption as late:
                 raise late.args[0] from None
@@ -130,10 +132,8 @@ class WorkerPool:
             try:
                 # Only a loaded agent can tell whether it acts in batches, so the workers first play no games.
                 if not job.is_compiled:
-                    waiting.extend(
-                        threads.submit(play, 0, 0)
-                        for _ in range(min(self.workers, -(-games // job.rotations)))
-                    )
+                    needed = min(self.workers, math.ceil(games / job.rotations))
+                    waiting.extend(threads.submit(play, 0, 0) for _ in range(needed))
                 loaded = waiting[0].result() if waiting else None
                 chunks = _Chunks(job, range(first, games), self.workers, self.chunk_seconds, loaded)
                 while True:
@@ -147,34 +147,38 @@ class WorkerPool:
                         yield played
             finally:
                 threads.shutdown(wait=False, cancel_futures=True)
-                try:
-                    if loaded and loaded.keeps_a_log:
-                        self._finish_calls([future for future in waiting if not future.done()])
-                finally:
-                    while not all(future.done() for future in waiting):
-                        self.abandon_chunks()
-                        time.sleep(0.01)
+                self._end_chunks(waiting, loaded.waiting_notice if loaded else "")
 
-    def _finish_calls(self, in_play: list[Future[Played]]) -> None:
-        """Let the calls that the workers have in flight reach their log. The time limit still holds."""
-        if in_play and self._busy:
-            notice(WAITING)
-        while self._busy and wait(in_play, 0.01).not_done:
-            with self._lock:
-                for worker in self._busy:
-                    worker.dismiss()
+    def _end_chunks(self, chunks: Sequence[Future[Played]], waiting_notice: str) -> None:
+        """With a notice, the workers first finish what would be lost. The time limit still holds."""
+        in_play = [chunk for chunk in chunks if not chunk.done()]
+        try:
+            if waiting_notice and in_play and self._busy:
+                notice(waiting_notice)
+                while self._busy and wait(in_play, 0.01).not_done:
+                    with self._lock:
+                        for worker in self._busy:
+                            worker.dismiss()
+        finally:
+            while not all(chunk.done() for chunk in in_play):
+                self.abandon_chunks()
+                time.sleep(0.01)
 
     def in_worker(self, job: Job, packed: bytes, start: int, stop: int) -> Played:
         with self._lock:
-            server = functools.partial(_Server, self.new_referee)
-            worker, loaded = self._idle.pop() if self._idle else (Worker(server, self.folders), b"")
+            if self._idle:
+                worker, loaded = self._idle.pop()
+            else:
+                worker = Worker(functools.partial(_RefereeServer, self.new_referee), self.folders)
+                loaded = b""
             self._busy.add(worker)
         try:
-            request = None if packed is loaded else packed, start, stop
-            return worker.ask(request, lambda: job.overdue(_pending_in(worker)))
+            new_job = None if packed is loaded else packed
+            return worker.ask((new_job, start, stop), lambda: _pending_in(worker).overdue(job))
         except InputError as error:
-            ended = isinstance(error, WorkerEndedError) and f"ended its process ({error.how})"
-            blame = ended and job.blame(_pending_in(worker), "exit", ended)
+            blame = None
+            if isinstance(error, WorkerEndedError):
+                blame = _pending_in(worker).blame(job, "exit", f"ended its process ({error.how})")
             worker.stop()  # an agent that has failed may have left anything behind
             raise blame or error from None
         finally:
@@ -203,7 +207,7 @@ class _Chunks:
     def __init__(self, job: Job, games: range, workers: int, seconds: float, loaded: Played | None) -> None:
         self._fixed = DEALS if loaded and loaded.in_batches else 0
         if loaded and loaded.concurrency > 1:
-            self._fixed = self._fixed or DEALS_A_CALL * loaded.concurrency
+            self._fixed = self._fixed or DEALS_A_PREFETCH * loaded.concurrency
         self._rotations = job.rotations
         self._workers = workers
         self._seconds = seconds

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from dominoes_rl._support.checks import InputError, UnknownKeyError, brief, readable_version
-from dominoes_rl._support.config import Section, Seed
+from dominoes_rl._support.config import Integer, Number, Section, Seed
 from dominoes_rl.engine.rules import preset, rules_from
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES
 from dominoes_rl.evaluate.running.job import TIME_LIMIT
@@ -15,11 +15,11 @@ FORMAT_VERSION = 1
 
 
 class TournamentConfig(Section):
-    format_version: int = Field(FORMAT_VERSION, ge=1)
+    format_version: Integer = Field(FORMAT_VERSION, ge=1)
     agents: Any = Field(default_factory=list)  # a list, or a table that names them
-    matches: int = Field(DEFAULT_MATCHES, ge=1, le=MAX_MATCHES)
+    matches: Integer = Field(DEFAULT_MATCHES, ge=1, le=MAX_MATCHES)
     seed: Seed = 0
-    time_limit: float = Field(TIME_LIMIT, gt=0)
+    time_limit: Number = Field(TIME_LIMIT, gt=0)
     rules: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("format_version")

@@ -11,7 +11,7 @@ import numpy as np
 from dominoes_rl import __version__
 from dominoes_rl._support.checks import readable_version
 from dominoes_rl._support.files import MEGABYTE, read_bytes, write_atomically
-from dominoes_rl.engine.rules import Rules, as_stored
+from dominoes_rl.engine.rules import Rules
 from dominoes_rl.evaluate.matches import Progress, play_job
 from dominoes_rl.evaluate.running.job import Job, Played, seated, seatings
 from dominoes_rl.evaluate.running.pool import WorkerPool
@@ -67,7 +67,7 @@ def games_by_block(rules: Rules, matches: int) -> np.ndarray:
 
 def file_name(job: Job, matches: int, hashes: list[str | None]) -> str:
     """Named after all that decides the games, so a changed agent or rule can't meet an old result."""
-    return digest([__version__, as_stored(job.rules), job.series_seed, matches, hashes])[:32] + ".json"
+    return digest([__version__, asdict(job.rules), job.series_seed, matches, hashes])[:32] + ".json"
 
 
 # Finished work in a JSON file with a checksum, so that a damaged file is noticed and its work done again.

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,14 +11,15 @@ import numpy as np
 
 from dominoes_rl._support.checks import InputError, brief, whole_number
 from dominoes_rl._support.output import OutputFolder, claim_folder, folder_for, say_reused
-from dominoes_rl.agents.protocol import AgentError
+from dominoes_rl.agents.errors import AgentError
+from dominoes_rl.agents.names import POLICY_FILE, AgentName
 from dominoes_rl.engine import Rules
 from dominoes_rl.engine.chance import checked_seed
-from dominoes_rl.engine.rules import checked_rules
+from dominoes_rl.engine.rules import checked_rules, sides
 from dominoes_rl.evaluate.matches import DEFAULT_MATCHES, Progress, checked_time_limit, open_pool
-from dominoes_rl.evaluate.running.job import TIME_LIMIT, Agents, Entrant, Job, entrants_of, sides
+from dominoes_rl.evaluate.provenance import fingerprint, weights_files
+from dominoes_rl.evaluate.running.job import TIME_LIMIT, Agents, Entrant, Job, entrants_of
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.running.sources import fingerprint, versions, weights_files
 from dominoes_rl.evaluate.scores import Score
 from dominoes_rl.evaluate.statistics import ratings
 from dominoes_rl.evaluate.tournaments.pairings import Pairing, file_name, games_by_block
@@ -81,6 +83,13 @@ def tournament(
         )
 
 
+def is_an_agent(spec: str) -> bool:
+    """False for a folder that no training wrote, and for a file that isn't named as weights are."""
+    path = Path(os.path.expanduser(spec))
+    is_a_run = any(any(path.glob(each)) for each in (POLICY_FILE, *TRAINING_FILES))
+    return AgentName.of(spec).kind != "policy" or is_a_run or path.suffix == ".safetensors"
+
+
 @contextlib.contextmanager
 def tournament_folder(out: str | Path | None, resume: bool) -> Iterator[OutputFolder | None]:
     if out is None and not resume:
@@ -111,10 +120,11 @@ def play_tournament(
     time_limit = checked_time_limit(time_limit)
     matches = whole_number("matches", matches, 1, MAX_MATCHES)
     by_name = _entrants_by_name(agents, rules)
-    hashes = {name: fingerprint(entrant, rules) for name, entrant in by_name.items()}
+    hashes = {name: fingerprint(entrant) for name, entrant in by_name.items()}
     files = weights_files(by_name.values(), rules)
     # With three or four sides, each of a pair takes a turn alone against a table of the other.
-    pairs = list((itertools.combinations if sides(rules) == 2 else itertools.permutations)(by_name, 2))
+    pair_up = itertools.combinations if sides(rules) == 2 else itertools.permutations
+    pairs = list(pair_up(by_name, 2))
     jobs = {
         (a, b): Job((by_name[a], by_name[b]), rules, seed, False, time_limit, series=(a, b)) for a, b in pairs
     }
@@ -146,7 +156,7 @@ def play_tournament(
 
     table = _cross_table(list(by_name), finished, both_ways=sides(rules) == 2)
     rated = _rate(hashes, finished, {name for name, _ in forfeits}, games_by_block(rules, matches), rules)
-    standings = Standings(rated, table, tuple(forfeits.values()), rules, seed, matches, versions(), files)
+    standings = Standings(rated, table, tuple(forfeits.values()), rules, seed, matches, weights_files=files)
     if folder:
         write_reports(standings, folder)
     return standings

@@ -1,25 +1,23 @@
 """What a tournament found: as text, as CSV and as one self-contained page."""
 
-import base64
 import io
 import json
 import math
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dominoes_rl._support.checks import printable
 from dominoes_rl._support.output import OutputFolder
 from dominoes_rl.engine import Rules
-from dominoes_rl.engine.rules import as_stored
+from dominoes_rl.engine.rules import sides
 from dominoes_rl.evaluate import formatting
-from dominoes_rl.evaluate.formatting import duration, made_with, signed, table
-from dominoes_rl.evaluate.running.job import sides
-from dominoes_rl.evaluate.scores import Score, fallback_notes
+from dominoes_rl.evaluate.formatting import duration, signed, table
+from dominoes_rl.evaluate.results import BaseResult, counts_in_words
+from dominoes_rl.evaluate.scores import Score
 from dominoes_rl.evaluate.statistics import Interval
-
-FORMAT_VERSION = 1
 
 MEASURES = ("match_win_rate", "hand_win_rate", "points_per_hand")
 REPORTS = ("tournament.json", "ratings.csv", "pairings.csv", "report.html")
@@ -55,7 +53,7 @@ class Forfeit:
 
 
 @dataclass(frozen=True)
-class Standings:
+class Standings(BaseResult):
     """What `tournament` found. Printing it gives the ratings, the cross-table and any forfeits.
 
     Attributes:
@@ -66,8 +64,6 @@ class Standings:
         rules: Which game was played.
         seed: The seed of the deals.
         matches: How many matches each pairing played.
-        versions: The versions of dominoes-rl, Python, NumPy and Numba that played the games.
-        weights_files: The SHA-256 of each weights file that played, by the file's name.
     """
 
     agents: tuple[Rating, ...]
@@ -76,14 +72,8 @@ class Standings:
     rules: Rules
     seed: int
     matches: int
-    versions: dict[str, str]
-    weights_files: dict[str, str] = field(default_factory=dict, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `dominoes-rl tournament --json` prints."""
-        return {"format_version": FORMAT_VERSION, **as_stored(self)}
-
-    def __str__(self) -> str:
+    def _paragraphs(self) -> Iterator[str]:
         ratings = [
             [a.name, signed(a.rating, a.rating_ci, 0) or "forfeited", duration(a.seconds_per_decision)]
             for a in self.agents
@@ -93,25 +83,22 @@ class Standings:
             for place, a in enumerate(self.agents, 1)
         ]
         places = [str(place) for place in range(1, len(self.agents) + 1)]
-        parts = [
-            f"{self.rules}: {self.matches:,} matches a pairing, seed {self.seed}. 95% intervals in brackets.",
-            table(["Agent", "Rating", "A decision"], ratings),
-            f"{cross_title(self.rules)}:",
-            table(["", *places], cross),
-        ]
-        parts += fallback_notes_of(self)
+        played = f"{self.matches:,} matches a pairing"
+        yield f"{self.rules}: {played}, seed {self.seed}. 95% intervals in brackets."
+        yield table(["Agent", "Rating", "A decision"], ratings)
+        yield f"{cross_title(self.rules)}:"
+        yield table(["", *places], cross)
+        yield from _counts_in_words(self)
         for name in dict.fromkeys(each.name for each in self.forfeits):
             first, *others = (each for each in self.forfeits if each.name == name)
             opponents = ", ".join(each.opponent for each in others)
             also = f"\nIt also forfeited against {opponents}." if others else ""
-            parts.append(printable(f"Forfeit against {first.opponent}: {first.reason}{also}"))
-        return "\n\n".join([*parts, made_with(self.versions, self.weights_files)])
+            yield f"Forfeit against {first.opponent}: {first.reason}{also}"
 
 
-def fallback_notes_of(standings: Standings) -> list[str]:
-    return [
-        note for name, row in standings.cross_table.items() for note in fallback_notes(name, row.values())
-    ]
+def _counts_in_words(standings: Standings) -> Iterator[str]:
+    for name, row in standings.cross_table.items():
+        yield from counts_in_words(name, row.values())
 
 
 def cell(standings: Standings, row: str, column: str) -> str:
@@ -173,7 +160,7 @@ def html(standings: Standings) -> str:
         charts=charts,
         formatting=formatting,
         cell=cell,
-        fallback_notes=fallback_notes_of(standings),
+        counts=list(_counts_in_words(standings)),
         cross_title=cross_title(standings.rules),
         fair=1 / sides(standings.rules),
     )
@@ -225,4 +212,4 @@ def _label(agent: Rating) -> str:
 def _data_address(figure: Any) -> str:
     picture = io.BytesIO()
     figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+    return formatting.svg_address(picture.getvalue())

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from dominoes_rl.agents.seats import Seats
 from dominoes_rl.train.experience.decisions import Decisions
-from dominoes_rl.train.experience.games import TrainingGames
+from dominoes_rl.train.experience.rollouts import TrainingGames
 from dominoes_rl.train.runs.learner import Learner, Loss
 from dominoes_rl.train.runs.run import Run
 

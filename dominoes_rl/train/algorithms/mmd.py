@@ -12,7 +12,7 @@ It learns from the same experience as PPO, with the same critic. Shapes are as i
 
 from functools import partial
 
-from dominoes_rl.train.algorithms.ppo import Turn, advantages_of, collect, critic_and_auxiliary_losses
+from dominoes_rl.train.algorithms.ppo import Minibatch, advantages_of, collect, critic_and_auxiliary_losses
 from dominoes_rl.train.runs.learner import Learner, Loss, Networks
 from dominoes_rl.train.runs.run import Run
 from dominoes_rl.train.settings import MMD
@@ -29,7 +29,7 @@ def learn(run: Run) -> None:
                     learner.step(partial(mmd_loss, networks, settings, temperature), turns[index])
 
 
-def mmd_loss(networks: Networks, settings: MMD, temperature: float, turn: Turn) -> Loss:
+def mmd_loss(networks: Networks, settings: MMD, temperature: float, turn: Minibatch) -> Loss:
     decisions = turn.decisions
     outputs = networks.policy(decisions)
     log_probs = decisions.log_softmax(outputs.logits)  # (M,)

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from dominoes_rl.train.experience.decisions import Decisions
-from dominoes_rl.train.experience.games import Feedback, TrainingGames
+from dominoes_rl.train.experience.rollouts import Feedback, TrainingGames
 from dominoes_rl.train.models.built_in import PolicyOutputs
 from dominoes_rl.train.runs.learner import Learner, Loss, Networks
 from dominoes_rl.train.runs.run import Run
@@ -24,8 +24,8 @@ from dominoes_rl.train.settings import PPO, WithCritic
 
 
 @dataclass
-class Turn:
-    """One turn of all the games, as it was played. Each turn is one minibatch."""
+class Minibatch:
+    """One turn of all the games, as it was played."""
 
     decisions: Decisions
     probs: Tensor  # (M,) the policy's probability of each move
@@ -49,7 +49,7 @@ def learn(run: Run) -> None:
 
 def collect(
     networks: Networks, settings: WithCritic, games: TrainingGames, rng: np.random.Generator
-) -> list[Turn]:
+) -> list[Minibatch]:
     """Play some turns with the present policy."""
     turns = []
     for _ in range(settings.turns):
@@ -58,12 +58,14 @@ def collect(
         played = decisions.sample(probs, rng)  # (D,)
         q_values = networks.critic(decisions.features, decisions.hidden)  # (M,)
         values = decisions.sum(probs * q_values)  # (D,)
-        turns.append(Turn(decisions, probs, q_values, values, played, games.step(decisions, played, rng)))
+        turns.append(
+            Minibatch(decisions, probs, q_values, values, played, games.step(decisions, played, rng))
+        )
     add_returns(turns, settings.trace)
     return turns
 
 
-def add_returns(turns: list[Turn], trace: float) -> None:
+def add_returns(turns: list[Minibatch], trace: float) -> None:
     """Expected-SARSA(lambda) returns, where lambda is `trace`. There is no discount.
 
     A seat's last decision of a hand returns the hand's reward. Each earlier one returns
@@ -85,7 +87,7 @@ def add_returns(turns: list[Turn], trace: float) -> None:
         turn.returns = torch.as_tensor(returns, device=turn.values.device)
 
 
-def advantages_of(turn: Turn, outcome_weight: float) -> Tensor:
+def advantages_of(turn: Minibatch, outcome_weight: float) -> Tensor:
     """(M,) How much better each move is than its decision's average, weighted by its probability.
 
     Textbook PPO samples one move of a decision. This sums over them all, so each needs that weight.
@@ -96,7 +98,7 @@ def advantages_of(turn: Turn, outcome_weight: float) -> Tensor:
     return advantages
 
 
-def ppo_loss(networks: Networks, settings: PPO, entropy_weight: float, turn: Turn) -> Loss:
+def ppo_loss(networks: Networks, settings: PPO, entropy_weight: float, turn: Minibatch) -> Loss:
     """The loss of one minibatch, and its metrics."""
     decisions = turn.decisions
     outputs = networks.policy(decisions)
@@ -116,7 +118,7 @@ def ppo_loss(networks: Networks, settings: PPO, entropy_weight: float, turn: Tur
 
 
 def critic_and_auxiliary_losses(
-    networks: Networks, settings: WithCritic, outputs: PolicyOutputs, turn: Turn
+    networks: Networks, settings: WithCritic, outputs: PolicyOutputs, turn: Minibatch
 ) -> Loss:
     decisions, played = turn.decisions, turn.played
     q_played = networks.critic(decisions.features[played], decisions.hidden[played])  # (D,)
@@ -129,7 +131,7 @@ def critic_and_auxiliary_losses(
 
 
 @torch.no_grad()
-def diagnostics(turn: Turn, ratio: Tensor, clip: float) -> dict[str, Tensor]:
+def diagnostics(turn: Minibatch, ratio: Tensor, clip: float) -> dict[str, Tensor]:
     """The usual checks on an update. `ratio` (D,) is the new probability of each played move over the old."""
     mean = turn.decisions.mean
 

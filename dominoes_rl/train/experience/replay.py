@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from dominoes_rl.train.experience.decisions import Decisions
-from dominoes_rl.train.experience.games import Feedback, TrainingGames
+from dominoes_rl.train.experience.rollouts import Feedback, TrainingGames
 
 UNKNOWN, HAND_ENDED = -1, -2  # in place of the row of a seat's next decision
 

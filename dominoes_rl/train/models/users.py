@@ -22,12 +22,12 @@ from dominoes_rl.agents.networks.torch_model import (
     stored_instance,
 )
 from dominoes_rl.agents.networks.weights_file import holds_torch_model
+from dominoes_rl.agents.user_code.copies import code_of
 from dominoes_rl.engine import Rules
 from dominoes_rl.envs import BatchEnv
 from dominoes_rl.train.config import TrainConfig, checked_model_name
 from dominoes_rl.train.experience.decisions import Decisions
 from dominoes_rl.train.models.built_in import PolicyOutputs
-from dominoes_rl.train.models.source import code_of
 
 
 class UserModel:

@@ -15,7 +15,7 @@ import numpy as np
 import safetensors.numpy
 import tomli_w
 
-from dominoes_rl import __version__
+from dominoes_rl import __version__, upgrades
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_text, read_toml, write_atomically
 from dominoes_rl._support.output import OutputFolder
@@ -60,8 +60,12 @@ def write_config(output: OutputFolder, config: TrainConfig) -> None:
 def adopt_files(output: OutputFolder, names: Iterable[str]) -> None:
     """A folder may lack a journal. These files then count as its job's, and so does an unedited config."""
     config = output.path / RUN_CONFIG
-    is_untouched = config.exists() and read_text(config, MEGABYTE) == tomli_w.dumps(read_toml(config))
-    output.adopt([*names, *[RUN_CONFIG] * is_untouched])
+    is_untouched = config.exists() and _is_as_written(config)
+    output.adopt([*names, RUN_CONFIG] if is_untouched else names)
+
+
+def _is_as_written(config: Path) -> bool:
+    return read_text(config, MEGABYTE).splitlines() == tomli_w.dumps(read_toml(config)).splitlines()
 
 
 def _differences(stored: TrainConfig, given: TrainConfig) -> list[str]:
@@ -91,7 +95,9 @@ class RunFolder:
         if resume and self._holds_a_run():
             code = (self.path / MODEL_FOLDER).rglob("*")
             adopt_files(self.output, [*FILES, *(path.relative_to(self.path).as_posix() for path in code)])
-        work = [self.checkpoints.name, *[RUN_CONFIG] * self.output.owns(RUN_CONFIG)]
+        work = [self.checkpoints.name]
+        if self.output.owns(RUN_CONFIG):
+            work.append(RUN_CONFIG)
         self.output.admit(resume, work, FILES)
         if not self.config.exists() and not self.checkpoints.exists():
             return None
@@ -126,6 +132,7 @@ class RunFolder:
         write_files(code, self.output)
 
     def write_metrics(self, rows: list[Row]) -> None:
+        """A row needn't have every column."""
         text = io.StringIO()
         writer = csv.DictWriter(text, list({name: None for row in rows for name in row}), lineterminator="\n")
         writer.writeheader()
@@ -154,17 +161,17 @@ class RunFolder:
             return None
         try:
             arrays, header = read_tensors(files[0], CHECKPOINT_KEY, FORMAT_VERSION, MAX_CHECKPOINT_SIZE)
+            header = upgrades.checkpoint_header(header)
             return Checkpoint(
                 arrays,
                 int(header["updates"]),
                 int(header["steps"]),
                 float(header["seconds"]),
                 list(header["rows"]),
-                int(header.get("policy_steps", header["steps"])),
-                header.get("finished"),
+                int(header["policy_steps"]),
+                header["finished"],
             )
         except (KeyError, TypeError, ValueError) as error:
             cause = error if isinstance(error, InputError) else f"{files[0]} is damaged"
-            raise InputError(
-                f"{cause}{'; or remove it, to go on from the one before' * (len(files) > 1)}"
-            ) from error
+            fix = "; or remove it, to go on from the one before" if len(files) > 1 else ""
+            raise InputError(f"{cause}{fix}") from error

@@ -16,12 +16,12 @@ import torch
 from torch import Tensor, nn
 
 from dominoes_rl.train.config import TrainConfig, settings_of
-from dominoes_rl.train.experience.games import TrainingGames
+from dominoes_rl.train.experience.rollouts import TrainingGames
 from dominoes_rl.train.models.built_in import Critic, MovePolicy
 from dominoes_rl.train.models.users import UserModel, UserPolicy, copy_of
 from dominoes_rl.train.runs.devices import private_generators, seed_generators
+from dominoes_rl.train.runs.model_check import check_model
 from dominoes_rl.train.runs.run import Run
-from dominoes_rl.train.runs.try_out import try_out
 from dominoes_rl.train.settings import DQN, NFSP, WithCritic
 from dominoes_rl.train.soap import Soap
 
@@ -40,14 +40,15 @@ class Networks(nn.Module):
     best_response: MovePolicy | UserPolicy  # NFSP's Q-network
     target: MovePolicy | UserPolicy  # DQN and NFSP: an earlier copy of the Q-network
 
-    def __init__(self, config: TrainConfig, model: UserModel | None) -> None:
+    def __init__(self, config: TrainConfig, model: UserModel | None, is_resumed: bool = False) -> None:
         super().__init__()
         settings = settings_of(config)
 
         def new_policy() -> MovePolicy | UserPolicy:
             return UserPolicy(model, config) if model else MovePolicy(config)
 
-        with private_generators(cpu := torch.device("cpu")):
+        cpu = torch.device("cpu")
+        with private_generators(cpu):
             seed_generators(config.seed, cpu)
             self.policy = new_policy()
             if isinstance(settings, WithCritic):
@@ -55,8 +56,8 @@ class Networks(nn.Module):
             if isinstance(settings, NFSP):
                 self.best_response = new_policy()
             if model:
-                try_out(self.policy.get_submodule("module"), model, config)
-        if config.start_from:
+                check_model(self.policy.get_submodule("module"), model, config)
+        if config.start_from and not is_resumed:  # a checkpoint has the weights, whatever has become of that
             self.policy.start_from(config.start_from)
         if isinstance(settings, DQN):
             self.target = copy_of(getattr(self, "best_response", self.policy)).requires_grad_(False)
@@ -65,7 +66,7 @@ class Networks(nn.Module):
 class Learner:
     def __init__(self, run: Run) -> None:
         self._run, self._settings = run, settings_of(run.config)
-        self.networks = Networks(run.config, run.model).to(run.device)
+        self.networks = Networks(run.config, run.model, bool(run.checkpoint)).to(run.device)
         self._parameters = [each for each in self.networks.parameters() if each.requires_grad]
         # An optimizer's small steps are lost in 16 bits, so it moves float32 copies of such parameters.
         self._masters = {

@@ -20,8 +20,8 @@ from dominoes_rl.agents import Agent, load_agent
 from dominoes_rl.agents.protocol import check_rules, is_ours
 from dominoes_rl.agents.search.match_odds import typical_points
 from dominoes_rl.engine.chance import AGENTS, stream
+from dominoes_rl.engine.rules import sides
 from dominoes_rl.evaluate import Score, SmallGame, evaluate
-from dominoes_rl.evaluate.running.job import sides
 from dominoes_rl.train.config import TrainConfig
 from dominoes_rl.train.runs.folder import Row, RunFolder
 
@@ -83,7 +83,7 @@ def _measured_matches(config: TrainConfig) -> int:
 
 
 def measured_in(row: Mapping[str, object], measure: str = "points") -> list[str]:
-    """A run that an earlier release began has only points."""
+    """The opponents against which a row has this measure."""
     return [name for name in MEASURED_AGAINST if f"{measure}_vs_{name}" in row]
 
 
@@ -208,7 +208,9 @@ def _learning_curve(rows: Sequence[Row], config: TrainConfig) -> bytes:
     panels = len(measures) + bool(exact)
     figure = Figure(figsize=(1 + 5 * panels, 4), dpi=120, layout="constrained")
     trained = [row for row in rows if row["steps"]]  # a log scale has no 0
-    columns = {name: np.array([row[name] for row in trained]) for name in rows[-1] if "_vs_" in name}
+    columns = {
+        name: np.array([row.get(name, np.nan) for row in trained]) for name in rows[-1] if "_vs_" in name
+    }
     steps = [row["steps"] for row in trained]
     for axes, measure in zip(figure.subplots(1, panels, squeeze=False)[0], measures, strict=False):
         for name in measured_in(rows[-1]):

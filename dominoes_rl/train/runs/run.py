@@ -24,7 +24,7 @@ from dominoes_rl.train.config import TrainConfig, budget_spent
 from dominoes_rl.train.models.users import UserModel
 from dominoes_rl.train.runs.devices import Ranks, find_device, repeatable_sums
 from dominoes_rl.train.runs.folder import Checkpoint, Row, RunFolder
-from dominoes_rl.train.runs.reports import EXPLOITABILITY, Report, measure, measure_exactly, small_game_of
+from dominoes_rl.train.runs.reports import Report, measure, measure_exactly, small_game_of
 
 MEASUREMENTS = 20  # evenly along a run, and one more each time that the number of updates doubles
 MEASURING_SHARE = 0.1  # the most of a budget in seconds that they may take
@@ -177,9 +177,7 @@ class Run:
         return Policy(policy) if isinstance(policy, Network) else policy
 
     def _add_row(self, row: Row) -> Row:
-        # A run that an earlier release began keeps its columns, so that its file only grows.
-        columns = {*(self.rows[-1] if len(self.rows) > 1 else row), *EXPLOITABILITY}
-        self.rows.append({name: value for name, value in row.items() if name in columns})
+        self.rows.append(row)
         self._report.add(self.rows)
         return row
 

@@ -10,8 +10,8 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.agents.networks.policy import STANDARD, WEIGHTS, nearest_network
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.evaluate import evaluate
+from dominoes_rl.evaluate.provenance import fingerprint
 from dominoes_rl.evaluate.running.job import Entrant
-from dominoes_rl.evaluate.running.sources import fingerprint
 from tests.agents.playing import TABLES
 
 EXPERTS = sorted(WEIGHTS.glob("*.safetensors"))

@@ -14,13 +14,14 @@ from dominoes_rl.agents import load_agent, save_policy
 from dominoes_rl.agents.compiled.feature_names import num_features
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.agents.search.guides import as_guide
+from dominoes_rl.agents.user_code.files import anchored
+from dominoes_rl.cluster.nodes import AgentFiles
 from dominoes_rl.engine.observation import observation_size
 from dominoes_rl.evaluate import evaluate, review_record
-from dominoes_rl.evaluate.running.cluster import AgentFiles, anchored
+from dominoes_rl.evaluate.provenance import fingerprint
 from dominoes_rl.evaluate.running.job import Entrant
-from dominoes_rl.evaluate.running.sources import fingerprint
+from dominoes_rl.play.web.roster import Roster
 from dominoes_rl.records.record import Record
-from dominoes_rl.web.roster import Roster
 from tests.agents.playing import decisions
 
 SAMPLES = Path(__file__).parents[2] / "samples"

@@ -9,7 +9,7 @@ from dominoes_rl.agents import Beliefs, load_agent
 from dominoes_rl.agents.guesses import GUIDE, RULE_BOT, Guesses
 from dominoes_rl.agents.search.match_odds import match_gain, typical_points
 from dominoes_rl.agents.search.searcher import NETWORK_SEARCH, Rounds, response_to
-from dominoes_rl.agents.search.tree import Tree, node_key, play_out
+from dominoes_rl.agents.search.tree import SearchTree, node_key, play_out
 from dominoes_rl.engine.game import state_of
 from dominoes_rl.evaluate import quiz
 from tests.agents.playing import decisions
@@ -47,7 +47,7 @@ def outcomes_in(game, agent, adapts):
     """Of the first legal move, in the last of many play-outs, with `medium` as the guide."""
     view, out = game.view(game.seat), np.empty((200, 1))
     guesses = Guesses(view, load_agent("medium"), np.random.default_rng(0), ((agent, 1, 0.1, adapts, 1),))
-    deals, tree = guesses.sample(len(out), 1)[0], Tree.for_samples(len(out), 10.0, 10.0)
+    deals, tree = guesses.sample(len(out), 1)[0], SearchTree.for_samples(len(out), 10.0, 10.0)
     play_out(deals, guesses.agents, guesses.models, tree, np.array(view.legal_actions[:1]), out)
     return out[100:, 0]
 

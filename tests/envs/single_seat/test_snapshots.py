@@ -8,7 +8,7 @@ from safetensors.numpy import load_file
 from dominoes_rl import Rules
 from dominoes_rl.envs import observation_of
 from dominoes_rl.envs.single_seat import snapshots
-from dominoes_rl.envs.single_seat.games import SeatedGames
+from dominoes_rl.envs.single_seat.seated import SeatedGames
 from dominoes_rl.envs.single_seat.snapshots import as_bytes, from_bytes
 
 SAMPLES = Path(__file__).parents[2] / "samples"

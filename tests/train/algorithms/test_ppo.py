@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from dominoes_rl.train.algorithms.ppo import Turn, add_returns, advantages_of, ppo_loss
-from dominoes_rl.train.experience.games import Feedback
+from dominoes_rl.train.algorithms.ppo import Minibatch, add_returns, advantages_of, ppo_loss
+from dominoes_rl.train.experience.rollouts import Feedback
 from dominoes_rl.train.settings import PPO
 from tests.train.worked import decisions_of
 
@@ -28,7 +28,7 @@ def test_the_returns_of_a_worked_three_player_hand(trace, returns):
         feedback = Feedback(np.array([ended]), ended * np.array([[-6.0, 12, -6]]))
         probs, played = torch.tensor([0.5, 0.5]), torch.tensor([0])
         turns.append(
-            Turn(decisions_of([2], [seat]), probs, q_values, q_values.mean()[None], played, feedback)
+            Minibatch(decisions_of([2], [seat]), probs, q_values, q_values.mean()[None], played, feedback)
         )
     add_returns(turns, trace)
     assert [turn.returns.item() for turn in turns] == returns
@@ -37,7 +37,9 @@ def test_the_returns_of_a_worked_three_player_hand(trace, returns):
 def worked_turn():
     """Two decisions, with values of 0.5 * 3 + 0.5 * 1 = 2 and 0.25 * 4 = 1."""
     probs, q_values = torch.tensor([0.5, 0.5, 0.25, 0.25, 0.5]), torch.tensor([3.0, 1, 4, 0, 0])
-    turn = Turn(decisions_of([2, 3]), probs, q_values, torch.tensor([2.0, 1]), torch.tensor([0, 4]), None)
+    turn = Minibatch(
+        decisions_of([2, 3]), probs, q_values, torch.tensor([2.0, 1]), torch.tensor([0, 4]), None
+    )
     turn.returns = torch.tensor([4.0, -2])
     return turn
 

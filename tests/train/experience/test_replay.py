@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from dominoes_rl.train import load_config
-from dominoes_rl.train.experience.games import TrainingGames
 from dominoes_rl.train.experience.replay import ReplayBuffer, Reservoir
+from dominoes_rl.train.experience.rollouts import TrainingGames
 
 CONFIG = load_config(algorithm="dqn", rules={"players": 3, "lead": "winner"}, variants=[{"draw": False}])
 

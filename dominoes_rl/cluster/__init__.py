@@ -1,0 +1,1 @@
+"""Evaluations and sweeps on a Ray cluster. This is a leaf: the core never imports it."""
