@@ -19,8 +19,12 @@ from dominoes_rl.train import TrainConfig, load_config, train
 ALGORITHMS = ("ppo", "mmd", "dqn", "dmc", "nfsp", "maskable-ppo")
 SAMPLED = ("ppo", "mmd", "nfsp", "maskable-ppo")  # the others learn Q-values, and play the best
 SEEDS = (101, 102, 103)
-STEPS, GAMES, MATCHES = 500_000, 1024, 4000
-SMALL, SMALL_STEPS, SMALL_GAMES = Rules(max_pip=3, hand_size=3), 150_000, 256
+STEPS = 500_000
+GAMES = 1024
+MATCHES = 4000
+SMALL = Rules(max_pip=3, hand_size=3)
+SMALL_STEPS = 150_000
+SMALL_GAMES = 256
 
 
 def config_of(algorithm: str, games: int, **settings: Any) -> TrainConfig:

@@ -52,9 +52,11 @@ class Student:
         self, bell: threading.Barrier, opponent: str, seconds: float, pause: float, coached: bool
     ) -> None:
         bell.wait()
-        stop, game = time.monotonic() + seconds, self.ask("POST", "games", {"agents": [opponent]})
+        stop = time.monotonic() + seconds
+        game = self.ask("POST", "games", {"agents": [opponent]})
         while time.monotonic() < stop:
-            path, frame = f"games/{game['id']}", game["frames"][-1]
+            path = f"games/{game['id']}"
+            frame = game["frames"][-1]
             if coached and len(self.waits["moves"]) > 1:  # a game opens with the coach shut
                 question = f"hands/{frame['hand']}/review" if frame["result"] else f"hint?turn={game['turn']}"
                 self.ask("GET", f"{path}/{question}")
@@ -71,7 +73,8 @@ class Student:
 
 def lesson(port: int, players: int, seed: int, *habits: Any) -> dict[str, np.ndarray]:
     """The waits for moves and for the coach, in milliseconds, shortest first."""
-    students, bell = [Student(port, seed * players + n) for n in range(players)], threading.Barrier(players)
+    students = [Student(port, seed * players + n) for n in range(players)]
+    bell = threading.Barrier(players)
     with ThreadPoolExecutor(players) as pool:
         list(pool.map(lambda student: student.play(bell, *habits), students))
     return {kind: np.sort([w for s in students for w in s.waits[kind]]) for kind in ("moves", "coach")}

@@ -22,7 +22,8 @@ BLUNDER = 5  # points
 
 def seeds(name: str = "master", positions: str = "300", seed: str = str(SEED)) -> None:
     heading("Game", "Positions", "Best move is a clear mistake to another seed", "Beyond 2.5 standard errors")
-    agent, counts = load_agent(name), {}
+    agent = load_agent(name)
+    counts = {}
     for game, rules in GAMES.items():
         views = itertools.islice(_decisions(rules, int(seed)), int(positions))
         counts[game] = np.array([_disagreements(agent, view, int(seed) + n) for n, view in enumerate(views)])
@@ -33,7 +34,10 @@ def seeds(name: str = "master", positions: str = "300", seed: str = str(SEED)) -
 
 def blunders(name: str = "master", positions: str = "3000") -> None:
     """The quiz's deeper search says which of `greedy`'s moves are blunders."""
-    agent, greedy, rng, caught = load_agent(name), load_agent("greedy"), np.random.default_rng(SEED), []
+    agent = load_agent(name)
+    greedy = load_agent("greedy")
+    rng = np.random.default_rng(SEED)
+    caught = []
     for view, values, *_ in read_questions(FOLDER / f"{STANDARD}.jsonl", 1)[: int(positions)]:
         played = greedy.act(view, np.random.default_rng(SEED))
         if max(values.values()) - values[played] > BLUNDER:
@@ -58,7 +62,8 @@ def _decisions(rules: Rules, seed: int) -> Iterator[View]:
 def _disagreements(agent: Any, view: View, seed: int) -> list[int]:
     """Best moves that are mistakes, of how many; and gaps to the best that differ too much, of how many."""
     said = [agent.explain(view, np.random.default_rng([seed, each])) for each in range(SEEDS)]
-    mistakes, beyond = [], []
+    mistakes = []
+    beyond = []
     for a, b in itertools.permutations(said, 2):
         mistakes.append(_is_mistake(b, a.action))
         for move in set(a.values) - {a.action}:

@@ -19,7 +19,9 @@ from benchmarks.players import heading, row, won
 from dominoes_rl.evaluate import evaluate
 from examples import ppo, recurrent
 
-SEED, MATCHES, TIMED_UPDATES = 20_283, 4000, 9  # the seed is used for nothing else
+SEED = 20_283  # used for nothing else
+MATCHES = 4000
+TIMED_UPDATES = 9
 
 
 class TorchClock(TorchFunctionMode):
@@ -48,7 +50,8 @@ def outside_torch(update: Callable[[], object]) -> float:
 def measure(example: ModuleType, inputs: str, seconds: float, matches: int) -> None:
     next(example.train(example.Policy(inputs), 0))  # so that compiling isn't counted
     torch.manual_seed(SEED)
-    policy, deadline = example.Policy(inputs), time.monotonic() + seconds
+    policy = example.Policy(inputs)
+    deadline = time.monotonic() + seconds
     training = example.train(policy, SEED)
     updates = next(count for count, _ in enumerate(training, 1) if time.monotonic() > deadline)
     results = [evaluate([policy, bot], matches=matches, seed=SEED + 1) for bot in ("greedy", "heuristic")]

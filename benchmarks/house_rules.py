@@ -10,7 +10,8 @@ from dominoes_rl.agents.networks.policy import WEIGHTS
 from dominoes_rl.evaluate import evaluate
 
 SEED = 20_263  # used for nothing else
-LATIN, DRAW_ONE = Rules.named("latin", target=200), Rules(draw_limit=1)
+LATIN = Rules.named("latin", target=200)
+DRAW_ONE = Rules(draw_limit=1)
 
 
 def fair_share(rules: Rules) -> str:

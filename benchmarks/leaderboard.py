@@ -77,7 +77,8 @@ def main(fraction: float, runs: Path, write: bool, pin: bool) -> None:
     rounds = rounds_of(STANDARD)
     if changed := {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}:
         raise click.ClickException(f"{', '.join(sorted(changed))} no longer plays as {STANDARD} recorded")
-    rows, files = [], {}
+    rows = []
+    files = {}
     with WorkerPool() as pool:
         for title, agent, share in entrants(runs):
             if agent in FRACTIONS:

@@ -28,10 +28,12 @@ def ladder() -> None:
 
 def mistakes() -> None:
     """How often each agent's move in the quiz is a big mistake. Intervals are by a paired bootstrap."""
-    result, rng = quiz("easy"), np.random.default_rng(SEED)
+    result = quiz("easy")
+    rng = np.random.default_rng(SEED)
     agents = load_agent("easy"), load_agent(WARM)
     chances = np.array([[chance_of_mistake(agent, each) for agent in agents] for each in result.verdicts])
-    weights, size = np.array(result.weights), len(chances)
+    weights = np.array(result.weights)
+    size = len(chances)
     picks = [np.arange(size), *rng.integers(size, size=(2000, size))]
     easy, warm = np.stack([np.average(chances[pick], 0, weights[pick]) for pick in picks], axis=1)
     heading("Moves that lose", "`easy`", f"`{WARM}`", "Ratio")
@@ -41,7 +43,8 @@ def mistakes() -> None:
 
 def chance_of_mistake(agent: Any, verdict: Verdict) -> np.ndarray:
     """For each of the `COSTS`, the probability that the agent's move in this position loses more."""
-    best, moves = verdict.values[verdict.best], agent.probabilities(verdict.view).items()
+    best = verdict.values[verdict.best]
+    moves = agent.probabilities(verdict.view).items()
     return sum(chance * np.greater(best - verdict.values[action], COSTS) for action, chance in moves)
 
 

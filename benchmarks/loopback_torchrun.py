@@ -26,6 +26,7 @@ if __name__ == "__main__":
 
     from dominoes_rl.cli import main
 
-    rank, ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    rank = int(os.environ["RANK"])
+    ranks = int(os.environ["WORLD_SIZE"])
     distributed.init_process_group("gloo", f"file://{sys.argv[1]}", rank=rank, world_size=ranks)
     main(sys.argv[2:])

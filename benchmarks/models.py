@@ -21,7 +21,8 @@ from dominoes_rl.evaluate import benchmark, evaluate
 from dominoes_rl.train import load_config, train
 from examples.models.plain import Plain
 
-GAMES, ROUNDS = 512, 5
+GAMES = 512
+ROUNDS = 5
 PLAIN = Path(__file__).parents[1] / "examples" / "models" / "plain.toml"
 
 
@@ -53,9 +54,12 @@ class Batched(Networks):
 
 def steps_a_second(agent: Networks, seconds: float = 1.0) -> float:
     envs = gymnasium.make_vec("dominoes/Draw-v0", GAMES, opponent=agent)
-    info, steps, began = envs.reset(seed=0)[1], 0, time.process_time()
+    info = envs.reset(seed=0)[1]
+    steps = 0
+    began = time.process_time()
     while (taken := time.process_time() - began) < seconds:
-        info, steps = envs.step(info["action_mask"].argmax(axis=1))[-1], steps + GAMES
+        info = envs.step(info["action_mask"].argmax(axis=1))[-1]
+        steps = steps + GAMES
     return steps / taken
 
 
@@ -63,7 +67,8 @@ def opponent() -> None:
     """As the opponent in a vector environment, on one core. The two take turns."""
     torch.set_num_threads(1)
     rates = [[steps_a_second(agent) for agent in (Batched(), OneByOne())] for _ in range(ROUNDS + 1)][1:]
-    (batched, single), ratios = map(statistics.median, zip(*rates, strict=True)), [a / b for a, b in rates]
+    (batched, single) = map(statistics.median, zip(*rates, strict=True))
+    ratios = [a / b for a, b in rates]
     print(f"act_batch {batched:,.0f} and act {single:,.0f} steps a second", end="; ")
     print(f"{statistics.median(ratios):.1f} times ({min(ratios):.1f} to {max(ratios):.1f})")
 

@@ -40,7 +40,8 @@ def matches_of(choose: Callable[[View], int]) -> Loop:
     seeds = iter(range(SEED, 10**9))
 
     def play() -> int:
-        game, moves = Game(seed=next(seeds)), 0
+        game = Game(seed=next(seeds))
+        moves = 0
         while game.winner is None:
             game.play(choose(game.view(game.seat)))
             moves += 1
@@ -55,10 +56,12 @@ def view_and_play() -> Loop:
 
 
 def crazy_eights() -> Loop:
-    game, rng = need_extra("pyspiel", "peers").load_game("crazy_eights"), random.Random(SEED)
+    game = need_extra("pyspiel", "peers").load_game("crazy_eights")
+    rng = random.Random(SEED)
 
     def play() -> int:
-        state, moves = game.new_initial_state(), 0
+        state = game.new_initial_state()
+        moves = 0
         while not state.is_terminal():
             if state.is_chance_node():
                 state.apply_action(rng.choice(state.chance_outcomes())[0])
@@ -72,7 +75,8 @@ def crazy_eights() -> Loop:
 
 
 def expert_acts() -> Loop:
-    expert, rng = load_agent("expert"), np.random.default_rng(SEED)
+    expert = load_agent("expert")
+    rng = np.random.default_rng(SEED)
     return matches_of(lambda view: expert.act(view, rng))
 
 

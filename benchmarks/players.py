@@ -75,7 +75,8 @@ def unmodelled(runs: str, *games: str) -> None:
     """`master` against a policy that none of its opponent models describes, beside `expert`."""
     heading("Agent", "Game", "The rival's decisions of training", "Matches", "Won", "Net points a hand")
     for game in games or RIVALS:
-        rival, (_, steps, searched) = trained_rival(runs, game), RIVALS[game]
+        rival = trained_rival(runs, game)
+        (_, steps, searched) = RIVALS[game]
         for agent, matches in (("expert", 10_000), ("master", searched)):
             score = evaluate([agent, rival], GAMES[game], matches=matches, seed=SEED).agents[0]
             row(f"`{agent}`", game, f"{steps:,}", f"{matches:,}", won(score), points(score))
@@ -95,11 +96,14 @@ def times(hands: str = "150") -> None:
     """The searchers' time for a decision, on one core."""
     heading("Agent", "Game", "Decisions", "Mean", "Longest")
     for name, game_name in [("search", "Draw"), *(("master", each) for each in GAMES)]:
-        agents, rng, seconds = [load_agent(name), load_agent("expert")], np.random.default_rng(SEED), []
+        agents = [load_agent(name), load_agent("expert")]
+        rng = np.random.default_rng(SEED)
+        seconds = []
         for hand in range(int(hands)):
             game = Game(GAMES[game_name], seed=SEED + hand)
             while not game.results:
-                view, began = game.view(game.seat), perf_counter()
+                view = game.view(game.seat)
+                began = perf_counter()
                 game.play(agents[view.seat % 2].act(view, rng))
                 seconds += [perf_counter() - began] * (view.seat % 2 == 0 and len(view.legal_actions) > 1)
         warm = 1000 * np.array(seconds[len(seconds) // 10 :])  # the first ones load kernels

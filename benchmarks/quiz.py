@@ -37,8 +37,10 @@ def cost() -> None:
     """How many decisions of each agent make the interval of a difference as narrow as the difference."""
     heading("Agents", "Gap in the quiz", "Decisions needed", "Gap in matches", "Decisions needed")
     for pair in CLOSE_PAIRS:
-        asked, played = quiz(*pair, seed=SEED), evaluate(pair, matches=20_000, seed=SEED)
-        score, decisions = played.agents[0], played.hands * _decisions_a_hand(pair)
+        asked = quiz(*pair, seed=SEED)
+        played = evaluate(pair, matches=20_000, seed=SEED)
+        score = played.agents[0]
+        decisions = played.hands * _decisions_a_hand(pair)
         row(
             "`{}` and `{}`".format(*pair),
             _with_reach(-asked.difference, asked.difference_ci),
@@ -55,7 +57,8 @@ def coach() -> None:
     )
     questions = read_questions(FOLDER / f"{STANDARD}.jsonl", COACHED)
     for name in ("expert", "search", "master"):
-        agent, moves = load_agent(name), []
+        agent = load_agent(name)
+        moves = []
         for view, values, *_ in questions:
             for said in ask_coach(load_coach(view.rules, agent), view, SEED).verdicts:
                 is_wrong = values[said.best] <= values[said.played]
@@ -67,7 +70,9 @@ def coach() -> None:
 
 
 def _decisions_a_hand(pair: tuple[str, str], hands: int = 500) -> float:
-    agents, rng, decisions = list(map(load_agent, pair)), np.random.default_rng(SEED), 0
+    agents = list(map(load_agent, pair))
+    rng = np.random.default_rng(SEED)
+    decisions = 0
     for hand in range(hands):
         game = Game(seed=SEED + hand)
         while not game.results:

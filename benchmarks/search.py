@@ -23,7 +23,8 @@ from dominoes_rl.agents.search.searcher import TWO_PLAYER_SEARCH, Search, Search
 from dominoes_rl.engine.play import play
 
 SEED = 20_271  # used for nothing else
-PLAY_OUTS, AMONG = 200, 800
+PLAY_OUTS = 200
+AMONG = 800
 EXACTLY = ((GUIDE, 1e-4, 1e-3, False, 1.0),)  # a little at random, so that some deal always has weight
 MODELS = {"The rough one": LIKE_A_NETWORK, "The close one": ONE_OPPONENT[:1], "All three": ONE_OPPONENT}
 RIVALS = "expert", "heuristic", "hard"
@@ -50,7 +51,9 @@ def _mean_gain(settings: SearchSettings, rival: str, hands: int) -> str:
 
 def _gain(settings: SearchSettings, rival: str, hand: int) -> float:
     """In the first hand of a match."""
-    expert, game, gain = load_agent("expert"), Game(seed=SEED + hand), 0.0
+    expert = load_agent("expert")
+    game = Game(seed=SEED + hand)
+    gain = 0.0
     players = Search(expert, settings), load_agent(rival)
     while not game.results:
         view = game.view(game.seat)
@@ -63,8 +66,10 @@ def _gain(settings: SearchSettings, rival: str, hand: int) -> float:
 
 
 def _advantage(view: View, rival: str, action: int, instead_of: int, rng: np.random.Generator) -> float:
-    guesses, points = Guesses(view, load_agent(rival), rng, EXACTLY), np.empty((PLAY_OUTS, 2))
-    deals, expert = guesses.sample(PLAY_OUTS, AMONG)[0], load_agent("expert").compile(view.rules)
+    guesses = Guesses(view, load_agent(rival), rng, EXACTLY)
+    points = np.empty((PLAY_OUTS, 2))
+    deals = guesses.sample(PLAY_OUTS, AMONG)[0]
+    expert = load_agent("expert").compile(view.rules)
     _play_on(deals, expert, guesses.agents, np.array([action, instead_of]), points)
     return float(np.mean(points[:, 0] - points[:, 1]))
 
@@ -74,7 +79,9 @@ def _play_on(
     deals: GuessedDeals, own: CompiledAgents, rival: CompiledAgents, actions: np.ndarray, out: np.ndarray
 ) -> None:
     tables = deals.tables
-    now, guess, end = tables[0], tables[1], tables[2]
+    now = tables[0]
+    guess = tables[1]
+    end = tables[2]
     for deal in range(len(out)):
         tables[1] = now
         lay_out(guess, rival.states[GUIDE], deals.shuffles[deal], deals.owners)

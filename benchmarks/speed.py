@@ -46,7 +46,8 @@ DURATIONS = {
     "tournament of objects": "The same bots as objects, seconds a pairing",
     "compiled tournament": "A tournament of 50 compiled agents, seconds",
 }
-START, END = "<!-- measured: start -->", "<!-- measured: end -->"
+START = "<!-- measured: start -->"
+END = "<!-- measured: end -->"
 
 
 class Race(NamedTuple):
@@ -131,14 +132,17 @@ def streaming_table() -> list[str]:
     lines = ["| Matches | Seconds | Peak memory of the process, MB |", "|--:|--:|--:|"]
     for matches in (10_000, 100_000):
         with own_code.Checkout(HERE) as fresh:
-            seconds, megabytes = fresh.loop("streaming")(matches), fresh.loop("peak memory")(0)
+            seconds = fresh.loop("streaming")(matches)
+            megabytes = fresh.loop("peak memory")(0)
         lines.append(f"| {matches:,} | {seconds:.3g} | {megabytes:.0f} |")
     return lines
 
 
 def batch_observations(games: int) -> loops.Loop:
     """Only the part of `BatchEnv.step` that writes the observation and the mask."""
-    env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(loops.SEED)
+    env = BatchEnv(games)
+    bot = load_agent("random")
+    rng = np.random.default_rng(loops.SEED)
     step = env.reset(loops.SEED)
     return loops.timed(
         lambda _: _show_all(batch_of(env).tables, step.observation, step.action_mask),
@@ -183,7 +187,9 @@ def draw_chart(races: list[Race], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 5.6), dpi=110, layout="constrained")
-    axes, bars, place = figure.subplots(), [], 0.0
+    axes = figure.subplots()
+    bars = []
+    place = 0.0
     for index, race in enumerate(races):
         if index == 0 or race.ours is not races[index - 1].ours:
             bars.append((place := place + 1.5, race.path, race.ours, "#1f6f50"))
@@ -217,7 +223,8 @@ def main(docs: Path | None, seconds: float, old: Path | None, patience: float) -
             need_extra(module, "peers")
     except InputError as error:
         raise click.ClickException(str(error)) from error
-    races, scaling = environment_races(seconds), scaling_table(seconds)
+    races = environment_races(seconds)
+    scaling = scaling_table(seconds)
     training = [loops.self_play(80 * seconds)]
     races.append(
         Race(

@@ -34,12 +34,14 @@ def timed(step: Callable[[Any], Any], choose: Callable[[], Any], size: int, cloc
     """For batches. Choosing actions is the policy's work, so the clock runs only during `step`."""
 
     def loop(seconds: float) -> float:
-        spent, calls = 0.0, 0
+        spent = 0.0
+        calls = 0
         while spent < seconds:
             actions = choose()
             start = clock()
             step(actions)
-            spent, calls = spent + clock() - start, calls + 1
+            spent = spent + clock() - start
+            calls = calls + 1
         return calls * size / spent
 
     for _ in range(SETTLING_STEPS):
@@ -51,7 +53,8 @@ def whole_episodes(play: Callable[[], int]) -> Loop:
     """For single games: everything is on the clock. `play` returns an episode's steps."""
 
     def loop(seconds: float) -> float:
-        start, steps = time.process_time(), 0
+        start = time.process_time()
+        steps = 0
         while (spent := time.process_time() - start) < seconds:
             steps += play()
         return steps / spent
@@ -61,7 +64,8 @@ def whole_episodes(play: Callable[[], int]) -> Loop:
 
 
 def aec(name: str) -> Loop:
-    env, rng = pettingzoo.make("aec", name), random.Random(SEED)
+    env = pettingzoo.make("aec", name)
+    rng = random.Random(SEED)
     env.reset(seed=SEED)
 
     def play() -> int:
@@ -79,10 +83,12 @@ def aec(name: str) -> Loop:
 
 def openspiel() -> Loop:
     need_extra("open_spiel.python.games.block_dominoes", "peers")
-    game, rng = need_extra("pyspiel", "peers").load_game("python_block_dominoes"), random.Random(SEED)
+    game = need_extra("pyspiel", "peers").load_game("python_block_dominoes")
+    rng = random.Random(SEED)
 
     def play() -> int:
-        state, steps = game.new_initial_state(), 0
+        state = game.new_initial_state()
+        steps = 0
         while not state.is_terminal():
             if state.is_chance_node():
                 state.apply_action(rng.choice(state.chance_outcomes())[0])
@@ -96,14 +102,18 @@ def openspiel() -> Loop:
 
 
 def batch(games: int, clock: Clock = time.process_time, **options: Any) -> Loop:
-    env, bot, rng = BatchEnv(games, **options), load_agent("random"), np.random.default_rng(SEED)
+    env = BatchEnv(games, **options)
+    bot = load_agent("random")
+    rng = np.random.default_rng(SEED)
     env.reset(SEED)
     return timed(env.step, lambda: env.ask(bot, rng), games, clock)
 
 
 def batch_kept(games: int) -> Loop:
     """The caller keeps the latest 64 steps, as a rollout would, so each is written to new memory."""
-    env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(SEED)
+    env = BatchEnv(games)
+    bot = load_agent("random")
+    rng = np.random.default_rng(SEED)
     kept = collections.deque([env.reset(SEED)], maxlen=64)
     return timed(
         lambda actions: kept.append(env.step(actions)), lambda: env.ask(bot, rng), games, time.process_time
@@ -112,7 +122,9 @@ def batch_kept(games: int) -> Loop:
 
 def batch_writing(games: int) -> Loop:
     """The machine's limit: filling as many bytes as the observations and the masks have, with one value."""
-    env, bot, rng = BatchEnv(games), load_agent("random"), np.random.default_rng(SEED)
+    env = BatchEnv(games)
+    bot = load_agent("random")
+    rng = np.random.default_rng(SEED)
     step = env.reset(SEED)
     memory = np.empty(step.observation.size + step.action_mask.size, np.int8)
     return timed(lambda _: memory.fill(1), lambda: env.step(env.ask(bot, rng)), games, time.process_time)
@@ -130,7 +142,9 @@ def batch_bytes(games: int) -> float:
 
 def learner(games: int, opponents: str, *arrays: str) -> Loop:
     """A step of `SelfPlay`, the next turn, and reading these arrays of its positions, or its observation."""
-    env, bot, rng = SelfPlay(games, opponents=opponents), load_agent("random"), np.random.default_rng(SEED)
+    env = SelfPlay(games, opponents=opponents)
+    bot = load_agent("random")
+    rng = np.random.default_rng(SEED)
     turn = env.turn()
 
     def step(actions: np.ndarray) -> None:
@@ -145,7 +159,9 @@ def learner(games: int, opponents: str, *arrays: str) -> Loop:
 
 def league(games: int) -> Loop:
     """`SelfPlay` against the latest four of a series of networks."""
-    env, pool, steps = SelfPlay(games), collections.deque[Any](maxlen=4), itertools.count()
+    env = SelfPlay(games)
+    pool = collections.deque[Any](maxlen=4)
+    steps = itertools.count()
 
     def step(actions: np.ndarray) -> None:
         env.step(actions)
@@ -157,7 +173,8 @@ def league(games: int) -> Loop:
 
 
 def single() -> Loop:
-    env, rng = gymnasium.make("dominoes/Draw-v0"), random.Random(SEED)
+    env = gymnasium.make("dominoes/Draw-v0")
+    rng = random.Random(SEED)
     env.reset(seed=SEED)
 
     def play() -> int:
@@ -171,7 +188,8 @@ def single() -> Loop:
 
 
 def vector(games: int) -> Loop:
-    env, rng = gymnasium.make_vec("dominoes/Draw-v0", games), np.random.default_rng(SEED)
+    env = gymnasium.make_vec("dominoes/Draw-v0", games)
+    rng = np.random.default_rng(SEED)
     env.reset(seed=SEED)
 
     def choose() -> np.ndarray:
@@ -183,7 +201,8 @@ def vector(games: int) -> Loop:
 
 def pgx(games: int) -> Loop:
     os.environ["JAX_PLATFORMS"] = "cpu"
-    jax, env = need_extra("jax", "peers"), need_extra("pgx", "peers").make("tic_tac_toe")
+    jax = need_extra("jax", "peers")
+    env = need_extra("pgx", "peers").make("tic_tac_toe")
     step = jax.jit(jax.vmap(need_extra("pgx.experimental", "peers").auto_reset(env.step, env.init)))
     key = jax.random.PRNGKey(SEED)
     state = jax.jit(jax.vmap(env.init))(jax.random.split(key, games))
@@ -214,10 +233,8 @@ def vec_env(games: int, native: bool) -> Loop:
     from dominoes_rl.envs import SB3VecEnv
 
     makers = [lambda: gymnasium.make("dominoes/Draw-v0", opponent="greedy")] * games
-    env, rng = (
-        SB3VecEnv(games, opponent="greedy") if native else DummyVecEnv(makers),
-        np.random.default_rng(SEED),
-    )
+    env = SB3VecEnv(games, opponent="greedy") if native else DummyVecEnv(makers)
+    rng = np.random.default_rng(SEED)
     env.seed(SEED)
     env.reset()
     masks = get_action_masks(env)

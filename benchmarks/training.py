@@ -47,7 +47,8 @@ def start(folder: Path) -> None:
     """How long commands take with nothing compiled, and afterwards."""
 
     def seconds(*arguments: str) -> float:
-        began, cache = time.perf_counter(), {"NUMBA_CACHE_DIR": str(folder / "cache")}
+        began = time.perf_counter()
+        cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
         subprocess.run([*COMMAND, *arguments], env=os.environ | cache, check=True, capture_output=True)
         return time.perf_counter() - began
 

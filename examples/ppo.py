@@ -23,8 +23,13 @@ from dominoes_rl.envs import SelfPlay, link_decisions
 from dominoes_rl.evaluate import evaluate
 
 RULES = Rules()
-GAMES, STEPS, EPOCHS = 1024, 16, 4  # an update plays T turns, and then goes through them EPOCHS times
-LEARNING_RATE, GAE_LAMBDA, CLIP, ENTROPY = 1e-3, 0.6, 0.2, 0.02
+GAMES = 1024
+STEPS = 16  # T: the turns that an update plays
+EPOCHS = 4  # how often it then goes through them
+LEARNING_RATE = 1e-3
+GAE_LAMBDA = 0.6
+CLIP = 0.2
+ENTROPY = 0.02
 
 
 def network(outputs: int, width: int = 128) -> nn.Module:
@@ -45,7 +50,8 @@ class Policy(nn.Module):
 
     def forward(self, seen: Tensor, moves: Tensor) -> Categorical:
         """A choice among the M columns of `moves`."""
-        outputs, legal = self.layers(seen), moves >= 0
+        outputs = self.layers(seen)
+        legal = moves >= 0
         logits = outputs if self.by_move else outputs.gather(1, moves.clamp(min=0))[legal]
         logits = torch.full(moves.shape, -1e9).masked_scatter(legal, logits)  # (B, M)
         return Categorical(logits=logits, validate_args=False)
@@ -71,16 +77,20 @@ def ppo_loss(new: Categorical, old: Categorical, choices: Tensor, advantages: Te
 
 def train(policy: Policy, seed: int, policy_loss: Callable[..., Tensor] = ppo_loss) -> Iterator[str]:
     """Trains for as long as it is iterated over, and yields a line of figures after each update."""
-    games, critic = SelfPlay(GAMES, RULES, opponents="self", seed=seed), network(1)
+    games = SelfPlay(GAMES, RULES, opponents="self", seed=seed)
+    critic = network(1)
     optimizer = torch.optim.Adam([*policy.parameters(), *critic.parameters()], LEARNING_RATE, fused=True)
     while True:
-        turns, results, values = [], [], torch.zeros(STEPS, GAMES)
+        turns = []
+        results = []
+        values = torch.zeros(STEPS, GAMES)
         with torch.no_grad():
             for t in range(STEPS):
                 turn = games.turn()
                 seen, moves = policy.read(turn.positions)
                 state = torch.from_numpy(turn.state).float()  # (B, size): it has the hidden tiles
-                old, values[t] = policy(seen, moves), critic(state).squeeze(1)
+                old = policy(seen, moves)
+                values[t] = critic(state).squeeze(1)
                 choices = old.sample()  # (B,)
                 results.append(games.step(moves[torch.arange(GAMES), choices]))
                 turns.append((seen, moves, state, old, choices))
@@ -90,7 +100,8 @@ def train(policy: Policy, seed: int, policy_loss: Callable[..., Tensor] = ppo_lo
         advantages = rewards + ~ended * values.take(following) - values
         for t in reversed(range(STEPS)):
             advantages[t] += GAE_LAMBDA * ~ended[t] * advantages.take(following[t])
-        returns, advantages = values + advantages, advantages / advantages.std()
+        returns = values + advantages
+        advantages = advantages / advantages.std()
 
         for _ in range(EPOCHS):
             for t in torch.randperm(STEPS).tolist():  # a turn's rows are separate games, so it is a minibatch
@@ -113,7 +124,8 @@ if __name__ == "__main__":
     args.out.parent.mkdir(parents=True, exist_ok=True)
 
     torch.manual_seed(args.seed)
-    policy, start = Policy(args.inputs), time.monotonic()
+    policy = Policy(args.inputs)
+    start = time.monotonic()
     for update, figures in enumerate(train(policy, args.seed), 1):
         print(f"{update * STEPS * GAMES:>10,} decisions: {figures}")
         if time.monotonic() - start > args.seconds:

@@ -23,8 +23,14 @@ from dominoes_rl.envs import SelfPlay, link_decisions
 from dominoes_rl.evaluate import evaluate
 
 RULES = Rules()
-GAMES, STEPS, EPOCHS, WIDTH = 256, 16, 3, 64
-LEARNING_RATE, GAE_LAMBDA, CLIP, ENTROPY = 3e-3, 0.6, 0.2, 0.02
+GAMES = 256
+STEPS = 16
+EPOCHS = 3
+WIDTH = 64
+LEARNING_RATE = 3e-3
+GAE_LAMBDA = 0.6
+CLIP = 0.2
+ENTROPY = 0.02
 
 
 class Policy(nn.Module):
@@ -39,7 +45,9 @@ class Policy(nn.Module):
 
     def forward(self, positions: Positions) -> Categorical:
         """A choice among the M columns of `positions.moves`. It updates the memory of each row's id."""
-        ids, blank, legal = positions.ids.tolist(), torch.zeros(WIDTH), positions.moves >= 0
+        ids = positions.ids.tolist()
+        blank = torch.zeros(WIDTH)
+        legal = positions.moves >= 0
         memory = torch.stack([self.memories.get(each, blank) for each in ids])  # (B, H)
         memory = self.gru(self.encoder(torch.from_numpy(positions.observation).float()), memory)
         self.memories.update(zip(ids, memory, strict=True))
@@ -74,9 +82,13 @@ def train(policy: Policy, seed: int) -> Iterator[str]:
     games = SelfPlay(GAMES, RULES, opponents="self", seed=seed)
     critic = nn.Sequential(nn.LazyLinear(WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1))  # sees all, so has no memory
     optimizer = torch.optim.Adam([*policy.parameters(), *critic.parameters()], LEARNING_RATE, fused=True)
-    ids, memories = np.full((GAMES, RULES.players), -1), {}  # the id in each seat of each game
+    ids = np.full((GAMES, RULES.players), -1)  # the id in each seat of each game
+    memories = {}
     while True:
-        turns, results, choices, log_probs = [], [], [], []
+        turns = []
+        results = []
+        choices = []
+        log_probs = []
         policy.memories = dict(memories)
         with torch.no_grad():
             for _ in range(STEPS):
@@ -89,18 +101,21 @@ def train(policy: Policy, seed: int) -> Iterator[str]:
                 policy.forget(ids[results[-1].done].ravel())
             states = torch.from_numpy(np.stack([turn.state for turn in turns])).float()  # (T, B, size)
             values = critic(states).squeeze(2)
-        before, memories = memories, policy.memories
+        before = memories
+        memories = policy.memories
 
         # GAE, along each seat's own decisions. All of these are (T, B).
         following, rewards, ended, _ = map(torch.from_numpy, link_decisions(results))
         advantages = rewards + ~ended * values.take(following) - values
         for t in reversed(range(STEPS)):
             advantages[t] += GAE_LAMBDA * ~ended[t] * advantages.take(following[t])
-        returns, advantages = values + advantages, advantages / advantages.std()
+        returns = values + advantages
+        advantages = advantages / advantages.std()
 
         for _ in range(EPOCHS):
             # Replay the turns in order from the memories before them, so that gradients flow back in time.
-            policy.memories, loss = dict(before), (critic(states).squeeze(2) - returns).square().mean()
+            policy.memories = dict(before)
+            loss = (critic(states).squeeze(2) - returns).square().mean()
             for t, turn in enumerate(turns):
                 new = policy(turn.positions)
                 ratio = (new.log_prob(choices[t]) - log_probs[t]).exp()  # (B,)
@@ -124,7 +139,8 @@ if __name__ == "__main__":
     args.out.parent.mkdir(parents=True, exist_ok=True)
 
     torch.manual_seed(args.seed)
-    policy, start = Policy(args.inputs), time.monotonic()
+    policy = Policy(args.inputs)
+    start = time.monotonic()
     for update, figures in enumerate(train(policy, args.seed), 1):
         if update % 10 == 0:
             print(f"{update * STEPS * GAMES:>10,} decisions: {figures}")

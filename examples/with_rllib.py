@@ -25,7 +25,8 @@ from torch import nn
 
 import dominoes_rl  # noqa: F401  (registers the environments)
 
-STEPS, STEPS_A_BATCH = 20_000, 1000
+STEPS = 20_000
+STEPS_A_BATCH = 1000
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):

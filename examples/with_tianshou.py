@@ -17,7 +17,8 @@ from tianshou.utils.net.common import Net
 
 import dominoes_rl  # noqa: F401  (registers the environments)
 
-GAMES, STEPS = 32, 30_000
+GAMES = 32
+STEPS = 30_000
 
 
 def make_env() -> PettingZooEnv:
@@ -30,7 +31,8 @@ def main() -> None:
     logging.getLogger("tianshou").setLevel(logging.ERROR)  # it remarks on every batch that has two seats
     np.random.seed(0)
     torch.manual_seed(0)
-    env, envs = make_env(), DummyVectorEnv([make_env] * GAMES)
+    env = make_env()
+    envs = DummyVectorEnv([make_env] * GAMES)
     envs.seed(0)
     net = Net(
         state_shape=env.observation_space["observation"].shape,

@@ -12,8 +12,11 @@ from torchrl.objectives.value import GAE
 
 import dominoes_rl  # noqa: F401  (registers the environments)
 
-STEPS, STEPS_A_BATCH, MINIBATCH = 12_000, 600, 128
-OBSERVATION, MASK = ("seats", "observation", "observation"), ("seats", "action_mask")
+STEPS = 12_000
+STEPS_A_BATCH = 600
+MINIBATCH = 128
+OBSERVATION = ("seats", "observation", "observation")
+MASK = ("seats", "action_mask")
 
 
 def main() -> None:
@@ -23,7 +26,8 @@ def main() -> None:
         PettingZooWrapper(table, use_mask=True, group_map={"seats": table.possible_agents}, seed=0),
         DTypeCastTransform(torch.int8, torch.float32, in_keys=[OBSERVATION]),
     )
-    inputs, actions = table.observation_space("player_0")["observation"].shape[0], table.rules.num_actions
+    inputs = table.observation_space("player_0")["observation"].shape[0]
+    actions = table.rules.num_actions
     net = MLP(inputs, actions, num_cells=[64])
     actor = ProbabilisticActor(
         TensorDictModule(net, [OBSERVATION], [("seats", "logits")]),

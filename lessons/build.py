@@ -70,7 +70,8 @@ def what_runs(cell: NotebookNode) -> str:
 
 def keep_outputs(notebook: NotebookNode, path: Path) -> bool:
     """Take the outputs from the file, if its code is the same. The installing cell may differ."""
-    new, old = code_cells(notebook), code_cells(nbformat.read(path, as_version=4)) if path.exists() else []
+    new = code_cells(notebook)
+    old = code_cells(nbformat.read(path, as_version=4)) if path.exists() else []
     if list(map(what_runs, new[1:])) != list(map(what_runs, old[1:])):
         return False
     for cell, before in zip(new, old, strict=True):
@@ -92,7 +93,8 @@ def run(notebook: NotebookNode) -> None:
 
 
 def with_few_colours(png: str) -> str:
-    picture, smaller = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB"), io.BytesIO()
+    picture = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
+    smaller = io.BytesIO()
     picture.quantize(64, Image.Quantize.FASTOCTREE).save(smaller, "png", optimize=True)
     return base64.b64encode(smaller.getvalue()).decode()
 

@@ -23,7 +23,8 @@ CANDIDATES_A_POSITION = 4
 def candidate(seed: int, number: int) -> tuple[View | None, int, float]:
     """One decision of a first hand, how many that hand had, and a guess at how much the move matters."""
     rng = np.random.default_rng([seed, number])
-    game, views = Game(seed=rng.integers(2**62)), []
+    game = Game(seed=rng.integers(2**62))
+    views = []
     players = [load_agent(str(name)) for name in rng.choice(PLAYERS, 2)]
     while not game.results:
         view = game.view(game.seat)
@@ -33,7 +34,8 @@ def candidate(seed: int, number: int) -> tuple[View | None, int, float]:
         return None, 0, 0.0
     view = views[rng.integers(len(views))]
     values = load_agent("search(samples=600)").decide(view, rng).values
-    best, experts = max(values.values()), values[load_agent("expert").act(view, rng)]
+    best = max(values.values())
+    experts = values[load_agent("expert").act(view, rng)]
     # Poor agents lose where the moves differ, and good ones where a search disagrees with a network.
     return view, len(views), 1 + 0.15 * (best - np.mean(list(values.values()))) + 0.5 * (best - experts)
 
@@ -57,7 +59,8 @@ def chances_of(sizes: np.ndarray, total: int) -> np.ndarray:
 
 
 def main(path: Path, seed: int, positions: int, samples: int) -> None:
-    rng, drawn = np.random.default_rng(seed), CANDIDATES_A_POSITION * positions
+    rng = np.random.default_rng(seed)
+    drawn = CANDIDATES_A_POSITION * positions
     with ProcessPoolExecutor() as pool:
         views, decisions, matters = zip(
             *pool.map(candidate, [seed] * drawn, range(drawn), chunksize=100), strict=True

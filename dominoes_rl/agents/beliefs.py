@@ -29,7 +29,8 @@ from dominoes_rl.engine.tiles import (
 
 DEALT = -1
 
-BURN_IN_SWEEPS, SWEEPS = 200, 6  # before the first sample, and between later ones
+BURN_IN_SWEEPS = 200  # before the first sample
+SWEEPS = 6  # between later ones
 
 MAX_SAMPLES = 1_000_000
 EXACT_STATES = 20_000  # counting gives way to sampling beyond this many part-filled matchings
@@ -68,13 +69,16 @@ def slots_of(view: View) -> list[Slot]:
 
 
 def _slots_of_seat(view: View, seat: int, hidden: int) -> list[Slot]:
-    rules, changed = view.rules, dict(view.changed_hands)
-    start, anything = changed.get(seat, 0), -1
+    rules = view.rules
+    changed = dict(view.changed_hands)
+    start = changed.get(seat, 0)
+    anything = -1
     if view.opening_forced and seat not in changed:
         anything = ~int(OUTRANKING[index_of(*divmod(view.history[0][1], rules.max_pip + 1))])
     # For each slot: when it came, what it could be if unplayed, and which laid tiles it could have been.
     since = [DEALT] * size_at(view, seat, start)
-    still, was = [anything] * len(since), [0] * len(since)
+    still = [anything] * len(since)
+    was = [0] * len(since)
     ends: list[int] = []
     for turn, (mover, action) in enumerate(view.history):
         placement = rules.placement(action)
@@ -86,7 +90,9 @@ def _slots_of_seat(view: View, seat: int, hidden: int) -> list[Slot]:
                 fitting = int(SUIT[ends[0]] | SUIT[ends[1]])
                 still = [tiles & ~fitting for tiles in still]
             if action == rules.draw_action:
-                since, still, was = [*since, turn], [*still, -1], [*was, 0]
+                since = [*since, turn]
+                still = [*still, -1]
+                was = [*was, 0]
         if placement:
             matched, opened = placement
             ends = [sum(ends) - matched, opened] if ends else [matched, opened]
@@ -100,7 +106,8 @@ def _slots_of_seat(view: View, seat: int, hidden: int) -> list[Slot]:
 def one_matching(slots: list[Slot]) -> list[int]:
     """A tile for each slot, by augmenting paths."""
     holder: dict[int, int] = {}
-    taken = tried = 0
+    taken = 0
+    tried = 0
 
     def place(slot: int) -> bool:
         nonlocal taken, tried
@@ -108,7 +115,8 @@ def one_matching(slots: list[Slot]) -> list[int]:
             tile = options & -options
             tried |= tile
             if not tile & taken or place(holder[tile]):
-                holder[tile], taken = slot, taken | tile
+                holder[tile] = slot
+                taken = taken | tile
                 return True
         return False
 
@@ -138,12 +146,14 @@ def sample_matchings(chains: np.ndarray, held: int, out: np.ndarray) -> None:
 
     Each step of the chain is as likely as its reverse, which makes the samples uniform.
     """
-    chain, slots = chains[0], out.shape[1]
+    chain = chains[0]
+    slots = out.shape[1]
     for sample in range(len(out)):
         for _ in range(SWEEPS if sample else BURN_IN_SWEEPS):
             for a in range(held):
                 b = below(chain, slots)
-                mine, theirs = chain.tile[a], chain.tile[b]
+                mine = chain.tile[a]
+                theirs = chain.tile[b]
                 may_swap = contains(chain.allowed[a], theirs) & contains(chain.allowed[b], mine)
                 b = b if may_swap else a
                 _give(chain, a, chain.tile[b])
@@ -160,7 +170,9 @@ def _rotate(chain: Chain, first: int) -> None:
 
     Swaps alone can't reach every matching when three hands each lack a different number.
     """
-    slot, visited, length = first, 0, 0
+    slot = first
+    visited = 0
+    length = 0
     while not visited >> slot & 1:
         visited |= 1 << slot
         chain.path[length] = slot
@@ -178,7 +190,8 @@ def _rotate(chain: Chain, first: int) -> None:
 
 @inline
 def _give(chain: Chain, slot: int, tile: int) -> None:
-    chain.tile[slot], chain.slot[tile] = tile, slot
+    chain.tile[slot] = tile
+    chain.slot[tile] = slot
 
 
 class Beliefs:
@@ -198,7 +211,8 @@ class Beliefs:
     """
 
     def __init__(self, view: View) -> None:
-        self._view, self._posterior = view, Posterior(view)
+        self._view = view
+        self._posterior = Posterior(view)
 
     def probabilities(self) -> Whereabouts:
         """For each unseen tile, the chance that each seat holds it and, last, that it is in the boneyard.
@@ -213,7 +227,9 @@ class Beliefs:
 
     def samples(self, how_many: int, rng: np.random.Generator) -> list[Deal]:
         """`how_many` guesses from `rng`. Each costs much less than a call of `sample`."""
-        guesses, view, posterior = [], self._view, self._posterior
+        guesses = []
+        view = self._view
+        posterior = self._posterior
         shuffles = posterior.shuffles(whole_number("how_many", how_many, 0, MAX_SAMPLES), rng)
         boneyard = shuffles[:, len(posterior.slots) - view.boneyard_size :]
         rng.permuted(boneyard, axis=1, out=boneyard)
@@ -232,9 +248,11 @@ class Posterior:
 
     def __init__(self, view: View) -> None:
         self.tables = table_from_view(view)
-        self.slots, self.unseen = slots_of(view), unseen_tiles(view)
+        self.slots = slots_of(view)
+        self.unseen = unseen_tiles(view)
         self.owners = np.array([slot.owner for slot in self.slots], np.int64)
-        self._view, self._matching = view, one_matching(self.slots)
+        self._view = view
+        self._matching = one_matching(self.slots)
 
     def probabilities(self) -> Whereabouts:
         counts = _count_matchings(self.slots, self.unseen, self._view.rules.players + 1)
@@ -244,7 +262,8 @@ class Posterior:
 
     def shuffles(self, how_many: int, rng: np.random.Generator) -> np.ndarray:
         """A row a sample, with the tile in each slot."""
-        chains, size = Chain.zeros(), len(self.slots)
+        chains = Chain.zeros()
+        size = len(self.slots)
         chain = chains[0]
         chain["rng"] = rng.integers(2**63)
         chain["allowed"][:size] = [slot.allowed for slot in self.slots]
@@ -279,7 +298,8 @@ def _count_matchings(slots: list[Slot], unseen: int, places: int) -> np.ndarray 
         tile for group in (remaining & ~unseen, unseen) for tile in range(MAX_TILES) if group >> tile & 1
     ]
     ways: dict[Any, float] = {tuple(sorted((slot.owner, slot.allowed) for slot in slots)): 1.0}
-    steps, states = [], 0
+    steps = []
+    states = 0
     for tile in order:
         moves = []
         following: dict[Any, float] = defaultdict(float)
@@ -289,9 +309,11 @@ def _count_matchings(slots: list[Slot], unseen: int, places: int) -> np.ndarray 
                     rest = [(who, tiles & ~(1 << tile)) for who, tiles in state]
                     rest.remove((owner, allowed & ~(1 << tile)))
                     if all(tiles for _, tiles in rest):
-                        following[after := tuple(sorted(rest))] += count_so_far * alike
+                        after = tuple(sorted(rest))
+                        following[after] += count_so_far * alike
                         moves.append((state, owner, alike, after))
-        if (states := states + len(following)) > EXACT_STATES:
+        states += len(following)
+        if states > EXACT_STATES:
             return None
         steps.append((tile, ways, moves))
         ways = following

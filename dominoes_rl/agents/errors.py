@@ -32,7 +32,9 @@ class AgentError(InputError):
 
     def __init__(self, message: str, agent: int, seed: int | None = None, view: View | None = None) -> None:
         super().__init__(message)
-        self.agent, self.seed, self.view = agent, seed, view
+        self.agent = agent
+        self.seed = seed
+        self.view = view
         self.reason = message  # without where it happened
 
     def __reduce__(self) -> tuple:
@@ -46,7 +48,8 @@ class IllegalAnswerError(AgentError, IllegalActionError):
 
     def __init__(self, name: str, why: str, view: View, row: int = 0) -> None:
         super().__init__(f"{name} broke the rules: {why}.\n{position_in_words(view)}", 0, None, view)
-        self.fault, self.row = f"broke the rules: {why}", row
+        self.fault = f"broke the rules: {why}"
+        self.row = row
 
     def __reduce__(self) -> tuple:
         return type(self), ("", "", self.view), vars(self) | {"args": self.args}
@@ -64,7 +67,8 @@ class ProgramError(InputError):
 def agent_error(kind: FaultKind, reason: str, agent: int, where: str = "", **position: Any) -> AgentError:
     """`position` is the error's `seed` and `view`."""
     error = AgentError(f"{reason}\n{where}".rstrip(), agent, **position)
-    error.kind, error.reason = kind, reason
+    error.kind = kind
+    error.reason = reason
     return error
 
 

@@ -48,7 +48,9 @@ def first_alike(view: View) -> list[int]:
     """
     if len(view.hand) == 1:
         return [0] * len(view.legal_actions)
-    unlaid, places, closing = unseen_tiles(view) | mask_of(view.hand), [], dict[int, int]()
+    unlaid = unseen_tiles(view) | mask_of(view.hand)
+    places = []
+    closing = dict[int, int]()
     for place, action in enumerate(view.legal_actions):
         matched, opened = divmod(action, view.rules.max_pip + 1)
         other = sum(view.ends) - matched if view.ends else matched

@@ -75,15 +75,19 @@ class Guesses:
     def __init__(
         self, view: View, guide: CompiledAgent, rng: np.random.Generator, models: Models = ()
     ) -> None:
-        self._view, self._posterior, self._rng = view, Posterior(view), rng
+        self._view = view
+        self._posterior = Posterior(view)
+        self._rng = rng
         self.agents = CompiledAgents.join(
             [each.compile(view.rules) for each in (guide, RuleBot("heuristic"))]
         )
-        self.agents.states["rng"], self.agents.states["temperature"] = rng.integers(2**63), 0
+        self.agents.states["rng"] = rng.integers(2**63)
+        self.agents.states["temperature"] = 0
         rough = LIKE_THE_HEURISTIC if self.agents.states[GUIDE]["kind"] == HEURISTIC else LIKE_A_NETWORK
         self.models = np.array(list(models or rough), OpponentModel.dtype)
         self._since = np.array([slot.since for slot in self._posterior.slots], np.int64)
-        self._tables, self._history = copy_tables(self._posterior.tables, 3), history_array(view)
+        self._tables = copy_tables(self._posterior.tables, 3)
+        self._history = history_array(view)
         self.extra_deals = 0  # how many more than were asked for it has had to weigh
         self._choices = np.zeros(REMEMBERED * Choice.dtype.itemsize, np.uint8).view(Choice.dtype)
 
@@ -98,10 +102,12 @@ class Guesses:
         count, so enough are weighed to be worth `among` of equal weight.
         """
         shuffles, weights = self._weighted(among)
-        is_crowded, most = self._view.rules.players > 2, min(MOST_DEALS * among, MAX_SAMPLES)
+        is_crowded = self._view.rules.players > 2
+        most = min(MOST_DEALS * among, MAX_SAMPLES)
         while is_crowded and effective_size(weights) < 0.9 * among and len(weights) < most:
             more, their_weights = self._weighted(len(weights) // 2 + 1)
-            shuffles, weights = np.vstack([shuffles, more]), np.vstack([weights, their_weights])
+            shuffles = np.vstack([shuffles, more])
+            weights = np.vstack([weights, their_weights])
         self.extra_deals += len(weights) - among
         totals = np.cumsum(weights.T)  # deal by deal, even steps could land on the same model every time
         picks = np.searchsorted(totals, (np.arange(how_many) + self._rng.random()) / how_many * totals[-1])
@@ -139,19 +145,22 @@ def _weigh(
 ) -> None:
     """Multiply `out[deal, model]` by the chance that the other seats would have chosen as they did."""
     tables, shuffles, owners, since, _ = deals
-    now, then = tables[0], tables[1]
+    now = tables[0]
+    then = tables[1]
     tables[1] = now
     for deal in range(len(shuffles)):
         note_deal(then, now.opening_forced)
         for turn in range(len(history)):
-            seat, action = history[turn, 0], history[turn, 1]
+            seat = history[turn, 0]
+            action = history[turn, 1]
             chose_a_tile = action < draw_action(then) and (turn > 0 or not now.opening_forced)
             if seat != now.seat and chose_a_tile:
                 received = 0
                 for slot in range(len(owners)):
                     is_theirs = (owners[slot] == seat) & (since[slot] < turn)
                     received |= is_theirs << shuffles[deal, slot]
-                then.seat, then.hands[seat] = seat, received & ~then.line
+                then.seat = seat
+                then.hands[seat] = received & ~then.line
                 if forced_action(then) == NOTHING:
                     key = stream(turn, seat, then.hands[seat])
                     known = choices[key & (len(choices) - 1)]
@@ -169,7 +178,8 @@ def _find_chances(
 ) -> None:
     """The chance of an action by each model. Neighbours with the same agent share its scores."""
     for i in range(len(models)):
-        model, state = models[i], agents.states[models[i].agent]
+        model = models[i]
+        state = agents.states[models[i].agent]
         if i == 0 or model.agent != models[i - 1].agent:
             score_moves(table, state, agents.weights)
         as_the_agent = _chance_of(state, action, model.temperature)
@@ -179,7 +189,8 @@ def _find_chances(
 @inline
 def _chance_of(state: AgentState, action: int, temperature: float) -> float:
     """The softmax of the moves' scores, at one action."""
-    own = total = 0.0
+    own = 0.0
+    total = 0.0
     for i in range(state.choices):
         own = state.scores[i] if state.actions[i] == action else own
     for i in range(state.choices):

@@ -63,7 +63,8 @@ def _chance_stuck(table: Table, seat: int, unseen: int, a: int, b: int) -> float
     """Roughly: each tile that could show an open number misses it independently."""
     if table.exposed[seat] & (SUIT[a] | SUIT[b]):
         return 0.0
-    chance, pool = 1.0, count(unseen)
+    chance = 1.0
+    pool = count(unseen)
     for number, tiles in ((a, unseen & SUIT[a]), (b, unseen & SUIT[b] & ~SUIT[a])):
         misses = 1 - count(tiles) / pool
         for _ in range(table.could_hold[seat, number]):
@@ -109,7 +110,8 @@ def easy_overlooks(table: Table) -> float:
 @exact_inline
 def medium_worth(table: Table, matched: int, opened: int) -> float:
     """How good it looks to a player who sees the line and its own hand, and recalls nothing else."""
-    kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
+    kept = table.hands[table.seat] ^ bit(matched, opened)
+    unseen = unseen_by(table, table.seat)
     other = other_end(table, matched)
     points = 0.5 * (matched + opened) + 3.0 * (matched == opened)
 
@@ -134,9 +136,11 @@ def hard_worth(table: Table, matched: int, opened: int) -> float:
 @exact_inline
 def _draws_feared(table: Table, matched: int, opened: int) -> float:
     """About how many tiles the mover will draw after the next seat lays any one unseen tile that fits."""
-    kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
+    kept = table.hands[table.seat] ^ bit(matched, opened)
+    unseen = unseen_by(table, table.seat)
     other = other_end(table, matched)
-    replies, draws = 0, 0.0
+    replies = 0
+    draws = 0.0
     for end, stays in ((opened, other), (other, opened)):
         tiles = unseen & SUIT[end]
         while tiles:

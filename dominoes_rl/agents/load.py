@@ -115,7 +115,8 @@ def _guide(text: str) -> Policy:
         return as_guide(Network.load(path), name.source)
     if name.kind != "built-in":
         raise InputError(f"there is no run folder or policy {brief(name.source)} to be the guide")
-    if not isinstance(guide := _built_in(name), Policy):
+    guide = _built_in(name)
+    if not isinstance(guide, Policy):
         raise InputError(f"{name.source} can't be a guide: it isn't a network; name a run folder or a policy")
     return guide
 

@@ -126,7 +126,8 @@ def is_python(path: str | Path) -> bool:
 def command_words(command: str) -> list[str]:
     """A program and its arguments. Quotes hold a word together, and nothing else is special."""
     lexer = shlex.shlex(command, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     if sys.platform == "win32":
         lexer.escape = ""  # there a backslash is part of a path
     try:

@@ -25,7 +25,8 @@ class Program:
     """Every request holds the whole position, so one process serves all games. It runs without a shell."""
 
     def __init__(self, command: str) -> None:
-        self.name, self._command = PROGRAM + command, command
+        self.name = PROGRAM + command
+        self._command = command
         self._start()
 
     def __reduce__(self) -> tuple:

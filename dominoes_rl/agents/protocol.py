@@ -40,7 +40,10 @@ class Agent(Protocol):
 
 
 class PackageAgent:
-    """The base of the agents that this package defines. It says how far each can be trusted."""
+    """The base of the agents that this package defines. It says how far each can be trusted.
+
+    One whose code and attributes don't tell how it plays also has `own_fingerprint`: a hash, or None.
+    """
 
     __slots__ = ()
 

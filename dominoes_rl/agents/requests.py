@@ -30,7 +30,9 @@ class Answerer:
     """`rules` and `extras` hold what a request may leave out: fields of `Rules`, "values" and "beliefs"."""
 
     def __init__(self, agent: AgentSpec, rules: dict[str, Any], extras: dict[str, bool], seed: int) -> None:
-        self._seats, self._rules, self._extras = Seats(agent), rules, extras
+        self._seats = Seats(agent)
+        self._rules = rules
+        self._extras = extras
         self._seats.one_at_a_time()
         self._rng = np.random.default_rng(seed)
         if extras["values"]:
@@ -72,7 +74,8 @@ class Answerer:
 
     def _with_values(self, view: View, rng: np.random.Generator) -> dict[str, Any]:
         self._check_explains()
-        explanation, describe = self._seats.explain(view, rng), view.rules.describe
+        explanation = self._seats.explain(view, rng)
+        describe = view.rules.describe
         values = {describe(action): round(float(value), 2) for action, value in explanation.values.items()}
         return {"move": describe(explanation.action), "values": values}
 

@@ -30,7 +30,8 @@ class RuleBot(CompiledAgent):
 
     def compile(self, rules: Rules) -> CompiledAgents:
         states = AgentState.zeros()
-        states[0]["kind"], states[0]["temperature"] = RULE_BOTS[self.name], self.temperature
+        states[0]["kind"] = RULE_BOTS[self.name]
+        states[0]["temperature"] = self.temperature
         return CompiledAgents(states, NO_WEIGHTS)
 
 
@@ -49,6 +50,8 @@ class Easy(CompiledAgent):
         try:
             states, weights = self._coach.compile(rules)
         except InputError:
-            states, weights = AgentState.zeros(), NO_WEIGHTS
-        states[0]["kind"], states[0]["temperature"] = EASY, self.temperature
+            states = AgentState.zeros()
+            weights = NO_WEIGHTS
+        states[0]["kind"] = EASY
+        states[0]["temperature"] = self.temperature
         return CompiledAgents(states, weights)

@@ -74,7 +74,8 @@ class Seats:
         self._job = job
         if rules:
             check_rules(self.agent, rules)
-        self.is_ours, self.is_compiled = is_ours(self.agent), is_compiled(self.agent)
+        self.is_ours = is_ours(self.agent)
+        self.is_compiled = is_compiled(self.agent)
         self.in_batches = not self.is_compiled and acts_in_batches(self.agent)
         self.keeps_notes = takes(getattr(self.agent, "reset", None))
         self.forgets = hasattr(self.agent, "act_batch") and takes(getattr(self.agent, "forget", None), "ids")

@@ -19,6 +19,7 @@ from dominoes_rl.cli.options import (
     SEED,
     UNCONFINED,
     Count,
+    pop_given,
     print_result,
     progress_bar,
     resumable,
@@ -80,7 +81,7 @@ def evaluate(agents: tuple[str, ...], rules: dict[str, Any], as_json: bool, **op
     from dominoes_rl import Rules
     from dominoes_rl.evaluate import SequentialTest, evaluate
 
-    test = {name: value for name in ("margin", "alpha", "beta") if (value := options.pop(name)) is not None}
+    test = pop_given(options, ("margin", "alpha", "beta"))
     options["sequential"] = SequentialTest(**test) if test or options["sequential"] else None
     if len(agents) in (3, 4):
         rules.setdefault("players", len(agents))

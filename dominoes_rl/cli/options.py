@@ -5,7 +5,7 @@ import functools
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,8 @@ class Count(click.ParamType):
     name = "count"
 
     def __init__(self, low: int = 1, high: int = 10**12) -> None:
-        self.low, self.high = low, high
+        self.low = low
+        self.high = high
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
         text = re.sub(r",(?=\d{3}(,|$))", "", str(value))
@@ -75,13 +76,19 @@ def print_result(result: Any, as_json: bool) -> None:
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
 
 
+def pop_given(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Take these options out, and return those that the user gave."""
+    taken = {name: options.pop(name) for name in names}
+    return {name: value for name, value in taken.items() if value is not None}
+
+
 def rule_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add --rules and a flag for each `Rules` field. The command gets what they set, as the dict `rules`."""
 
     @functools.wraps(command)
     def with_rules(named_rules: str | None, **options: Any) -> Any:
         rules = {} if named_rules is None else preset(named_rules)
-        rules |= {name: value for name in OPTIONS if (value := options.pop(name)) is not None}
+        rules |= pop_given(options, OPTIONS)
         if rules.get("teams"):
             rules.setdefault("players", 4)
         return command(rules=rules, **options)

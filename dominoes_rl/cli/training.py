@@ -98,9 +98,11 @@ def _closing_evaluation(policy: str, settings: Any) -> None:
     from dominoes_rl.evaluate.formatting import percent, signed, table
     from dominoes_rl.train.runs.reports import score_against
 
-    rules, seed = settings.rules, stream(settings.seed, AGENTS, 1)
+    rules = settings.rules
+    seed = stream(settings.seed, AGENTS, 1)
     matches = max(CLOSING_MATCHES * 100 // max(rules.target, 100), 100)
-    agent, rows = load_agent(policy), []
+    agent = load_agent(policy)
+    rows = []
     for bot in BASELINES:
         mine = score_against(bot, agent, settings, matches, seed)
         won = percent(mine.match_win_rate, mine.match_win_rate_ci)

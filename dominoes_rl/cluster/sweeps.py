@@ -26,7 +26,8 @@ def train_on_cluster(trials: list[Trial], out: Path, address: str) -> Iterator[T
     }
     agent_files = AgentFiles.of(specs)
     with contextlib.closing(Cluster(address)) as cluster:
-        stored, tasks = cluster.ray.put(agent_files), {}
+        stored = cluster.ray.put(agent_files)
+        tasks = {}
         for trial in trials:
             cpus = min(trial.config.threads, cluster.most_cpus_on_a_node()) or 1
             arguments = stored, trial.config, _files_in(out / trial.folder)

@@ -27,7 +27,8 @@ class GameBatch(NamedTuple):
         seat = int(table["seat"] if seat is None else seat)
         history = list(map(tuple, self.histories[game, : table["turns"]].tolist()))
         # A batch has no table errors, so the stock after the deal has the drawn tiles in order.
-        draw, stock = rules.draw_action, table["stock"].tolist()[rules.players * rules.tiles_each :]
+        draw = rules.draw_action
+        stock = table["stock"].tolist()[rules.players * rules.tiles_each :]
         drawers = [mover for mover, action in history if action == draw]
         own = [tile for mover, tile in zip(drawers, stock, strict=False) if mover == seat]
         drawn = tuple(TILES[tile] for tile in own if tile != NOTHING)  # a guess leaves earlier draws unknown
@@ -53,10 +54,14 @@ def _copy_what_movers_know(batch: GameBatch, games: np.ndarray, out: np.ndarray)
     """Returns the length of the longest history."""
     longest = 0
     for row in range(len(games)):
-        real, history = batch.tables[games[row]], batch.histories[games[row]]
+        real = batch.tables[games[row]]
+        history = batch.histories[games[row]]
         out[row] = real
-        known, mover, draw = out[row], real.seat, draw_action(real)
-        known.seed = known.rng = 0
+        known = out[row]
+        mover = real.seat
+        draw = draw_action(real)
+        known.seed = 0
+        known.rng = 0
         for seat in range(MAX_PLAYERS):
             known.hands[seat] = real.hands[seat] if seat == mover else 0
         for place in range(MAX_TILES):
@@ -74,7 +79,8 @@ def _copy_what_movers_know(batch: GameBatch, games: np.ndarray, out: np.ndarray)
 @vector_kernel
 def _copy_histories(histories: np.ndarray, games: np.ndarray, known: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(games)):
-        game, turns = games[row], known[row].turns
+        game = games[row]
+        turns = known[row].turns
         for turn in range(out.shape[1]):
             out[row, turn, 0] = histories[game, turn, 0] | -(turn >= turns)
 
@@ -97,7 +103,8 @@ def forced_actions(tables: np.ndarray, games: np.ndarray, out: np.ndarray) -> No
 
 @inline
 def play_and_record(table: Table, history: np.ndarray, action: int) -> None:
-    history[table.turns, 0], history[table.turns, 1] = table.seat, action
+    history[table.turns, 0] = table.seat
+    history[table.turns, 1] = action
     play(table, action)
 
 
@@ -105,7 +112,8 @@ def play_and_record(table: Table, history: np.ndarray, action: int) -> None:
 def record_opening(table: Table, history: np.ndarray) -> None:
     """Start the history of a hand that has just been dealt."""
     if table.opening_forced:
-        history[0, 0], history[0, 1] = table.opener, action_of(table, HIGH[table.opening], LOW[table.opening])
+        history[0, 0] = table.opener
+        history[0, 1] = action_of(table, HIGH[table.opening], LOW[table.opening])
 
 
 def snapshot_of(batches: Sequence[GameBatch]) -> dict[str, np.ndarray]:
@@ -132,7 +140,8 @@ def restore_batch(batch: GameBatch, snapshot: dict[str, np.ndarray]) -> None:
 @kernel
 def _replay(batch: GameBatch, actions: np.ndarray, turns: np.ndarray) -> bool:
     for game in range(len(batch.tables)):
-        table, history = batch.tables[game], batch.histories[game]
+        table = batch.tables[game]
+        history = batch.histories[game]
         next_hand(table)
         record_opening(table, history)
         while table.turns < min(turns[game], actions.shape[1]):

@@ -162,12 +162,15 @@ def _check_kinds(view: View) -> None:
     rules = view.rules
     if not isinstance(rules, Rules):
         raise contradiction("rules", f"must be a Rules, not {brief(rules)}")
-    seats, tiles, numbers = rules.players, rules.num_tiles, rules.max_pip + 1
+    seats = rules.players
+    tiles = rules.num_tiles
+    numbers = rules.max_pip + 1
 
     def are_tiles(values: Any) -> bool:
         return _are_pairs(values, numbers, numbers, tiles)
 
-    a_seat, some_tiles = f"a seat from 0 to {seats - 1}", "tiles of this set, as pairs of numbers"
+    a_seat = f"a seat from 0 to {seats - 1}"
+    some_tiles = "tiles of this set, as pairs of numbers"
     kinds = {
         "seat": (_are_below([view.seat], seats), a_seat),
         "to_move": (view.to_move is None or _are_below([view.to_move], seats), f"None or {a_seat}"),
@@ -214,7 +217,8 @@ def _are_pairs(values: Any, first_limit: int, second_limit: int, most: int) -> b
 
 
 def _check_sizes(view: View, line: int) -> None:
-    rules, changed = view.rules, dict(view.changed_hands)
+    rules = view.rules
+    changed = dict(view.changed_hands)
     for seat in range(rules.players):
         first = changed.get(seat, 0)
         dealt = size_at(view, seat, 0)

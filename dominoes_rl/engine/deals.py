@@ -50,6 +50,7 @@ def stock_of(deal: Any, rules: Rules, sizes: Sequence[int] | None = None, line: 
 
 
 def deal_of(stock: Sequence[int], rules: Rules) -> Deal:
-    tiles, each = list(operator.itemgetter(*stock[: rules.num_tiles])(TILES)), rules.tiles_each
+    tiles = list(operator.itemgetter(*stock[: rules.num_tiles])(TILES))
+    each = rules.tiles_each
     hands = [tiles[start : start + each] for start in range(0, rules.players * each, each)]
     return {"hands": hands, "boneyard": tiles[rules.players * each :]}

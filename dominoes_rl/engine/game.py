@@ -41,8 +41,10 @@ class Game:
         *,
         later_deals: Iterable[Deal] = (),
     ) -> None:
-        self.rules = rules = checked_rules(rules)
-        seed, first = checked_seed(seed), None if deal is None else stock_of(deal, rules)
+        rules = checked_rules(rules)
+        self.rules = rules
+        seed = checked_seed(seed)
+        first = None if deal is None else stock_of(deal, rules)
         stocks = first, *(stock_of(later, rules) for later in later_deals)
         self._state = MatchState(rules, new_tables(rules), seed, stocks)
         self._state.deal()
@@ -58,7 +60,8 @@ class Game:
         """
         if checked_view(view).to_move is None:
             raise InputError("this view's hand is over, so there is no game to go on with")
-        rules, tables = view.rules, table_from_view(view)
+        rules = view.rules
+        tables = table_from_view(view)
         table = tables[0]
         stock = iter(stock_of(guess, rules, view.hand_sizes, int(table["line"])))
         for seat, size in enumerate(view.hand_sizes):
@@ -70,7 +73,8 @@ class Game:
             table["hands"][seat] = hand
         state = MatchState(rules, tables, checked_seed(seed))
         state.set_boneyard(list(stock))
-        state.history, state.changed_hands = list(view.history), view.changed_hands
+        state.history = list(view.history)
+        state.changed_hands = view.changed_hands
         state.drawn[view.seat] = tuple(view.drawn)
         game = cls.__new__(cls)
         vars(game).update(rules=rules, _state=state)

@@ -17,7 +17,9 @@ from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
 from dominoes_rl.engine.view import History, View, actions_at, new_game_id, view_of
 
 # What came of an action, unless it is the next seat to move. A draw is DREW plus the tile.
-REFUSED, HAND_OVER, DREW = -2, -1, MAX_PLAYERS
+REFUSED = -2
+HAND_OVER = -1
+DREW = MAX_PLAYERS
 
 Stock = Sequence[int]  # the tiles of a deal by their indexes: each seat's in turn, then the boneyard
 
@@ -99,7 +101,8 @@ class MatchState:
         self.rules = rules
         self.tables = tables  # an array of one `Table`
         self.id = new_game_id()
-        self.seed = tables[0]["seed"] = seed
+        self.seed = seed
+        tables[0]["seed"] = seed
         self.fixed_stocks = stocks  # for the first hands; None leaves a hand to the seed
         # For hands that don't open as `rules.lead` says: the seat that leads, or NOBODY for a forced opening.
         self.fixed_leaders: Mapping[int, int] = {}
@@ -120,7 +123,8 @@ class MatchState:
 
     def deal(self) -> None:
         """Start the next hand."""
-        table, hand = self.tables[0], len(self.results)
+        table = self.tables[0]
+        hand = len(self.results)
         _shuffle(self.tables)
         if hand < len(self.fixed_stocks) and self.fixed_stocks[hand]:
             table["stock"][: self.rules.num_tiles] = self.fixed_stocks[hand]
@@ -129,8 +133,10 @@ class MatchState:
         self.stock = table["stock"].tolist()
         self.seat, opener, opening = _deal(self.tables)
         self.history = [] if opener == NOBODY else [(opener, opening)]
-        self.drawn, self.incidents = [()] * self.rules.players, ()
-        self.uncalled = self.changed_hands = ()
+        self.drawn = [()] * self.rules.players
+        self.incidents = ()
+        self.uncalled = ()
+        self.changed_hands = ()
 
     def play(self, action: Any) -> None:
         """Make the mover's action, or raise `IllegalActionError` and change nothing."""
@@ -151,11 +157,14 @@ class MatchState:
         """Keep the result of the hand that has just been scored, and deal again unless the match is won."""
         ending, match_winner = _ending(self.tables)
         self.results += (result_of(self.rules, ending, self.stock, tuple(self.history), self.incidents),)
-        self.ended, self._as_ended = copy_tables(self.tables), (self.changed_hands, tuple(self.drawn))
+        self.ended = copy_tables(self.tables)
+        self._as_ended = (self.changed_hands, tuple(self.drawn))
         if match_winner == NOBODY:
             self.deal()
         else:
-            self.winner, self.seat, self.uncalled = match_winner, int(self.tables[0]["seat"]), ()
+            self.winner = match_winner
+            self.seat = int(self.tables[0]["seat"])
+            self.uncalled = ()
 
     def hands(self) -> tuple[tuple[Tile, ...], ...]:
         return tuple(map(tiles_in, self.tables[0]["hands"].tolist()[: self.rules.players]))
@@ -170,7 +179,8 @@ class MatchState:
         self.tables[0]["stock"][end - len(tiles) : end] = tiles
 
     def view(self, seat: int) -> View:
-        history, drawn = self.history, self.drawn[seat]
+        history = self.history
+        drawn = self.drawn[seat]
         return view_of(self.rules, self.tables, 0, seat, history, self.changed_hands, drawn, self.id)
 
     def final_view(self, seat: int) -> View:

@@ -36,7 +36,9 @@ class Part(NamedTuple):
 @functools.cache
 def parts(rules: Rules) -> tuple[Part, ...]:
     """The parts in the order that `observe` writes them. Rows are seats, counted from the observer."""
-    seats, numbers, tiles = rules.players, rules.max_pip + 1, rules.num_tiles
+    seats = rules.players
+    numbers = rules.max_pip + 1
+    tiles = rules.num_tiles
     return (
         Part("hand", (tiles,), 1, "tiles"),
         Part("opening", (tiles,), 1, "tiles"),
@@ -76,9 +78,12 @@ def observation_slices(rules: Rules) -> dict[str, slice]:
     >>> observation_slices(Rules())["hand"]
     slice(0, 28, None)
     """
-    slices, start = {}, 0
+    slices = {}
+    start = 0
     for part in parts(rules):
-        slices[part.name] = slice(start, start := start + int(np.prod(part.shape)))
+        stop = start + int(np.prod(part.shape))
+        slices[part.name] = slice(start, stop)
+        start = stop
     return slices
 
 
@@ -173,7 +178,9 @@ def _observe(table: Table, seat: int, out: np.ndarray, players: int, numbers: in
     at = _by_seat(out, at, table.last_stuck, seat, players)
     at = _seat(out, at, table.opener, seat, players)
     at = _seat(out, at, NOTHING if table.over else table.seat, seat, players)
-    out[at], out[at + 1], out[at + 2] = table.boneyard, drawable(table), table.opening_forced
+    out[at] = table.boneyard
+    out[at + 1] = drawable(table)
+    out[at + 2] = table.opening_forced
     for step in range(players):
         score = table.scores[_row(seat, step, players)]
         _digits(out, at + 3 + DIGITS * step, score)
@@ -257,7 +264,8 @@ def write_mask(table: Table, seat: int, out: np.ndarray) -> None:
 @inline
 def _double_six_actions(table: Table) -> int:
     """`legal_actions` after the opening, as a bit mask. It has no branch for a processor to guess."""
-    hand, laying = table.hands[table.seat], 0
+    hand = table.hands[table.seat]
+    laying = 0
     for seven in range(4):
         laying |= _LAYING[seven, hand >> 7 * seven & 127]
     at_an_end = 127 << 7 * table.left | 127 << 7 * table.right

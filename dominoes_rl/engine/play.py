@@ -39,7 +39,8 @@ MAX_CHOICES = MAX_TILES  # after an overdraw, a seat may lead from nearly the wh
 def start_match(table: Table, seed: int) -> None:
     table.seed = seed
     table.hands_played = 0
-    table.match_winner = table.next_leader = NOBODY
+    table.match_winner = NOBODY
+    table.next_leader = NOBODY
     for seat in range(table.players):
         table.scores[seat] = 0
     next_hand(table)
@@ -65,14 +66,16 @@ def deal(table: Table) -> None:
     """Deal the stock as it lies, and lay the opening tile unless a leader chooses it."""
     leader = table.next_leader
     note_deal(table, leader == NOBODY)
-    best, opener = table.stock[0], 0
+    best = table.stock[0]
+    opener = 0
     for seat in range(table.players):
         table.hands[seat] = 0
         for place in range(seat * table.tiles_each, (seat + 1) * table.tiles_each):
             tile = table.stock[place]
             table.hands[seat] |= 1 << tile
             if contains(OUTRANKING[best], tile):
-                best, opener = tile, seat
+                best = tile
+                opener = seat
     if leader == NOBODY:
         lay(table, opener, HIGH[best], LOW[best])
     table.seat = seat_after(table, opener, 1) if leader == NOBODY else leader
@@ -87,14 +90,16 @@ def stuck_action(table: Table) -> int:
 @inline
 def legal_actions(table: Table, out: np.ndarray) -> int:
     """Write the mover's actions to `out` in ascending order, and return how many there are."""
-    hand, found = table.hands[table.seat], 0
+    hand = table.hands[table.seat]
+    found = 0
     if table.left == NOTHING:
         while hand:
             out[found] = action_of(table, HIGH[lowest(hand)], LOW[lowest(hand)])
             hand = without_lowest(hand)
             found += 1
         return found
-    low, high = min(table.left, table.right), max(table.left, table.right)
+    low = min(table.left, table.right)
+    high = max(table.left, table.right)
     found = _placements(table, hand, low, out, found)
     if high != low:
         found = _placements(table, hand, high, out, found)

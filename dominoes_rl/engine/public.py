@@ -21,22 +21,38 @@ LAID, DREW, PASSED = range(3)
 @vector_kernel
 def note_deal(table: Table, opening_forced: bool) -> None:
     """Forget the last hand."""
-    table.left = table.right = table.opening = NOTHING
-    table.opener = table.hand_winner = table.next_leader = NOBODY
+    table.left = NOTHING
+    table.right = NOTHING
+    table.opening = NOTHING
+    table.opener = NOBODY
+    table.hand_winner = NOBODY
+    table.next_leader = NOBODY
     table.opening_forced = opening_forced
     table.boneyard = table.tiles - table.players * table.tiles_each
-    table.line = table.turns = table.passes_in_a_row = table.points = 0
-    table.over = table.blocked = False
+    table.line = 0
+    table.turns = 0
+    table.passes_in_a_row = 0
+    table.points = 0
+    table.over = False
+    table.blocked = False
     for seat in range(table.players):
         table.sizes[seat] = table.tiles_each
-        table.laid[seat] = table.exposed[seat] = table.draws[seat] = table.passes[seat] = 0
-        table.last_matched[seat] = table.last_opened[seat] = NOTHING
-        table.last_stuck[seat], table.draws_this_turn[seat] = LAID, 0
+        table.laid[seat] = 0
+        table.exposed[seat] = 0
+        table.draws[seat] = 0
+        table.passes[seat] = 0
+        table.last_matched[seat] = NOTHING
+        table.last_opened[seat] = NOTHING
+        table.last_stuck[seat] = LAID
+        table.draws_this_turn[seat] = 0
         table.could_outrank[seat] = 0 if opening_forced else table.tiles_each
         for n in range(MAX_NUMBERS):
             table.could_hold[seat, n] = table.tiles_each
-            table.drew_at[seat, n] = table.passed_at[seat, n] = 0
-            table.matched[seat, n] = table.opened[seat, n] = table.left_open[seat, n] = 0
+            table.drew_at[seat, n] = 0
+            table.passed_at[seat, n] = 0
+            table.matched[seat, n] = 0
+            table.opened[seat, n] = 0
+            table.left_open[seat, n] = 0
 
 
 @inline
@@ -54,8 +70,10 @@ def note_tile(table: Table, seat: int, matched: int, opened: int) -> None:
     """Put a tile on the line. If both ends show its number, it goes on the right."""
     tile = INDEX[matched, opened]
     if table.left == NOTHING:
-        table.left, table.right = matched, opened
-        table.opening, table.opener = tile, seat
+        table.left = matched
+        table.right = opened
+        table.opening = tile
+        table.opener = seat
     else:
         on_the_right = matched == table.right
         other_end = table.left if on_the_right else table.right
@@ -64,13 +82,15 @@ def note_tile(table: Table, seat: int, matched: int, opened: int) -> None:
         table.matched[seat, matched] += 1
         table.opened[seat, opened] += 1
         table.left_open[seat, other_end] += 1
-        table.last_matched[seat], table.last_opened[seat] = matched, opened
+        table.last_matched[seat] = matched
+        table.last_opened[seat] = opened
     table.line |= 1 << tile
     table.laid[seat] |= 1 << tile
     table.exposed[seat] &= ~(1 << tile)
     table.sizes[seat] -= 1
     table.last_stuck[seat] = LAID
-    table.passes_in_a_row = table.draws_this_turn[seat] = 0
+    table.passes_in_a_row = 0
+    table.draws_this_turn[seat] = 0
     table.turns += 1
 
     # Take it for the oldest tile it could have been, which rules out no possible hand.
@@ -106,7 +126,8 @@ def note_pass(table: Table, seat: int) -> None:
 def _note_stuck(table: Table, seat: int, tally: np.ndarray, how: int) -> None:
     tally[seat, table.left] += 1
     tally[seat, table.right] += table.right != table.left
-    table.could_hold[seat, table.left] = table.could_hold[seat, table.right] = 0
+    table.could_hold[seat, table.left] = 0
+    table.could_hold[seat, table.right] = 0
     table.last_stuck[seat] = how
     table.turns += 1
 
@@ -115,7 +136,8 @@ def _note_stuck(table: Table, seat: int, tally: np.ndarray, how: int) -> None:
 def note_changed_hand(table: Table, seat: int, size: int) -> None:
     """A table error moved tiles between this hand and the boneyard, so it could hold anything again."""
     table.boneyard += table.sizes[seat] - size
-    table.sizes[seat] = table.could_outrank[seat] = size
+    table.sizes[seat] = size
+    table.could_outrank[seat] = size
     for n in range(MAX_NUMBERS):
         table.could_hold[seat, n] = size
 

@@ -37,7 +37,8 @@ def table_from_view(view: View) -> np.ndarray:
 
 
 def _rebuilt(view: View) -> np.ndarray:
-    rebuild(view, tables := new_tables(view.rules))
+    tables = new_tables(view.rules)
+    rebuild(view, tables)
     return tables
 
 
@@ -48,7 +49,8 @@ def rebuild(view: View, tables: np.ndarray) -> None:
         errors = errors.copy()
         errors[: len(view.exposed), EXPOSED] = list(map(mask_of, view.exposed))
         for seat, turn in view.changed_hands:
-            errors[seat, CHANGED_AT], errors[seat, SIZE_THEN] = turn, size_at(view, seat, turn)
+            errors[seat, CHANGED_AT] = turn
+            errors[seat, SIZE_THEN] = size_at(view, seat, turn)
     history = bytes(itertools.chain.from_iterable(view.history))
     to_move = NOBODY if view.to_move is None else view.to_move
     known = bool(view.opening_forced), to_move, view.seat, mask_of(view.hand)
@@ -81,7 +83,8 @@ def _replay(
     scores: tuple[int, ...],
 ) -> None:
     """Note the history, whose seats and actions lie end to end, on a cleared table. Then add the rest."""
-    table, turns = tables[0], len(history) // 2
+    table = tables[0]
+    turns = len(history) // 2
     opening_forced, to_move, observer, hand = known
     note_deal(table, opening_forced != 0)
     for turn in range(turns + 1):
@@ -89,12 +92,15 @@ def _replay(
             if errors[seat, CHANGED_AT] == turn:
                 note_changed_hand(table, seat, errors[seat, SIZE_THEN])
         if turn < turns:
-            mover, action = np.int64(history[2 * turn]), np.int64(history[2 * turn + 1])
+            mover = np.int64(history[2 * turn])
+            action = np.int64(history[2 * turn + 1])
             note_action(table, mover, action)  # type: ignore[arg-type]
-    table.seat, table.over = max(to_move, 0), to_move == NOBODY
+    table.seat = max(to_move, 0)
+    table.over = to_move == NOBODY
     for seat in range(table.players):
         table.hands[seat] = hand if seat == observer else 0
-        table.scores[seat], table.exposed[seat] = scores[seat], errors[seat, EXPOSED]
+        table.scores[seat] = scores[seat]
+        table.exposed[seat] = errors[seat, EXPOSED]
 
 
 @kernel

@@ -230,7 +230,8 @@ def rule_flags(rules: Rules, names: Iterable[str] = OPTIONS) -> list[str]:
     """The command-line flags that set these fields as the rules have them."""
     words: list[str] = []
     for name in names:
-        value, flags = getattr(rules, name), flags_of(name)
+        value = getattr(rules, name)
+        flags = flags_of(name)
         if value != getattr(Rules, name):
             words += [flags[0 if value else 1]] if isinstance(value, bool) else [flags[0], str(value)]
     return words

@@ -44,11 +44,13 @@ def score_block(table: Table) -> None:
 @inline
 def _winner_of_block(table: Table) -> int:
     """The seat with the fewest dots, or NOBODY if sides tie for that. Of a team, it is the lighter hand."""
-    lightest, tied = 0, False
+    lightest = 0
+    tied = False
     for side in range(1, num_sides(table)):
         gap = _dots_of_side(table, side) - _dots_of_side(table, lightest)
         if gap <= 0:
-            lightest, tied = side, gap == 0
+            lightest = side
+            tied = gap == 0
     if tied:
         return NOBODY
     if table.teams and dots(table.hands[partner_of(lightest)]) < dots(table.hands[lightest]):
@@ -80,7 +82,8 @@ def weight(table: Table, seat: int) -> int:
 def _finish_hand(table: Table, winner: int, bonus: int) -> None:
     table.over = True
     table.hands_played += 1
-    table.hand_winner, table.points = winner, bonus
+    table.hand_winner = winner
+    table.points = bonus
     table.next_leader = _next_leader(table)
     if winner == NOBODY:
         return

@@ -15,7 +15,8 @@ from dominoes_rl._support.compiler.structs import Field, Struct, field
 from dominoes_rl.engine.rules import MAX_PLAYERS, Rules
 from dominoes_rl.engine.tiles import EVERY_TILE, MAX_NUMBERS, MAX_TILES, SUIT
 
-NOBODY = NOTHING = -1
+NOBODY = -1
+NOTHING = -1
 NO_LIMIT = 127  # a draw limit that no seat reaches
 
 _RECIPROCALS = np.array([2**16 // max(numbers, 1) + 1 for numbers in range(MAX_NUMBERS + 1)])
@@ -117,7 +118,9 @@ def _blank(rules: Rules) -> bytes:
     for each in Table.fields:
         if isinstance(each, _RuleField):
             table[each.name] = each.value_in(rules)
-    table["match_winner"] = table["hand_winner"] = table["next_leader"] = NOBODY
+    table["match_winner"] = NOBODY
+    table["hand_winner"] = NOBODY
+    table["next_leader"] = NOBODY
     return table.tobytes()
 
 

@@ -21,7 +21,8 @@ class TableErrors:
     """Commits and remedies errors in a match. The methods of the same names in `Game` describe them."""
 
     def __init__(self, state: MatchState) -> None:
-        self.state, self.rules = state, state.rules
+        self.state = state
+        self.rules = state.rules
 
     def uncalled(self) -> tuple[Incident, ...]:
         if before := self.state.before_out_of_turn:
@@ -29,13 +30,15 @@ class TableErrors:
         return tuple(self.state.incidents[index] for index in self.state.uncalled)
 
     def expose(self, seat: int, tile: Tile) -> Incident:
-        seat, index = self._offender(seat), checked_tile(tile, self.rules)
+        seat = self._offender(seat)
+        index = checked_tile(tile, self.rules)
         if not self._hand(seat) >> index & 1:
             raise InputError(f"seat {seat} doesn't hold {TILES[index]}")
         return self._commit("exposed_tile", seat, 1, [index])
 
     def overdraw(self, seat: int, tiles: int = 1) -> Incident:
-        seat, boneyard = self._offender(seat), self.state.boneyard()
+        seat = self._offender(seat)
+        boneyard = self.state.boneyard()
         if not boneyard:
             raise InputError("nobody can overdraw from an empty boneyard")
         tiles = whole_number("the tiles overdrawn", tiles, 1, len(boneyard))
@@ -87,7 +90,8 @@ class TableErrors:
             raise InputError(f"call takes what committing an error returned, not {brief(error)}")
         if error not in self.uncalled():
             return False
-        seat, tiles = error.seat, mask_of(error.tiles)
+        seat = error.seat
+        tiles = mask_of(error.tiles)
         if self.state.before_out_of_turn and error.kind == "out_of_turn":
             self.state.restore(self.state.before_out_of_turn)
             index = len(self.state.incidents) - 1
@@ -111,7 +115,8 @@ class TableErrors:
 
     def _return_surplus(self, seat: int, error: Incident, recorded: Sequence[Tile] | None) -> list[Tile]:
         """Take back the extra tiles, or random ones in place of any that were played. One always stays."""
-        hand, pile = tiles_in(self._hand(seat)), [TILES[tile] for tile in self.state.boneyard()]
+        hand = tiles_in(self._hand(seat))
+        pile = [TILES[tile] for tile in self.state.boneyard()]
         surplus = min(error.value, len(hand) - 1)
         if recorded is None:
             moment = 1000 * int(self.state.tables[0]["hands_played"]) + len(self.state.incidents)
@@ -151,7 +156,8 @@ class TableErrors:
 
     def actions_out_of_turn(self, seat: int) -> list[int]:
         """The actions that a seat could play out of turn."""
-        table, numbers = self.state.tables[0], self.rules.max_pip + 1
+        table = self.state.tables[0]
+        numbers = self.rules.max_pip + 1
         if seat == table["seat"] or not self.state.history:
             return []
         ends = sorted({int(table["left"]), int(table["right"])})

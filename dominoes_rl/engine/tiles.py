@@ -29,7 +29,8 @@ EVERY_TILE = -1  # the set with every bit on
 
 
 def index_of(a: int, b: int) -> int:
-    high, low = max(a, b), min(a, b)
+    high = max(a, b)
+    low = min(a, b)
     return high * (high + 1) // 2 + low
 
 

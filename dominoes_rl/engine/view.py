@@ -175,7 +175,9 @@ class _Unfinished(View):
     """
 
     __slots__ = ()
-    __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
+    __init__ = object.__init__
+    __setattr__ = object.__setattr__
+    __delattr__ = object.__delattr__
 
 
 def is_from_a_game(view: View) -> bool:
@@ -222,7 +224,8 @@ def view_of(  # noqa: PLR0917 (keywords would slow every view)
     view.to_move = None if to_move == NOBODY else to_move
     view.changed_hands = changed_hands
     view.drawn = drawn
-    view._from_a_game, view._game_id = True, game_id  # noqa: SLF001
+    view._from_a_game = True  # noqa: SLF001
+    view._game_id = game_id  # noqa: SLF001
     view.__class__ = View  # which freezes it
     return view
 
@@ -268,7 +271,10 @@ def _shown(tables: np.ndarray, game: int, seat: int) -> tuple[Any, ...]:
 def _choices(table: Table, seat: int) -> tuple[int, tuple[int, ...]]:
     """How many legal actions a seat has, and four numbers that start with them."""
     actions = scratch_words(MAX_CHOICES)
-    actions[0] = actions[1] = actions[2] = actions[3] = 0
+    actions[0] = 0
+    actions[1] = 0
+    actions[2] = 0
+    actions[3] = 0
     choices = legal_actions(table, actions) if seat == table.seat and not table.over else 0
     return choices, _first_four(actions)
 

@@ -30,7 +30,8 @@ class _Turns(AECIterable):
     """PettingZoo's iterable over the agents to move, as a generator, which is several times faster."""
 
     def __iter__(self) -> Iterator[str]:
-        env, left = self.env, self.max_iter
+        env = self.env
+        left = self.max_iter
         while env.agents and left > 0:
             left -= 1
             yield env.agent_selection
@@ -71,7 +72,8 @@ class DominoesAEC(AECEnv):
         table_errors: float | Mapping[str, float] | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self.rules = rules = checked_rules(rules)
+        rules = checked_rules(rules)
+        self.rules = rules
         self.render_mode = checked_render_mode(render_mode)
         self.metadata = {
             "name": f"dominoes_{'draw' if rules.draw else 'block'}_v0",
@@ -86,7 +88,8 @@ class DominoesAEC(AECEnv):
         self.possible_agents = list(self._names)
 
         bounds = upper_bounds(rules)
-        self._observation_size, self._mask_size = len(bounds), rules.num_actions
+        self._observation_size = len(bounds)
+        self._mask_size = rules.num_actions
         self.action_spaces = {name: spaces.Discrete(rules.num_actions) for name in self._names}
         self.observation_spaces = {
             name: spaces.Dict(
@@ -127,7 +130,8 @@ class DominoesAEC(AECEnv):
         if seed is None and self._game is not None:
             seed = stream(self._state.seed, EPISODES, 0)
         seed = checked_seed(seed)
-        self._game = game = Game(self.rules, seed, (options or {}).get("deal"))
+        game = Game(self.rules, seed, (options or {}).get("deal"))
+        self._game = game
         self._state = state_of(game)
         self._ended: tuple[np.ndarray, History] | None = None  # the table that the episode's end left
         self._hands_paid = 0
@@ -150,7 +154,9 @@ class DominoesAEC(AECEnv):
 
         A wrapper may end the episode early by setting `truncations` or `terminations`. Nobody is then paid.
         """
-        game, state, agent = self._game or self.game, self._state, self.agent_selection
+        game = self._game or self.game
+        state = self._state
+        agent = self.agent_selection
         if self._ended or self.truncations.get(agent) or self.terminations.get(agent):
             self._retire(action)
             return
@@ -180,7 +186,8 @@ class DominoesAEC(AECEnv):
         seat = self._seats.get(agent)
         if seat is None:
             seat = self._seats[one_of("agent", agent, self._names)]
-        observation, mask = np.empty(self._observation_size, _INT8), np.empty(self._mask_size, _INT8)
+        observation = np.empty(self._observation_size, _INT8)
+        mask = np.empty(self._mask_size, _INT8)
         _show(self._tables(), seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
@@ -196,7 +203,8 @@ class DominoesAEC(AECEnv):
 
     def render(self) -> str | np.ndarray | None:
         """The table as the selected agent sees it."""
-        tables, history = self._tables(), self._ended[1] if self._ended else self.game.history
+        tables = self._tables()
+        history = self._ended[1] if self._ended else self.game.history
         view = view_of(self.rules, tables, 0, self._seats[self.agent_selection], history)
         return draw_view(view, self.render_mode)
 
@@ -211,7 +219,8 @@ class DominoesAEC(AECEnv):
     def _forget_paid_rewards(self) -> None:
         self._cumulative_rewards[self.agent_selection] = 0.0
         if self._just_paid:
-            self.rewards, self._just_paid = dict.fromkeys(self._names, 0.0), False
+            self.rewards = dict.fromkeys(self._names, 0.0)
+            self._just_paid = False
 
     def _settle(self, state: MatchState) -> None:
         self._hands_paid += 1
@@ -220,7 +229,8 @@ class DominoesAEC(AECEnv):
         self._pay(rewards, (state.ended, state.results[-1].history) if done else None)
 
     def _forfeit(self, state: MatchState) -> None:
-        tables, rewards = copy_tables(state.tables), np.zeros(self.rules.players)
+        tables = copy_tables(state.tables)
+        rewards = np.zeros(self.rules.players)
         _forfeit(tables, self._options.pays_points, rewards)
         self._pay(rewards, (tables, tuple(state.history)))
 

@@ -133,7 +133,8 @@ class StepMaker:
     """
 
     def __init__(self, rules: Rules, games: int) -> None:
-        self._rules, self._games = rules, games
+        self._rules = rules
+        self._games = games
         self._endings = np.empty((games, observation_size(rules)), np.int8)
         self._lent: list[tuple[memoryview, weakref.ref[np.ndarray]]] = []
 
@@ -141,7 +142,8 @@ class StepMaker:
         return StepMaker, (self._rules, self._games)
 
     def blank(self) -> StepArrays:
-        games, split = self._games, self._endings.size
+        games = self._games
+        split = self._endings.size
         free = next((i for i, (_, loan) in enumerate(self._lent) if loan() is None), None)
         size = split + games * self._rules.num_actions
         memory = np.empty(size, np.int8).data if free is None else self._lent.pop(free)[0]
@@ -260,7 +262,8 @@ class BatchEnv:
         fill_with_guesses(env._games.batch, view, guesses)
         env._games.batch.tables["seed"] = slot_seeds(checked_seed(seed), env.num_games)
         env._games.note_dealt(np.arange(env.num_games))
-        env._started = env._from_one_view = True
+        env._started = True
+        env._from_one_view = True
         return env
 
     def reset(self, seed: int | Sequence[int] | None = None) -> Step:
@@ -286,11 +289,10 @@ class BatchEnv:
         self._check_started()
         actions = checked_actions(actions, self.num_games)
         # Only a mistake needs explaining, so under "forfeit" the legal moves aren't checked twice.
-        if (
-            not self._forfeits_illegal
-            and (game := first_illegal(self._games.batch.tables, actions)) != NOTHING
-        ):
-            raise IllegalActionError(self._why_illegal(game, int(actions[game])))
+        if not self._forfeits_illegal:
+            game = first_illegal(self._games.batch.tables, actions)
+            if game != NOTHING:
+                raise IllegalActionError(self._why_illegal(game, int(actions[game])))
         arrays = self._steps.blank()
         run = functools.partial(_step_games, self._games.arrays, actions, arrays)
         forfeits = run(0, self.num_games) if self._threads == 1 else self._share(run)
@@ -298,7 +300,8 @@ class BatchEnv:
             self.forfeits += forfeits
             warn_of_forfeit("An action in the batch is illegal", "step.action_mask", self.forfeits)
         step = self._steps.finish(arrays)
-        if len(done := step._endings[0]):  # noqa: SLF001
+        done = step._endings[0]  # noqa: SLF001
+        if len(done):
             self._games.note_dealt(done)
         return step
 

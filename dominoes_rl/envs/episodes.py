@@ -55,7 +55,8 @@ def _pay(table: Table, winner: int, amount: int, rewards: np.ndarray) -> None:
 
 def warn_of_forfeit(reason: str, mask: str, forfeits: int = 1) -> None:
     """Python shows each text once, so this one comes back whenever the forfeits have grown tenfold."""
-    so_far = f" That has happened at least {10 ** int(math.log10(forfeits)):,} times." * (forfeits >= 10)
+    at_least = 10 ** int(math.log10(forfeits))
+    so_far = f" That has happened at least {at_least:,} times." if at_least > 1 else ""
     warnings.warn(
         f"{reason}. The offender forfeits the episode.{so_far} Choose among the actions where the "
         f'action mask ({mask}) is 1, or pass illegal="raise" to stop at the mistake.',
@@ -71,7 +72,8 @@ def slot_seeds(seed: int, games: int) -> np.ndarray:
 
 
 def next_episode_seeds(seeds: np.ndarray) -> np.ndarray:
-    _hash_seeds(seeds := seeds.copy(), EPISODES, 0)
+    seeds = seeds.copy()
+    _hash_seeds(seeds, EPISODES, 0)
     return seeds
 
 

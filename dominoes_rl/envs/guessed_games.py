@@ -32,7 +32,8 @@ def fill_with_guesses(batch: GameBatch, view: View, guesses: Sequence[Deal]) -> 
     batch.tables.view(np.uint8).reshape(len(guesses), -1)[:] = known.view(np.uint8)  # far faster by bytes
     batch.histories[:, : len(view.history)] = history_array(view)
     tiles = _tiles_of(view, guesses, int(known["line"][0]))
-    if (wrong := _place_tiles(batch.tables, tiles, view.seat)) != NOTHING:
+    wrong = _place_tiles(batch.tables, tiles, view.seat)
+    if wrong != NOTHING:
         _explain(view, guesses, wrong)
         raise InputError(
             f"guess {wrong} gives a seat tiles that its draws, its passes or the opening rule out; "

@@ -60,9 +60,10 @@ GAME_TYPE = pyspiel.GameType(
 class SpielGame(pyspiel.Game):
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
         given = PARAMETERS | (parameters or {})
-        self.rules = rules = rules_from(
+        rules = rules_from(
             given | {name: None for name in given if getattr(Rules, name, 0) is None and not given[name]}
         )
+        self.rules = rules
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=rules.num_tiles,
@@ -138,7 +139,8 @@ class SpielState(pyspiel.State):
             return [(tile, 1 / len(left)) for tile in left]
         # Each hand is dealt in ascending order, so that the tree holds a deal once and not in every order.
         has = len(self._taken) % self.rules.tiles_each
-        more, higher = self.rules.tiles_each - has, [t for t in left if not has or t > self._taken[-1]]
+        more = self.rules.tiles_each - has
+        higher = [t for t in left if not has or t > self._taken[-1]]
         return [
             (tile, math.comb(len(higher) - place - 1, more - 1) / math.comb(len(higher), more))
             for place, tile in enumerate(higher[: len(higher) - more + 1])
@@ -148,7 +150,8 @@ class SpielState(pyspiel.State):
         return list(self._hand.legal_actions) if self._hand else []
 
     def _apply_action(self, action: int) -> None:
-        rules, hand = self.rules, self._hand
+        rules = self.rules
+        hand = self._hand
         if hand and not self.drawing:
             if hand.results:
                 raise InputError("the hand is over")
@@ -173,7 +176,8 @@ class SpielState(pyspiel.State):
         if self.drawing and hand.seat != player:  # that it has to draw is already evidence
             hand.play(self.rules.draw_action)
         view = hand.view(player)
-        posterior, rng = Posterior(view), np.random.default_rng(int(sampler() * 2**53))
+        posterior = Posterior(view)
+        rng = np.random.default_rng(int(sampler() * 2**53))
         hands = [self.dealt_to(seat) if seat == player else [] for seat in range(self.rules.players)]
         drawn = self.drawn_by(player)
         for slot, tile in zip(posterior.slots, posterior.shuffles(1, rng)[0].tolist(), strict=True):
@@ -197,7 +201,8 @@ class SpielState(pyspiel.State):
 
     def drawn_by(self, seat: int) -> dict[int, int]:
         """The tile that a seat drew on each turn of the history where it drew one."""
-        rules, history = self.rules, self.turns()
+        rules = self.rules
+        history = self.turns()
         draws = [turn for turn, (_, action) in enumerate(history) if action == rules.draw_action]
         tiles = self._taken[rules.players * rules.tiles_each :]
         return {turn: tile for turn, tile in zip(draws, tiles, strict=True) if history[turn][0] == seat}
@@ -234,7 +239,8 @@ class Observer:
         if view := state.view(player):
             self.dict["observation"][:] = observation_of(view)
         if self._recalls:
-            self.dict["seat"][player] = self.dict["dealt"][state.dealt_to(player)] = 1
+            self.dict["seat"][player] = 1
+            self.dict["dealt"][state.dealt_to(player)] = 1
             for turn, (_, action) in enumerate(state.turns()):
                 self.dict["actions"][turn, action] = 1
             for turn, tile in state.drawn_by(player).items():

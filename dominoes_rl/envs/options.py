@@ -28,7 +28,8 @@ ELSEWHERE = {
 def from_keywords(kind: Callable[..., Env], draw: bool, keywords: dict[str, Any], *inner: Any) -> Env:
     """An environment from the keywords of `make`: its own options, those of `inner`, and the rules."""
     keywords = dict(keywords)
-    if (whole := keywords.pop("rules", None)) is not None:
+    whole = keywords.pop("rules", None)
+    if whole is not None:
         keywords = asdict(checked_rules(whole)) | keywords
     given = known_keywords(keywords, kind, Rules, *inner)
     if given.setdefault("draw", draw) != draw:

@@ -127,7 +127,8 @@ class SelfPlay:
             self._unfinished = actions, self._move(np.arange(self.num_games), actions)
         _, result = self._unfinished
         self._play_to_the_learner(result)
-        self._unfinished = self._turn = None
+        self._unfinished = None
+        self._turn = None
         return result
 
     def set_opponents(self, pool: Pool) -> None:
@@ -161,7 +162,8 @@ class SelfPlay:
 
     def _check_legal(self, actions: np.ndarray) -> None:
         tables = self._games.batch.tables
-        if (row := first_illegal(tables, actions)) != NOTHING:
+        row = first_illegal(tables, actions)
+        if row != NOTHING:
             seat = int(tables[row]["seat"])
             why = why_illegal(int(actions[row]), seat, actions_at(tables, row), self.rules)
             raise IllegalActionError(f"in row {row}, {why}")
@@ -253,18 +255,26 @@ def link_decisions(results: Sequence[Result], until: str = "hand") -> Links:
     if not results or not all(isinstance(result, Result) for result in results):
         raise InputError("give a list of what SelfPlay.step returned, at one or more steps in a row")
     size, players = results[0].rewards.shape
-    games, own = np.arange(size), np.arange(len(results) * size).reshape(-1, size)
+    games = np.arange(size)
+    own = np.arange(len(results) * size).reshape(-1, size)
     links = Links(own.copy(), np.zeros(own.shape, np.float32), *np.zeros((2, *own.shape), bool))
     # Going backwards, each seat of each game carries what lies ahead of it.
-    following, paid = np.full((size, players), NOTHING), np.zeros((size, players), np.float32)
+    following = np.full((size, players), NOTHING)
+    paid = np.zeros((size, players), np.float32)
     ends = np.zeros((size, players), bool)
     for step, result in reversed(list(enumerate(results))):
-        over, movers = result.ended if by_hand else result.done, (games, result.seats)
-        following[over], paid[over], ends[over] = NOTHING, 0, True
+        over = result.ended if by_hand else result.done
+        movers = (games, result.seats)
+        following[over] = NOTHING
+        paid[over] = 0
+        ends[over] = True
         paid += result.rewards
         goes_on = following[movers] != NOTHING
         links.next[step, goes_on] = following[movers][goes_on]
-        links.ended[step], links.complete[step] = ends[movers], ends[movers] | goes_on
+        links.ended[step] = ends[movers]
+        links.complete[step] = ends[movers] | goes_on
         links.rewards[step] = paid[movers] * links.complete[step]
-        following[movers], paid[movers], ends[movers] = own[step], 0, False
+        following[movers] = own[step]
+        paid[movers] = 0
+        ends[movers] = False
     return links

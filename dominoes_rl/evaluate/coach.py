@@ -173,7 +173,8 @@ def review_record(
     >>> worst.cost > 0, worst.best in worst.view.legal_actions
     (True, True)
     """
-    explainer, seed = load_coach(checked_record(record).rules, coach), checked_seed(seed)
+    explainer = load_coach(checked_record(record).rules, coach)
+    seed = checked_seed(seed)
     if hand is not None:
         hand = whole_number("hand", hand, 0, len(record.results) - 1)
     if seats is not None:
@@ -190,7 +191,8 @@ def review_record(
 
 def move_in_words(action: int, view: View) -> str:
     """Such as "6-3 on the 6", "6-3" for a lead, "draw" or "pass"."""
-    words, placement = view.rules.describe(action), view.rules.placement(action)
+    words = view.rules.describe(action)
+    placement = view.rules.placement(action)
     return f"{words} on the {placement[0]}" if placement and view.ends else words
 
 
@@ -216,5 +218,6 @@ def verdict_in_words(verdict: Verdict) -> str:
         words = f"{played} looks worse than {best} by {gap_in_words(verdict)}. The coach isn't sure"
     if not verdict.chances:
         return words
-    after, possible = verdict.chances[verdict.played], verdict.chances[verdict.best]
+    after = verdict.chances[verdict.played]
+    possible = verdict.chances[verdict.best]
     return f"{words}. Chance of the match: {after:.1%} instead of {possible:.1%}"

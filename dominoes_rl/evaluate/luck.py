@@ -87,7 +87,8 @@ def weigh_moves(table: Table, stand_in: StandIn) -> None:
         logit = np.float32(0)
         for trait in range(TRAITS):
             logit += stand_in.habits[table.seat, trait] * stand_in.traits[i, trait]
-        stand_in.odds[i], best = logit, max(best, float(logit))
+        stand_in.odds[i] = logit
+        best = max(best, float(logit))
     total = np.float32(0)
     for i in range(stand_in.choices):
         total += math.exp(np.float32(stand_in.odds[i] - best))
@@ -97,7 +98,8 @@ def weigh_moves(table: Table, stand_in: StandIn) -> None:
 @inline
 def pick(stand_in: StandIn, roll: float) -> int:
     """The action that a roll between 0 and 1 falls on."""
-    passed, mark = 0, roll * stand_in.odds[stand_in.choices - 1]
+    passed = 0
+    mark = roll * stand_in.odds[stand_in.choices - 1]
     for i in range(stand_in.choices - 1):
         passed += stand_in.odds[i] < mark
     return stand_in.actions[passed]
@@ -108,9 +110,12 @@ def _describe(table: Table, action: int, out: np.ndarray) -> None:
     """Like an agent, it reads only the mover's hand and what is public."""
     matched, opened = placement(table, action)
     other = other_end(table, matched)
-    kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
-    fits, rival = SUIT[opened] | SUIT[other], seat_after(table, table.seat, 1)
-    kept_fitting, unseen_fitting = count(kept & fits), count(unseen & fits)
+    kept = table.hands[table.seat] ^ bit(matched, opened)
+    unseen = unseen_by(table, table.seat)
+    fits = SUIT[opened] | SUIT[other]
+    rival = seat_after(table, table.seat, 1)
+    kept_fitting = count(kept & fits)
+    unseen_fitting = count(unseen & fits)
     stuck = _chance_of_none(table, rival, unseen, opened) * _chance_of_none(table, rival, unseen, other)
     lead_in_a_block = 0.0
     if kept_fitting + unseen_fitting == 0:
@@ -185,7 +190,8 @@ class LuckEstimator:
         `seated` is the agent in each seat. `seed` and the deal's `number` pick the play-outs: sharing them
         among the rotations of a deal cancels some of their noise.
         """
-        stand_ins, luck = StandIn.zeros(), np.zeros(self.rules.players)
+        stand_ins = StandIn.zeros()
+        luck = np.zeros(self.rules.players)
         stand_ins[0]["habits"][: len(seated)] = [self.habits[agent] for agent in seated]
         stand_ins[0]["rng"] = stream(seed, LUCK, number)
         for tables, actions in _hands(self.rules, results):
@@ -210,7 +216,9 @@ def _hands(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[np.nda
 def _add_luck(
     tables: np.ndarray, stand_ins: np.ndarray, actions: np.ndarray, play_outs: int, luck: np.ndarray
 ) -> None:
-    real, trial, stand_in = tables[REAL], tables[TRIAL], stand_ins[0]
+    real = tables[REAL]
+    trial = tables[TRIAL]
+    stand_in = stand_ins[0]
     for _ in range(play_outs):
         tables[TRIAL] = real
         _shuffle_from(trial, 0, stand_in)
@@ -270,7 +278,8 @@ def _decisions(rules: Rules, results: Sequence[HandResult]) -> Iterator[tuple[in
     stand_in = stand_ins[0]
     for tables, actions in _hands(rules, results):
         for action in actions[_deal(tables) :]:
-            if (seat := _weigh_and_play(tables, stand_ins, action)) != NOBODY:
+            seat = _weigh_and_play(tables, stand_ins, action)
+            if seat != NOBODY:
                 traits = stand_in["traits"][: stand_in["choices"]].copy()
                 yield seat, traits, stand_in["actions"].tolist().index(action)
 
@@ -307,7 +316,8 @@ def _fit_habits(decisions: list[tuple[np.ndarray, int]]) -> tuple[float, ...]:
 
     def loss(habits: np.ndarray) -> tuple[float, np.ndarray]:
         log_probs = log_softmax(gaps @ habits + barred, axis=1)
-        penalty, log_likelihood = habits @ habits / 2, log_probs[:, 0].sum()
+        penalty = habits @ habits / 2
+        log_likelihood = log_probs[:, 0].sum()
         gradient = habits + np.einsum("dm,dmt->t", np.exp(log_probs), gaps)
         return penalty - log_likelihood, gradient
 

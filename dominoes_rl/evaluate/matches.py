@@ -39,7 +39,8 @@ TIMED_HANDS = 200  # kernels have no clock, so compiled agents are timed on thes
 
 Progress = Callable[[int, int], object]  # games played, games in all
 
-HANDS, COMPILED_HANDS = 96, 480  # more fit a little better, which is worth it only where hands cost nothing
+HANDS = 96  # that fit the estimate of luck
+COMPILED_HANDS = 480  # more fit a little better, which is worth it only where hands cost nothing
 
 
 def evaluate(
@@ -100,7 +101,8 @@ def evaluate(
     rules = Rules(players=len(entrants)) if rules is None and len(entrants) > 2 else checked_rules(rules)
     seatings(len(entrants), rules)
     games = checked_games(matches, hands, SEQUENTIAL_MATCHES if sequential else DEFAULT_MATCHES)
-    single_hand, time_limit = hands is not None, checked_time_limit(time_limit)
+    single_hand = hands is not None
+    time_limit = checked_time_limit(time_limit)
     job = Job(entrants, rules, checked_seed(seed), single_hand, time_limit, record is not None)
     job = replace(job, distinct=job.record if distinct is None else flag("distinct", distinct))
     if resume and record is None:

@@ -100,7 +100,8 @@ def cross_play(
         raise InputError("name at least one agent")
     for entrant in (*firsts, left):
         entrant.check(rules)
-    matches, seed = checked_games(matches, None, DEFAULT_MATCHES), checked_seed(seed)
+    matches = checked_games(matches, None, DEFAULT_MATCHES)
+    seed = checked_seed(seed)
     pairs = list(itertools.combinations_with_replacement(range(len(firsts)), 2))
     scores: dict[tuple[int, int], Score] = {}
     files: dict[str, str] = {}
@@ -114,7 +115,8 @@ def cross_play(
             job = Job(entrants, rules, seed, False, checked_time_limit(time_limit), series=(i, j))
             advance = functools.partial(report, number * matches)
             result = play_job(job, matches, pool, progress=advance).evaluation()
-            scores[j, i], scores[i, j] = result.agents[2], result.agents[0]
+            scores[j, i] = result.agents[2]
+            scores[i, j] = result.agents[0]
             files |= result.weights_files
     rows = tuple(tuple(scores[i, j] for j in range(len(firsts))) for i in range(len(firsts)))
     names = tuple(entrant.name for entrant in firsts)

@@ -68,8 +68,8 @@ def fingerprint(entrant: Entrant) -> str | None:
     agent: Any = unwrapped(entrant.agent)
     if isinstance(agent, str):
         return _fingerprint_of_files(agent)
-    if isinstance(agent, PackageAgent) and hasattr(agent, "sha256"):
-        return agent.sha256
+    if isinstance(agent, PackageAgent) and hasattr(agent, "own_fingerprint"):
+        return agent.own_fingerprint
     if type(agent) is Policy:
         return _hash(agent.temperature, agent.network.to_bytes())
     if entrant.spec and AgentName.of(entrant.spec).kind == "built-in":

@@ -32,7 +32,8 @@ from dominoes_rl.notation.messages import position_of
 from dominoes_rl.notation.positions import Watched
 from dominoes_rl.render.words import counted, text
 
-FORMAT, VERSION = "dominoes-rl quiz", 1
+FORMAT = "dominoes-rl quiz"
+VERSION = 1
 FOLDER = Path(__file__).with_name("suites")  # a released quiz never changes; a new one gets a new file
 STANDARD = "draw-v1"
 RULES = Rules()
@@ -185,7 +186,8 @@ def marked(
     versus: QuizResult | None = None,
 ) -> QuizResult:
     verdicts, counts = answers
-    costs, phases = np.array([verdict.cost for verdict in verdicts]), []
+    costs = np.array([verdict.cost for verdict in verdicts])
+    phases = []
     for phase, sizes in PHASES.items():
         within = np.array([verdict.view.boneyard_size in sizes for verdict in verdicts])
         if within.any():
@@ -264,7 +266,8 @@ def quiz(
     >>> result.loss_per_decision < result.versus.loss_per_decision, result.difference_ci[1] < 0
     (True, True)
     """
-    fraction, seed = checked_fraction(fraction), checked_seed(seed)
+    fraction = checked_fraction(fraction)
+    seed = checked_seed(seed)
     time_limit = checked_time_limit(time_limit)
     entrants = entrants_of([agent] if versus is None else [agent, versus], 2)
     for entrant in entrants:

@@ -123,7 +123,9 @@ class Tally:
     """Running sums for each agent and measure, to which games are added a chunk at a time."""
 
     def __init__(self, job: Job, test: SequentialTest | None = None) -> None:
-        self.job, self.games, self.hands = job, 0, 0
+        self.job = job
+        self.games = 0
+        self.hands = 0
         self.test = test
         self.verdict = "unsettled" if test else None
         self.sums = np.zeros((len(job.entrants), len(MEASURES), len(Ratio._fields)))
@@ -144,7 +146,8 @@ class Tally:
 
     def add(self, played: Played) -> Played:
         """Count a chunk, and return it: cut short, if the sequential test was settled on the way."""
-        sums, job = self._running_sums(played), self.job
+        sums = self._running_sums(played)
+        job = self.job
         measure = ADJUSTED_POINTS if job.single_hand else MATCHES_WON
         even = 0.0 if job.single_hand else 1 / sides(job.rules)
         last = -1
@@ -161,13 +164,15 @@ class Tally:
 
     def by_game(self, played: Played) -> tuple[np.ndarray, np.ndarray]:
         """Each measure's numerator and denominator, indexed by (game, agent, measure)."""
-        outcomes, rules = played.outcomes, self.job.rules
+        outcomes = played.outcomes
+        rules = self.job.rules
         points = outcomes["points"]
         conceded = points[:, : sides(rules)].sum(1, keepdims=True) - points
         net = net_points(points, conceded, sides(rules))
         by_seat = np.stack([outcomes["matches_won"], outcomes["hands_won"], net, net - outcomes["luck"]], -1)
 
-        agents, games = seated(self.job.seating, played.start, played.start + len(net)), np.arange(len(net))
+        agents = seated(self.job.seating, played.start, played.start + len(net))
+        games = np.arange(len(net))
         tops = np.zeros((len(games), len(self.sums), len(MEASURES)))
         for seat in range(rules.players):
             tops[games, agents[:, seat]] += by_seat[:, seat]
@@ -191,7 +196,8 @@ class Tally:
         )
 
     def _score(self, agent: int, timing: bool) -> Score:
-        job, rules = self.job, self.job.rules
+        job = self.job
+        rules = self.job.rules
         matches, hands, points, adjusted = (Ratio(*sums) for sums in self.sums[agent].tolist())
         most = 1 if rules.teams else 1 / job.seating[0, 0].tolist().count(agent)
         bound = most_points(rules)

@@ -50,7 +50,8 @@ def mean_interval(ratio: Ratio, limit: float = math.inf) -> Interval:
     if ratio.samples < 2:
         return min(-limit, ratio.value), max(limit, ratio.value)
     reach = _student(ratio.samples) * math.sqrt(ratio.variance)
-    low, high = max(ratio.value - reach, -limit), min(ratio.value + reach, limit)
+    low = max(ratio.value - reach, -limit)
+    high = min(ratio.value + reach, limit)
     return min(low, ratio.value), max(high, ratio.value)
 
 
@@ -59,7 +60,8 @@ def rate_interval(ratio: Ratio, most: float = 1.0) -> Interval:
 
     `most` is the highest possible rate: an agent in three of four seats wins a third of the time a seat.
     """
-    rate, z = min(ratio.value / most, 1.0), 1.959964
+    rate = min(ratio.value / most, 1.0)
+    z = 1.959964
     if ratio.samples < 2 or not 1e-12 < rate < 1 - 1e-12:
         games = ratio.samples  # nothing shows how alike the games of a deal are, so assume the worst
     else:
@@ -110,7 +112,8 @@ class SequentialTest:
             # Skewed points make an early estimate of the variance too low just when the lead looks small.
             variance = ratio.variance * (1 + CAUTION / np.sqrt(ratio.samples))
             evidence = self.margin * (ratio.value - even - self.margin / 2) / variance
-        better, not_better = evidence >= -math.log(self.alpha), evidence <= math.log(self.beta)
+        better = evidence >= -math.log(self.alpha)
+        not_better = evidence <= math.log(self.beta)
         settled = np.flatnonzero((better | not_better) & (ratio.samples >= MIN_DEALS))
         if len(settled) == 0:
             return None
@@ -123,14 +126,16 @@ def ratings(pairs: np.ndarray, wins: np.ndarray, games: np.ndarray, rivals: int,
     In pairing p, agent `pairs[p, 0]` met `rivals` copies of `pairs[p, 1]`, and won `wins[p, b]` of the
     `games[b]` in each block of deals. With strengths a and b, it wins with chance a / (a + rivals * b).
     """
-    rng, agents = np.random.default_rng(0), int(pairs.max()) + 1
+    rng = np.random.default_rng(0)
+    agents = int(pairs.max()) + 1
     # Every agent gets about one imaginary win and one loss, so that a clean sweep has a finite rating.
     prior = (agents - 1) / len(pairs) / 2
     # Pairings may share their deals, so a resample weighs a block the same in all of them.
     weights = np.vstack([np.ones(len(games)), rng.exponential(size=(RESAMPLES, len(games)))])
     extra = rng.gamma(prior, size=(2, len(weights), len(pairs)))
     extra[:, 0] = prior
-    won, lost = weights @ wins.T + extra[0], weights @ (games - wins).T + extra[1]
+    won = weights @ wins.T + extra[0]
+    lost = weights @ (games - wins).T + extra[1]
     fits = ELO * _fit(pairs, won, lost, math.log(rivals), anchor)
     low, high = np.quantile(fits[1:], [0.025, 0.975], axis=0)
     return np.stack([fits[0], np.minimum(low, fits[0]), np.maximum(high, fits[0])], 1).round(2) + 0.0

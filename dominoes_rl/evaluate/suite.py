@@ -131,8 +131,10 @@ def benchmark(
     """
     suite = one_of("suite", suite, sorted(path.stem for path in SUITES.glob("*.json")))
     fraction = checked_fraction(fraction)
-    entrant, rounds = Entrant.of(agent), rounds_of(suite)
-    sha256, files = fingerprint(entrant), weights_in_rounds(entrant, rounds)
+    entrant = Entrant.of(agent)
+    rounds = rounds_of(suite)
+    sha256 = fingerprint(entrant)
+    files = weights_in_rounds(entrant, rounds)
     changed = {each.opponent for each in rounds if play_hash(each) != each.opponent_hash}
     with open_pool(workers, ray) as pool:
         played = play_rounds(entrant, rounds, fraction, pool, checked_time_limit(time_limit), progress)

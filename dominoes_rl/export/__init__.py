@@ -30,10 +30,12 @@ def export(agent: str, out: Path, changes: dict[str, Any], vectors: Path | None 
 
 
 def _policy_named(agent: str) -> tuple[Policy, Rules]:
-    name, fix = AgentName.of(agent), "export expert, a policy.safetensors or a run folder"
-    # The brackets make it the built-in, even beside a run folder of that name.
-    if name.kind == "built-in" and isinstance(built_in := load_agent(f"{name.source}()"), Policy):
-        policy, rules = built_in, Rules()
+    name = AgentName.of(agent)
+    fix = "export expert, a policy.safetensors or a run folder"
+    built_in = load_agent(name.source) if name.kind == "built-in" else None
+    if isinstance(built_in, Policy):
+        policy = built_in
+        rules = Rules()
     elif name.kind in ("sb3", "torch") or name.source.lower().endswith(".zip"):
         kind = "a model of your own" if name.kind == "torch" else "a Stable-Baselines3 zip"
         raise InputError(
@@ -47,7 +49,8 @@ def _policy_named(agent: str) -> tuple[Policy, Rules]:
         )
     elif path := weights_path(name.source):
         network = Network.load(path)
-        policy, rules = Policy(network, name=name.source), network.rules[0]
+        policy = Policy(network, name=name.source)
+        rules = network.rules[0]
     else:
         raise InputError(f"there is no file {brief(name.source)}; {fix}")
     if name.temperature or name.arguments:

@@ -23,9 +23,12 @@ class TileSet:
     """The tiles in play. Tables about two numbers are in the order of the actions: see `pair`."""
 
     def __init__(self, rules: Rules) -> None:
-        self.numbers, self.size = rules.max_pip + 1, rules.num_tiles
-        self.high, self.low = HIGH[: self.size], LOW[: self.size]
-        numbers, tiles = np.arange(self.numbers), np.arange(self.size)
+        self.numbers = rules.max_pip + 1
+        self.size = rules.num_tiles
+        self.high = HIGH[: self.size]
+        self.low = LOW[: self.size]
+        numbers = np.arange(self.numbers)
+        tiles = np.arange(self.size)
         self.each_number = numbers.astype(np.float32)
         self.matched, self.opened = np.divmod(np.arange(self.numbers**2), self.numbers)
         self.tile = INDEX[self.matched, self.opened]
@@ -59,8 +62,11 @@ class ObservationParts:
     """The parts of an observation. `observed["opened", 1]` is that row for the seat one step on."""
 
     def __init__(self, observation: Tensor, rules: Rules) -> None:
-        self.observation, self.rules, self.tiles = observation, rules, TileSet(rules)
-        self._slices, self._shapes = observation_slices(rules), {p.name: p.shape for p in parts(rules)}
+        self.observation = observation
+        self.rules = rules
+        self.tiles = TileSet(rules)
+        self._slices = observation_slices(rules)
+        self._shapes = {p.name: p.shape for p in parts(rules)}
 
     def __getitem__(self, key: str | tuple[str, int]) -> Tensor:
         if isinstance(key, str):
@@ -93,7 +99,9 @@ class HandEstimate(NamedTuple):
 
 
 def estimate_hand(observed: ObservationParts, step: int) -> HandEstimate:
-    tiles, known, could_hold = observed.tiles, observed["exposed", step], observed["could_hold", step]
+    tiles = observed.tiles
+    known = observed["exposed", step]
+    could_hold = observed["could_hold", step]
     hidden = observed.unseen() * ~observed.anyone("exposed")
     could_be = could_hold.columns(tiles.high).at_most(could_hold.columns(tiles.low))
     outranking = observed["opening"] @ tiles.outranking
@@ -133,7 +141,8 @@ class ImaginedLine(NamedTuple):
 
     def each_move(self, *, mine: bool) -> tuple[Loop, "ImaginedLine"]:
         """A loop over the ways to lay a kept tile, or an unseen one, and the line after each."""
-        tiles, matched = self.tiles, self.tiles.matched.astype(np.float32)
+        tiles = self.tiles
+        matched = self.tiles.matched.astype(np.float32)
         on_an_end = (self.a == matched).at_least(self.b == matched)
         loop = Loop((self.kept if mine else self.unseen).columns(tiles.tile) * on_an_end, len(matched))
         a, b, kept, unseen = map(loop.bring, (self.a, self.b, self.kept, self.unseen))
@@ -152,14 +161,17 @@ def replies(line: ImaginedLine) -> list[Tensor]:
     drawing = line.stuck() * (line.drawable > 0) / line.fitting(line.unseen).at_least(1)
     loop, after = line.each_move(mine=False)
     chance = after.rival.holds.at(look_up(line.tiles.tile, loop.column)) + loop.bring(drawing)
-    mine, theirs = after.fitting(after.kept), after.fitting(after.unseen)
+    mine = after.fitting(after.kept)
+    theirs = after.fitting(after.unseen)
     stuck_next, tiles_drawn = follow_up(after)
     threat = _least_threat(after)
 
     def weighted(value: Tensor | float) -> Tensor:
         return loop.results(chance * value).sum()
 
-    total, stopped, doubt = weighted(1), weighted(mine == 0), (1 - 2 * chance).at_least(0)
+    total = weighted(1)
+    stopped = weighted(mine == 0)
+    doubt = (1 - 2 * chance).at_least(0)
     least_drawn = loop.results(tiles_drawn + MOST_DRAWN * doubt * doubt, MOST_DRAWN).min().at_most(MOST_DRAWN)
     mean = 1 / total.at_least(0.01)
     return [
@@ -180,7 +192,8 @@ def replies(line: ImaginedLine) -> list[Tensor]:
 
 def follow_up(line: ImaginedLine) -> tuple[Tensor, Tensor]:
     loop, after = line.each_move(mine=True)
-    fit, lacks = after.fitting(after.unseen), after.rival.lacks
+    fit = after.fitting(after.unseen)
+    lacks = after.rival.lacks
     stuck = lacks.at(after.b) * where(after.a == after.b, 1, lacks.at(after.a))
     tiles_drawn = where(fit, stuck, 1) * (1 + after.drawable) / (1 + fit)
     return loop.results(stuck).max(), loop.results(tiles_drawn).max()
@@ -193,7 +206,8 @@ def _least_threat(line: ImaginedLine) -> Tensor:
 
 
 def _threat(line: ImaginedLine, end: Tensor, stays: Tensor) -> Tensor:
-    tiles, shown = line.tiles, line.tiles.each_number
+    tiles = line.tiles
+    shown = line.tiles.each_number
     chance = tiles.entry(line.unseen * line.rival.holds, end, shown)
     stopped = tiles.fitting(line.kept, stays, shown) == 0
     all_drawn = chance * stopped / tiles.fitting(line.unseen, stays, shown).at_least(1)
@@ -202,7 +216,8 @@ def _threat(line: ImaginedLine, end: Tensor, stays: Tensor) -> Tensor:
 
 def describe_moves(observation: Tensor, moves: Loop, rules: Rules) -> Tensor:
     """A row of features for each pass of a loop over the action mask."""
-    features, others = _Features(observation, moves, rules), range(1, rules.players)
+    features = _Features(observation, moves, rules)
+    others = range(1, rules.players)
     return join([
         *features.move(),
         *features.hand(),
@@ -230,26 +245,35 @@ class _Features:
             step: HandEstimate(*map(moves.bring, estimate_hand(before, step)))
             for step in range(1, rules.players)
         }
-        self.observed = observed = ObservationParts(moves.bring(observation), rules)
+        observed = ObservationParts(moves.bring(observation), rules)
+        self.observed = observed
         self.tiles = tiles = observed.tiles
-        self.matched, self.opened = look_up(tiles.matched, moves.column), look_up(tiles.opened, moves.column)
+        self.matched = look_up(tiles.matched, moves.column)
+        self.opened = look_up(tiles.opened, moves.column)
         self.leading = ~observed["ends"].max()
         left, right = (observed["ends", side] @ tiles.each_number[:, None] for side in (0, 1))
         self.other = where(self.leading, self.matched, where(left == self.matched, right, left))
         self.roles = join([self.matched, self.opened, self.other])
         self.fits = look_up(tiles.fits, tiles.pair(self.opened, self.other))
-        self.kept, self.unseen = tiles.without(observed["hand"], moves.column), moves.bring(before.unseen())
-        self.mine, self.theirs = tiles.suit_sizes(self.kept), observed["unseen"]
-        self.my_fits, self.their_fits = (self.kept * self.fits).sum(), (self.unseen * self.fits).sum()
+        self.kept = tiles.without(observed["hand"], moves.column)
+        self.unseen = moves.bring(before.unseen())
+        self.mine = tiles.suit_sizes(self.kept)
+        self.theirs = observed["unseen"]
+        self.my_fits = (self.kept * self.fits).sum()
+        self.their_fits = (self.unseen * self.fits).sum()
         self.scarcest = self._scarcest()
 
     def line(self, step: int) -> ImaginedLine:
-        drawable, rival = self.observed["drawable"], self.estimates[step]
+        drawable = self.observed["drawable"]
+        rival = self.estimates[step]
         return ImaginedLine(self.tiles, self.opened, self.other, self.kept, self.unseen, drawable, rival)
 
     def move(self) -> list[Tensor]:
-        tiles, rules, drawable = self.tiles, self.observed.rules, self.observed["drawable"]
-        size, to_go = self.kept.sum(), self.observed.to_go(0).at_most(FAR)
+        tiles = self.tiles
+        rules = self.observed.rules
+        drawable = self.observed["drawable"]
+        size = self.kept.sum()
+        to_go = self.observed.to_go(0).at_most(FAR)
         return [
             (self.matched + self.opened) / 6,
             self.matched == self.opened,
@@ -273,7 +297,9 @@ class _Features:
         ]
 
     def hand(self) -> list[Tensor]:
-        tiles, hand, mine = self.tiles, self.kept, self.mine
+        tiles = self.tiles
+        hand = self.kept
+        mine = self.mine
         neighbours = tiles.suits.T @ tiles.suits
         within_two_moves = hand * (hand * self.fits @ neighbours > 0)
         beyond_three_moves = hand * (within_two_moves @ neighbours == 0)
@@ -296,8 +322,10 @@ class _Features:
         ]
 
     def numbers(self) -> Tensor:
-        observed, number = self.observed, self.roles
-        mine, theirs = self.mine.at(number), self.theirs.at(number)
+        observed = self.observed
+        number = self.roles
+        mine = self.mine.at(number)
+        theirs = self.theirs.at(number)
         return interleave(3, [
             number / 6,
             mine / 2,
@@ -320,7 +348,8 @@ class _Features:
         ])  # fmt: skip
 
     def seat(self, step: int) -> list[Tensor]:
-        observed, to_go = self.observed, self.observed.to_go(step).at_most(FAR)
+        observed = self.observed
+        to_go = self.observed.to_go(step).at_most(FAR)
         return [
             interleave(3, [
                 observed["opened", step].at(self.roles) / 2,
@@ -338,9 +367,14 @@ class _Features:
         ]  # fmt: skip
 
     def estimated_seat(self, step: int) -> list[Tensor]:
-        tiles, line, roles = self.tiles, self.line(step), self.roles
-        holds, lacks, stuck = line.rival.holds, line.rival.lacks, line.stuck()
-        expected, dots = tiles.suit_sizes(holds), tiles.dots(holds)
+        tiles = self.tiles
+        line = self.line(step)
+        roles = self.roles
+        holds = line.rival.holds
+        lacks = line.rival.lacks
+        stuck = line.stuck()
+        expected = tiles.suit_sizes(holds)
+        dots = tiles.dots(holds)
         stuck_next, _ = follow_up(line)
         return [
             interleave(3, [expected.at(roles) / 2, lacks.at(roles), tiles.entry(holds, roles, roles)]),
@@ -357,7 +391,9 @@ class _Features:
         ]
 
     def next_seat(self) -> list[Tensor]:
-        tiles, line, holds = self.tiles, self.line(NEXT), self.estimates[NEXT].holds
+        tiles = self.tiles
+        line = self.line(NEXT)
+        holds = self.estimates[NEXT].holds
         _, tiles_drawn = follow_up(line)
         return [
             interleave(len(SCARCE), [

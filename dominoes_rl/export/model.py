@@ -15,7 +15,9 @@ from dominoes_rl.export.features import describe_moves, ends_the_hand
 from dominoes_rl.export.tensor import Loop, Tensor, graph_of, join, where
 
 FORMAT_VERSION = 1
-OPSET, IR_VERSION = 17, 8  # old ones, which more runtimes can open
+# Old versions, which more runtimes can open.
+OPSET = 17
+IR_VERSION = 8
 
 OBSERVATION = Tensor("Input", name="observation").floats()
 LEGAL = Tensor("Input", name="action_mask").floats() > 0
@@ -41,9 +43,11 @@ def legal_moves(rules: Rules) -> Loop:
 def _score_each_move(network: Network, rules: Rules) -> dict[str, Tensor]:
     moves = legal_moves(rules)
     outputs = _forward(network, describe_moves(OBSERVATION, moves, rules))
-    scores, values = moves.results(outputs[0:1], -np.inf), moves.results(outputs[1:2], -np.inf)
+    scores = moves.results(outputs[0:1], -np.inf)
+    values = moves.results(outputs[1:2], -np.inf)
     # As in Policy.explain, the scores set the order of the values.
-    (_, order), (values, _) = scores.largest(rules.draw_action), values.largest(rules.draw_action)
+    (_, order) = scores.largest(rules.draw_action)
+    (values, _) = values.largest(rules.draw_action)
     values = Tensor("ScatterElements", values, order.integers(), values, axis=1)
     values = _shared_by_moves_alike(values, moves, rules)
     stuck = LEGAL[rules.draw_action : rules.num_actions]
@@ -71,7 +75,8 @@ def _forward(network: Network, inputs: Tensor) -> Tensor:
 
 def model_of(outputs: dict[str, Tensor], rules: Rules, shape: tuple | None = None) -> onnx.ModelProto:
     """A model from the environment's arrays to these outputs: floats for each action, unless `shape` says."""
-    describe, by_action = helper.make_tensor_value_info, ("batch", rules.num_actions)
+    describe = helper.make_tensor_value_info
+    by_action = ("batch", rules.num_actions)
     inputs = [
         describe("observation", TensorProto.INT8, ("batch", observation_size(rules))),
         describe("action_mask", TensorProto.INT8, by_action),

@@ -30,15 +30,25 @@ class Tensor:
     __array_ufunc__ = None  # so that array * tensor comes here
 
     def __init__(self, op: str, *inputs: Any, **attributes: Any) -> None:
-        self.op, self.inputs, self.attributes = op, inputs, attributes
+        self.op = op
+        self.inputs = inputs
+        self.attributes = attributes
 
     __add__ = __radd__ = _operator("Add")
     __mul__ = __rmul__ = _operator("Mul")
-    __sub__, __rsub__ = _operator("Sub"), _operator("Sub", flipped=True)
-    __truediv__, __rtruediv__ = _operator("Div"), _operator("Div", flipped=True)
-    __eq__, __gt__, __lt__ = _comparison("Equal"), _comparison("Greater"), _comparison("Less")
-    __matmul__, at_least, at_most = _operator("MatMul"), _operator("Max"), _operator("Min")
-    max, min, prod = _reduction("ReduceMax"), _reduction("ReduceMin"), _reduction("ReduceProd")
+    __sub__ = _operator("Sub")
+    __rsub__ = _operator("Sub", flipped=True)
+    __truediv__ = _operator("Div")
+    __rtruediv__ = _operator("Div", flipped=True)
+    __eq__ = _comparison("Equal")
+    __gt__ = _comparison("Greater")
+    __lt__ = _comparison("Less")
+    __matmul__ = _operator("MatMul")
+    at_least = _operator("Max")
+    at_most = _operator("Min")
+    max = _reduction("ReduceMax")
+    min = _reduction("ReduceMin")
+    prod = _reduction("ReduceProd")
 
     def __invert__(self) -> "Tensor":
         return 1 - self
@@ -145,7 +155,8 @@ def graph_of(
         if value.op == "Input":
             return value.attributes["name"]
         if id(value) not in names:
-            operands, attributes = [write(each) for each in value.inputs], dict(value.attributes)
+            operands = [write(each) for each in value.inputs]
+            attributes = dict(value.attributes)
             output = attributes.pop("output", 0)
             results = [f"t{len(nodes)}", f"i{len(nodes)}"][: 1 + (value.op == "TopK")]
             # Without names for its nodes, ONNX Runtime 1.19 to 1.21 refuse the graph.

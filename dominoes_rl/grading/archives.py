@@ -18,7 +18,8 @@ from dominoes_rl.agents.names import POLICY_FILE
 
 DOWNLOAD_LIMITS = 200_000, 10_000  # files, megabytes
 HAND_IN_LIMITS = 5_000, 500
-MAX_DEPTH, MAX_ZIPS = 30, 3  # folders, and zip files, inside one another
+MAX_DEPTH = 30  # of folders inside one another
+MAX_ZIPS = 3  # likewise
 OUTSIDE = re.compile(r"^[/\\].|^[A-Za-z]:|(^|[/\\])\.\.([/\\]|$)")
 CLUTTER = ("__MACOSX", "__pycache__", "venv", "node_modules", ".venv", ".git", ".ipynb_checkpoints")
 SB3_PARTS = "data", "policy.pth"  # of a model that Stable-Baselines3 has saved
@@ -65,7 +66,8 @@ class Unpacker:
         self._limits = limits
         self._out = out
         self._whole_class = whole_class
-        self._files = self._bytes = 0
+        self._files = 0
+        self._bytes = 0
         self.left_out: set[str] = set()  # clutter and links, by the paths that they would have had
 
     def copy(self, source: Path, name: PurePath) -> None:
@@ -122,7 +124,8 @@ class Unpacker:
     def _admits(self, source: Path, name: PurePath, size: int, files: int = 1) -> bool:
         clutter = [each for each in (name, *name.parents) if self._is_clutter(each.name)]
         self.left_out.update(each.as_posix() for each in clutter[-1:])
-        self._files, self._bytes = self._files + files * (not clutter), self._bytes + size * (not clutter)
+        self._files = self._files + files * (not clutter)
+        self._bytes = self._bytes + size * (not clutter)
         most, megabytes = self._limits
         if (
             self._files + len(self.left_out) > most

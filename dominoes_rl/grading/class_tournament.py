@@ -58,7 +58,8 @@ def play_class_tournament(
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(scratch_folder(output.path))
         for number, download in enumerate(filter(is_a_download, named.values())):
-            (unpacked := scratch / str(number)).mkdir()
+            unpacked = scratch / str(number)
+            unpacked.mkdir()
             admitted = _admitted(
                 Path(download).expanduser(), rules, limits, unpacked, output, options["workers"]
             )

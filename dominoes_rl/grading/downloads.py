@@ -162,7 +162,8 @@ def hand_ins_of(
     is_from_a_site = bool(uploads)
     has_scripts = not is_from_a_site and any(map(is_python, rest))
     others = {path: _plain(path) for path in rest if _may_be_a_hand_in(path, has_scripts)}
-    if (count := len(uploads) + len(others)) > MAX_HAND_INS:
+    count = len(uploads) + len(others)
+    if count > MAX_HAND_INS:
         raise InputError(f"{download} has {count:,} hand-ins, and the limit is {MAX_HAND_INS:,}; split it")
     if not count:
         raise InputError(f"{download} has no .py file, notebook or folder of a student")
@@ -310,7 +311,7 @@ def _gradescope(metadata: Path) -> list[_Upload]:
             for number, who in enumerate(about[":submitters"] or [{}], 1):
                 student = Student(who.get(":name", "").strip(), who.get(":sid") or who.get(":email", ""))
                 entries = {"" if path.is_dir() else path.name: path}
-                uploads.append(_Upload(student, path.name, entries, f" ({number})" * (number > 1)))
+                uploads.append(_Upload(student, path.name, entries, f" ({number})" if number > 1 else ""))
     except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{GRADESCOPE} doesn't list the :submitters; export it again") from error
     return uploads

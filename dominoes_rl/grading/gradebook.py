@@ -25,7 +25,9 @@ from dominoes_rl.grading.hand_ins import HandIn
 from dominoes_rl.grading.levels import Level, mark_for
 from dominoes_rl.grading.marking import Assignment, HandInResult
 
-OK, READY, CELL_FAILED = "ok", "ready", "cell failed"
+OK = "ok"
+READY = "ready"
+CELL_FAILED = "cell failed"
 GRADES = "grades.csv"
 LEADERBOARD = "leaderboard.html"
 REPORTS = GRADES, LEADERBOARD
@@ -160,12 +162,14 @@ def name_of(file: str, student: str) -> str:
 def cells_in_words(result: HandInResult) -> str:
     listed = [fault.reason.removesuffix(".") + "." for fault in result.failed_cells[:MAX_CELLS_LISTED]]
     others = result.failed_cell_count - len(listed)
-    return " ".join(listed) + f" {others:,} more failed too." * (others > 0)
+    if others > 0:
+        listed.append(f"{others:,} more failed too.")
+    return " ".join(listed)
 
 
 def loads_of(hand_in: HandIn, result: HandInResult) -> tuple[str, ...]:
     copied = not _shipped_weights().isdisjoint(hand_in.weights_files.values())
-    return tuple(sorted({*result.loads, *["expert"] * copied}))
+    return tuple(sorted({*result.loads, "expert"} if copied else set(result.loads)))
 
 
 @functools.cache

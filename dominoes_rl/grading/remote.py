@@ -90,7 +90,8 @@ class HandInProcess:
             self._worker.stop()
         if self._scratch:
             self._scratch.cleanup()
-        self._worker = self._scratch = None
+        self._worker = None
+        self._scratch = None
         self._unsent = []
         self._in_play.clear()
 
@@ -121,7 +122,8 @@ class HandInProcess:
         self._in_play.update(ids)
 
     def _show(self, is_over: bool) -> Any:
-        views, self._unsent = self._unsent, []
+        views = self._unsent
+        self._unsent = []
         return self._answer(self.limits.action, len(views) + is_over, "show", views, is_over)
 
     def _started_with(self, cells: list[str], fatal: dict[int, Fault]) -> bool:
@@ -235,7 +237,7 @@ class BatchAgent(PackageAgent):
 
     def __init__(self, process: HandInProcess) -> None:
         self._process = process
-        self.sha256 = hashlib.sha256(
+        self.own_fingerprint = hashlib.sha256(
             repr((process.hand_in.sha256, process.hand_in.file)).encode()
         ).hexdigest()
 
@@ -281,7 +283,7 @@ def _agent_in_worker(kind: type[BatchAgent], hand_in: HandIn, rules: Rules, limi
 
 
 def _for_the_referee(error: HandInError) -> ProgramError:
-    where = f"\nIt was asked about this. {error.fault.where}" * bool(error.fault.where)
+    where = f"\nIt was asked about this. {error.fault.where}" if error.fault.where else ""
     return ProgramError(f"failed ({error.fault.status}). {error.fault}{where}".removesuffix("."))
 
 

@@ -157,7 +157,8 @@ class Server:
             answer = getattr(self, method)(*arguments)
         except BaseException as error:
             self._news.fault = self._explained(error, subject)
-        report, self._report = self._report, None
+        report = self._report
+        self._report = None
         return answer, asdict(report) if report else None
 
     def start(self) -> None:
@@ -181,7 +182,8 @@ class Server:
         """Ask about each, and answer the last. Each has its game's id, and a seed if its seat is new."""
         action = None
         for game, seed, parts in views:
-            view = self._view = View(self._rules, *parts)
+            view = View(self._rules, *parts)
+            self._view = view
             object.__setattr__(view, "_from_a_game", True)  # it is, so what uses it needn't check it
             if seed is not None:
                 self._timed(self._time_limit, self._join, game, view.seat, seed)
@@ -290,7 +292,8 @@ class Server:
         reason = self._plain(fault.reason)
         if frames:
             place = self._place_of(frames[-1].filename)
-            reason += f" (in {place})" * (place not in (self._file, subject.lower()))
+            if place not in (self._file, subject.lower()):
+                reason += f" (in {place})"
             fault = replace(fault, line=frames[-1].lineno, code=self._plain(frames[-1].line or ""))
         where = position_in_words(self._view) if self._view else ""
         return replace(fault, reason=reason, where=where, may_pass=_lacks_a_library(error))

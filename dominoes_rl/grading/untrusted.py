@@ -151,7 +151,8 @@ def _end_with_parent(parent: int) -> None:
     copy = None
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # so that orphans stay its descendants
-        if (copy := os.fork()) == 0:
+        copy = os.fork()
+        if copy == 0:
             with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
                 file.write("1000")  # the first to go if the machine's memory runs out
             return

@@ -71,7 +71,7 @@ class TextAgent(PackageAgent):
     """
 
     runs_users_code = True
-    sha256 = None  # its function pickles by name, which says nothing of the model
+    own_fingerprint = None  # its function pickles by name, which says nothing of the model
 
     def __init__(
         self,
@@ -105,7 +105,9 @@ class TextAgent(PackageAgent):
             int, tuple[View, concurrent.futures.Future[_Exchange]]
         ] = {}  # by the view's id
         self.fallbacks = None if fallback is None else 0
-        self.retries_made = self.illegal_answers = self.reused_replies = 0
+        self.retries_made = 0
+        self.illegal_answers = 0
+        self.reused_replies = 0
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         """One of the legal actions in this `view`. Only the fallback uses `rng`."""
@@ -163,7 +165,8 @@ class TextAgent(PackageAgent):
 
     def _exchange(self, prompt: str, view: View, stopped: threading.Event) -> _Exchange:
         """Threads run this, so it changes nothing but the log."""
-        illegal = reused = 0
+        illegal = 0
+        reused = 0
         opening = "<think>" if opens_thinking(prompt) else ""
         for retries in range(1 + self._retries):
             reply = self._log.stored_reply(prompt) if self._log else ""

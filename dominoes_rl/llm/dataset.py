@@ -47,7 +47,9 @@ class _Valuer(Referee):
         return load_agent(self.job.judge)
 
     def play(self, start: int, stop: int) -> Played:
-        played, rows, marks = super().play(start, stop), [], []
+        played = super().play(start, stop)
+        rows = []
+        marks = []
         for number, line in enumerate(played.records, start):
             rng = np.random.default_rng([self.job.seed, number])
             for view in (each.view for each in parse_records(line).records[0].positions()):

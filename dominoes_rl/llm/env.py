@@ -56,7 +56,8 @@ class TextEnv:
             raise InputError(f"num_players must be 1, not {brief(num_players)}: agents hold the other seats")
         self._games.reset(self._games.all, [seed])
         self._failures: list[str] = []  # why each reply to this decision couldn't be played
-        self._return, self._turns = 0.0, 0
+        self._return = 0.0
+        self._turns = 0
 
     def view(self) -> View:
         """What the model's seat knows, as an agent would be given it."""
@@ -75,14 +76,16 @@ class TextEnv:
         Returns:
             Whether the episode is over, and a dict with this step's "reward" and "invalid_move".
         """
-        games, view = self._games, self.view()
+        games = self._games
+        view = self.view()
         if games.done[0]:
             raise InputError("the episode is over; call reset()")
         if not isinstance(action, str | None):
             raise InputError(f"the action must be the model's reply, as text, not {brief(action)}")
         try:
             move = parse_reply(action, view)
-            self._failures, self._turns = [], self._turns + 1
+            self._failures = []
+            self._turns = self._turns + 1
         except InputError as error:
             self._failures.append(str(error))
             if len(self._failures) <= self._retries:
@@ -91,11 +94,13 @@ class TextEnv:
         with warnings.catch_warnings():  # its advice is about action masks
             warnings.filterwarnings("ignore", "The learner chose an illegal action")
             games.step(games.all, np.array([move]))
-        self._return += (reward := float(games.rewards[0]))
+        reward = float(games.rewards[0])
+        self._return += reward
         return bool(games.done[0]), {"reward": reward, "invalid_move": bool(self._failures)}
 
     def close(self) -> tuple[dict[int, float], dict[int, dict[str, Any]]]:
         """The sum of the episode's rewards, and how it went, each in a dict by the player's number."""
-        seat, forfeited = self.view().seat, len(self._failures) > self._retries
+        seat = self.view().seat
+        forfeited = len(self._failures) > self._retries
         info = {"role": f"Seat {seat}", "invalid_move": forfeited, "turn_count": self._turns}
         return {PLAYER: self._return}, {PLAYER: info}

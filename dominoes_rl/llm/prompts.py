@@ -93,7 +93,9 @@ def _when_stuck(rules: Rules, left_over: int) -> str:
 
 
 def _rules_of_scoring(rules: Rules) -> list[str]:
-    side, others = ("team", "the two opposing hands") if rules.teams else ("seat", "all other hands")
+    side = "team" if rules.teams else "seat"
+    others = "the two opposing hands" if rules.teams else "all other hands"
+    scores = "its team scores" if rules.teams else "scores"
     going_out = f"the dots left in {others}"
     blocked = {
         "differences": f"the difference between its dots and each other {side}'s, added up",
@@ -101,15 +103,15 @@ def _rules_of_scoring(rules: Rules) -> list[str]:
         "opponents": going_out,
     }[rules.blocked_scoring]
     if rules.count == "all":
-        going_out = blocked = "the dots left in every hand, its own included"
+        going_out = "the dots left in every hand, its own included"
+        blocked = going_out
     capicua = (
         f" It scores {rules.capicua} more if that tile's two numbers were the two open ends, and differ."
         if rules.capicua
         else ""
     )
     return [
-        f"A seat that lays its last tile wins the hand, and {'its team ' * rules.teams}scores {going_out}."
-        f"{capicua}",
+        f"A seat that lays its last tile wins the hand, and {scores} {going_out}.{capicua}",
         "If every seat passes in a row when no tile may be drawn, the hand is blocked. The "
         f"{side} with the fewest dots then scores {blocked}. In a tie for the fewest, nobody scores.",
         f"If more hands follow, the first {side} to reach {counted(rules.target, 'point')} in all wins.",
@@ -118,7 +120,9 @@ def _rules_of_scoring(rules: Rules) -> list[str]:
 
 def _turns(view: View) -> list[str]:
     """A row for each turn. A seat that was stuck has shown that it lacked the ends, so those are named."""
-    rules, rows, done = view.rules, [], _made_up(view)
+    rules = view.rules
+    rows = []
+    done = _made_up(view)
     if done:
         rows.append("They aren't known, apart from the line that they made.")
     changes = [(seat, turn) for seat, turn in view.changed_hands if not done or turn > done]
@@ -170,4 +174,4 @@ def _move(action: int, view: View) -> str:
 
 
 def _name(seat: int, view: View) -> str:
-    return f"Seat {seat}{' (you)' * (seat == view.seat)}"
+    return f"Seat {seat} (you)" if seat == view.seat else f"Seat {seat}"

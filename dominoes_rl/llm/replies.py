@@ -138,7 +138,8 @@ def opens_thinking(prompt: str) -> bool:
     marks = list(_MARK.finditer(prompt))
     if not (marks and marks[-1]["opens"]):
         return False
-    before, after = prompt[: marks[-1].start()], prompt[marks[-1].end() :]
+    before = prompt[: marks[-1].start()]
+    after = prompt[marks[-1].end() :]
     starts_a_turn = before[-1:] in ("", "\n", ">", "]") or before.endswith("assistant")
     return not after.strip() or (starts_a_turn and not _SPECIAL_TOKEN.search(after))
 
@@ -179,7 +180,8 @@ def _explicit_answers(text: str) -> Iterator[tuple[str, str | None]]:
         elif whole:
             try:
                 fields, place = json.JSONDecoder().raw_decode(text, found.start())
-                if (words := _json_answer(fields)) is not None:
+                words = _json_answer(fields)
+                if words is not None:
                     yield words, "\n" + text[place : place + MAX_ANSWER]
             except (ValueError, RecursionError):
                 whole = False

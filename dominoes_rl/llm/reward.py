@@ -79,5 +79,6 @@ def _moves_meant(reply: str, moves: Sequence[str], ends: Sequence[int]) -> Itera
             answer = answer._replace(unclear=True)
         answer.check_end(moves)
         tile: WrittenTile = read_tile(str(answer), _EVERY_TILE)
-        for matched in [ends[side] for side in tile.sides(ends)] if len(ends) else (tile.first, tile.second):
+        fitting = [ends[side] for side in tile.sides(ends)] if len(ends) else [tile.first, tile.second]
+        for matched in fitting:
             yield _EVERY_TILE.describe(tile.action(matched, _EVERY_TILE))

@@ -11,7 +11,9 @@ from dominoes_rl.engine.rules import Rules
 from dominoes_rl.engine.tiles import Tile
 from dominoes_rl.engine.view import View
 
-LEFT, RIGHT = 0, 1  # places in a pair of ends
+# Places in a pair of ends.
+LEFT = 0
+RIGHT = 1
 MAX_TYPED = 100  # characters
 
 _TILE = re.compile(r"\W*([0-9])[\W_]*([0-9])(?![0-9])(.*)")
@@ -41,7 +43,8 @@ class WrittenTile(NamedTuple):
             raise InputError(f"{self} fits neither end: they show {ends[LEFT]} and {ends[RIGHT]}")
         if not self.end:
             return sorted(fitting, key=lambda side: ends[side] != self.first)
-        if (side := side_named(self.end, ends)) not in fitting:
+        side = side_named(self.end, ends)
+        if side not in fitting:
             raise InputError(f"{self} doesn't fit the {ends[side]}")
         return [side]
 

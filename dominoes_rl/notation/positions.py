@@ -154,7 +154,9 @@ def _replayed(known: Known, moves: list[Any], opening_forced: bool) -> View:
 
 class _Replay:
     def __init__(self, known: Known, opening_forced: bool) -> None:
-        self.known, self.rules, self.opening_forced = known, known.rules, opening_forced
+        self.known = known
+        self.rules = known.rules
+        self.opening_forced = opening_forced
         self.watched = Watched(known.rules, opening_forced, known.seat)
         self.table = self.watched.table
         self.so_far = HandSoFar(known.rules)
@@ -201,7 +203,8 @@ class _Replay:
         return f"seat {seat} can't hold {move}, which would have opened the hand; {CHOSEN} at move 1"
 
     def view(self) -> View:
-        seat, hand = self.known.seat, self.known.hand
+        seat = self.known.seat
+        hand = self.known.hand
         size = self.table["sizes"][seat]
         if len(hand) != size:
             raise InputError(
@@ -221,12 +224,14 @@ class _Replay:
         return np.array([mask_of(laid) | held for laid, held in zip(self.laid, still_held, strict=True)])
 
     def _first_impossible_move(self) -> str:
-        again, candidates = Watched(self.rules, self.opening_forced, self.known.seat), self._candidates()
+        again = Watched(self.rules, self.opening_forced, self.known.seat)
+        candidates = self._candidates()
         for seat, action in self.watched.history:
             again.note(seat, action)
             if not some_deal_fits(again, candidates):
                 break
-        number, table = len(again.history), again.table
+        number = len(again.history)
+        table = again.table
         if number == 1:
             better = tiles_in(OUTRANKING[table["opening"]] & mask_of(self.known.hand))
             holder = "seat {} holds {}-{}".format(self.known.seat, *better[-1]) if better else ""
@@ -243,7 +248,9 @@ class _Replay:
 
 def view_from_line(rules: Any, seat: Any, hand: Any, line: Any, hand_sizes: Any, scores: Any) -> View:
     known = Known.checked(rules, seat, hand, scores)
-    rules, seat, tiles = known.rules, known.seat, read_tiles("line", line, known.rules)
+    rules = known.rules
+    seat = known.seat
+    tiles = read_tiles("line", line, known.rules)
     sizes = for_each_seat("hand_sizes", listed("hand_sizes", hand_sizes, "[5, 6]"), rules, 1, rules.num_tiles)
     if both := [each for each in tiles if each.tile in known.hand]:
         raise InputError(f"{both[0]} is both in hand and on the line")
@@ -252,7 +259,8 @@ def view_from_line(rules: Any, seat: Any, hand: Any, line: Any, hand_sizes: Any,
     boneyard = rules.num_tiles - len(tiles) - sum(sizes)
     if boneyard < 0:
         raise InputError(f"the line and hand_sizes add up to more than the set's {rules.num_tiles} tiles")
-    dealt, seen = rules.players * rules.tiles_each, len(tiles) + sum(sizes)
+    dealt = rules.players * rules.tiles_each
+    seen = len(tiles) + sum(sizes)
     if seen < dealt or (seen > dealt and not (rules.draw and boneyard >= rules.reserve)):
         raise InputError(
             f"the line and hand_sizes add up to {seen} tiles, which {rules.players} hands of "
@@ -266,7 +274,9 @@ def view_from_line(rules: Any, seat: Any, hand: Any, line: Any, hand_sizes: Any,
         watched.note(seat, rules.action(matched, opened))
     table = watched.table
     table["sizes"][: rules.players] = sizes
-    table["boneyard"], table["seat"], table["over"] = boneyard, seat, False
+    table["boneyard"] = boneyard
+    table["seat"] = seat
+    table["over"] = False
     known.put_on(table)
     changed_hands = tuple((each, len(tiles)) for each in range(rules.players) if tiles)
     return view_of(rules, watched.tables, 0, seat, watched.history, changed_hands)
@@ -277,7 +287,8 @@ def _joined(tiles: list[WrittenTile]) -> list[tuple[int, int]]:
     if not tiles:
         return []
     turned = len(tiles) > 1 and tiles[0].second not in tiles[1].tile
-    end, pairs = tiles[0].second if turned else tiles[0].first, []
+    end = tiles[0].second if turned else tiles[0].first
+    pairs = []
     for place, written in enumerate(tiles):
         if end not in written.tile:
             raise InputError(

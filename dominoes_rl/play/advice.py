@@ -29,7 +29,8 @@ def hint_in_words(verdicts: list[Verdict]) -> tuple[str, str]:
     """Which move is best, and what decided that. The verdicts are those of an `Advice`."""
     if len(verdicts) < 2:
         return "Only one move." if verdicts else "Nothing fits.", ""
-    best, names = verdicts[0], {each.played: move_in_words(each.played, each.view) for each in verdicts}
+    best = verdicts[0]
+    names = {each.played: move_in_words(each.played, each.view) for each in verdicts}
     close = [each for each in verdicts if not looks_worse(each)]
     doubtful = list(filter(is_doubtful, verdicts))
     if len(close) > 1:
@@ -62,7 +63,10 @@ class Losses:
         self._agents: dict[str, Any] = {name: load_agent(name) for name in names}
         self._theirs = dict.fromkeys(names, 0.0)
         self.total = 0.0
-        self.decisions = self.best_moves = self.mistakes = self.doubtful = 0
+        self.decisions = 0
+        self.best_moves = 0
+        self.mistakes = 0
+        self.doubtful = 0
 
     def add(self, verdict: Verdict) -> None:
         self.decisions += 1
@@ -115,7 +119,8 @@ class Holding(NamedTuple):
 
 def holdings(view: View, beliefs: Chances) -> list[Holding]:
     """A `Holding` for each other seat, in playing order. `beliefs` is as in an agent's explanation."""
-    players, found = view.rules.players, []
+    players = view.rules.players
+    found = []
     for seat in ((view.seat + step) % players for step in range(1, players)):
         chances = {tile: float(places[seat]) for tile, places in beliefs.items() if places[seat] > 0}
         chances |= dict.fromkeys(view.exposed[seat], 1.0)
@@ -128,7 +133,8 @@ def holdings(view: View, beliefs: Chances) -> list[Holding]:
 
 def reasons(view: View, seat: int) -> list[str]:
     """The public evidence about one hand."""
-    rules, changed = view.rules, dict(view.changed_hands).get(seat)
+    rules = view.rules
+    changed = dict(view.changed_hands).get(seat)
     found = [] if changed is None else ["a table error changed the hand"]
     if changed is None and view.opening_forced and view.history:
         high, low = divmod(view.history[0][1], rules.max_pip + 1)

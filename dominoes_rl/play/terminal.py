@@ -92,7 +92,8 @@ class TerminalMatch:
             _say(f"Saved in {self.saver.path}; dominoes-rl review lists its costliest moves.")
 
     def _play_hand(self) -> None:
-        game, finished = self.game, len(self.game.results)
+        game = self.game
+        finished = len(self.game.results)
         _say(f"\nHand {finished + 1}", bold=True)
         for seat, action in game.history:
             _say(f"{self.names[seat]} opened with {self.rules.describe(action)}.")
@@ -198,7 +199,8 @@ class TerminalMatch:
         verdicts, explanation = ask_coach(self.coach, view)
         _say(" ".join(hint_in_words(verdicts)), fg="cyan")
         for verdict in verdicts:
-            action, chances = verdict.played, verdict.chances
+            action = verdict.played
+            chances = verdict.chances
             points = f"{verdict.points[action]:+z5.1f} points in this hand"
             chance = f", {chances[action]:5.1%} to win the match" if chances else ""
             _say(f"  {move_in_words(action, view)}  {points}{chance}", fg="cyan")

@@ -59,13 +59,20 @@ def record_arrays(
     ({1}, 51)
     """
     records = checked_records(records)
-    if (first := next(records, None)) is None:
+    first = next(records, None)
+    if first is None:
         raise InputError("give one or more records, as in read_records(path).records")
-    rules, names = first.rules, set[str]()
+    rules = first.rules
+    names = set[str]()
     # A bytearray grows where it lies, so the rows are never in memory twice.
-    observations, masks, places = bytearray(), bytearray(), bytearray()
-    counts, summaries, endings = [], [], list[int]()
-    deals, numbers = [], dict[bytes, int]()
+    observations = bytearray()
+    masks = bytearray()
+    places = bytearray()
+    counts = []
+    summaries = []
+    endings = list[int]()
+    deals = []
+    numbers = dict[bytes, int]()
     for record in itertools.chain([first], records):
         if (record.rules.players, record.rules.max_pip) != (rules.players, rules.max_pip):
             raise InputError(f"observations differ between {rules} and {record.rules}; convert them apart")
@@ -128,7 +135,8 @@ def _blank_rows(rules: Rules, rows: int) -> _Rows:
 
 def _compiled_rows(record: Record, seats: list[int], forced: bool) -> _Rows | None:
     """None unless the record is plain and legal."""
-    rules, results = record.rules, record.results
+    rules = record.rules
+    results = record.results
     deals = [each.deal for each in results]
     packed = packed_hands(rules, deals, [each.history for each in results], fixed_leaders(record))
     if packed is None or any(each.incidents for each in results):
@@ -143,7 +151,8 @@ def _compiled_rows(record: Record, seats: list[int], forced: bool) -> _Rows | No
 @kernel
 def _write_rows(tables: np.ndarray, packed: PackedHands, seats: np.ndarray, forced: bool, out: _Rows) -> int:
     """Check each hand, and play it again for each of the seats. Returns the number of rows, or NOTHING."""
-    table, row = tables[0], 0
+    table = tables[0]
+    row = 0
     for hand in range(len(packed.tiles)):
         tables[1] = table  # as it stands before the deal
         if not replay(table, packed, hand):
@@ -156,7 +165,9 @@ def _write_rows(tables: np.ndarray, packed: PackedHands, seats: np.ndarray, forc
                 if table.seat == seat and (forced or forced_action(table) == NOTHING):
                     observe(table, seat, out.observation[row])
                     write_mask(table, seat, out.action_mask[row])
-                    out.places[row, 0], out.places[row, 1], out.places[row, 2] = action, hand, seat
+                    out.places[row, 0] = action
+                    out.places[row, 1] = hand
+                    out.places[row, 2] = seat
                     row += 1
                 play(table, action)
     return row

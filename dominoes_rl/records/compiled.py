@@ -78,7 +78,8 @@ def results_of(
     if packed is None or not _replay(new_tables(rules), packed, endings):
         return None
     stocks = INDEX[packed.tiles[..., 0], packed.tiles[..., 1]].tolist()
-    moves, spans = tuple(_MOVES[*packed.moves.T].tolist()), itertools.pairwise(packed.starts.tolist())
+    moves = tuple(_MOVES[*packed.moves.T].tolist())
+    spans = itertools.pairwise(packed.starts.tolist())
     return tuple(
         result_of(rules, ending, stock, moves[start:stop])
         for ending, stock, (start, stop) in zip(endings.tolist(), stocks, spans, strict=True)
@@ -119,7 +120,8 @@ def deal_hand(table: Table, packed: PackedHands, hand: int) -> bool:
     leader = packed.leaders[hand]
     seen = 0
     for place in range(table.tiles):
-        a, b = tiles[place, 0], tiles[place, 1]
+        a = tiles[place, 0]
+        b = tiles[place, 1]
         if max(a, b) >= table.numbers:
             return False
         table.stock[place] = INDEX[a, b]

@@ -26,7 +26,8 @@ PATIENCE = 3  # seconds to wait for another table that is saving to the same fil
 MAX_DAMAGED = 1000  # lines, after which the file is taken for something else
 
 # No text decodes to a lone surrogate, whereas the usual U+FFFD may be part of a name.
-BAD_BYTES, MARK_BAD_BYTES = "\udcff", "dominoes-rl-mark"
+BAD_BYTES = "\udcff"
+MARK_BAD_BYTES = "dominoes-rl-mark"
 codecs.register_error(MARK_BAD_BYTES, lambda error: (BAD_BYTES, cast(UnicodeDecodeError, error).end))
 STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 # Any brace at the margin, unless it opens a hand, or an indented one before the key that we write first.
@@ -64,7 +65,8 @@ def read_records(path: str | Path) -> Reading:
     >>> records[0].agents, damaged
     (('Ana', 'Ben'), [])
     """
-    if os.path.isfile(path := os.path.expanduser(path)) and os.path.getsize(path) > MAX_FILE:
+    path = os.path.expanduser(path)
+    if os.path.isfile(path) and os.path.getsize(path) > MAX_FILE:
         raise InputError(
             f"{path} is larger than the limit of {MAX_FILE // MEGABYTE} MB for reading it whole; "
             "iter_records reads it a record at a time"
@@ -104,7 +106,8 @@ class RecordSaver:
     """Keeps a growing game up to date in a file, after the games that are already there."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path, self.saved = ordinary_file(path), b""
+        self.path = ordinary_file(path)
+        self.saved = b""
         if not self.path.parent.is_dir():
             raise InputError(f"can't write {path}: there is no folder {self.path.parent}")
         with claim_file(self.path, PATIENCE):
@@ -134,7 +137,8 @@ def parse_records(content: str | bytes) -> Reading:
 
 
 def _records_in(lines: Iterable[str], on_damage: Callable[[str], object]) -> Iterator[Record]:
-    loaded = damaged = 0
+    loaded = 0
+    damaged = 0
     for number, text in _texts(lines):
         if len(text) > MAX_FILE:
             on_damage(f"line {number}: reading stopped, since it is longer than {MAX_FILE // MEGABYTE} MB")
@@ -161,7 +165,9 @@ def _texts(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     A record that people have spread out goes on while its braces are open, until another one starts.
     """
     parts: list[str] = []
-    first = size = depth = 0
+    first = 0
+    size = 0
+    depth = 0
     for number, line in enumerate(lines, 1):
         if parts and (size > MAX_LINE or RECORD_START.match(line)):
             yield first, "".join(parts)
@@ -174,7 +180,8 @@ def _texts(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
                 yield number, line
                 continue
             first = number
-            size = depth = 0
+            size = 0
+            depth = 0
         parts.append(line)
         size += len(line)
         outside_strings = STRING.sub("", line)
@@ -220,7 +227,9 @@ def _json(line: str, number: int) -> Any:
         return json.loads(line)
     except json.JSONDecodeError as error:
         cut = error.pos >= len(line) or error.msg.startswith("Unterminated")
-        place = f"line {number + error.lineno - 1}, " * (error.lineno > 1) + f"column {error.colno}"
+        place = f"column {error.colno}"
+        if error.lineno > 1:
+            place = f"line {number + error.lineno - 1}, {place}"
         cause = "the record is cut short" if cut else f"this isn't JSON: {error.msg}, {place}"
         raise InputError(cause) from None
     except (ValueError, RecursionError):

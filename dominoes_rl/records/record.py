@@ -15,7 +15,8 @@ from dominoes_rl.engine.table_errors import TableErrors
 from dominoes_rl.engine.view import History
 from dominoes_rl.render.words import seat_names
 
-FORMAT, VERSION = "dominoes-rl record", 1
+FORMAT = "dominoes-rl record"
+VERSION = 1
 MAX_NAME = 1000
 IF_CHOSEN = 'if the opener was free to choose, give the hand "opening_forced": false'
 
@@ -177,7 +178,8 @@ def game_dealing(rules: Rules, deals: Sequence[Any], leaders: Mapping[int, int])
 
 def replay_hand(game: Game, history: History, incidents: Sequence[Incident]) -> Iterator[int]:
     """Play a recorded hand on a game that has just dealt it. Each action is yielded before it is played."""
-    finished, turn = len(game.results), len(game.history)
+    finished = len(game.results)
+    turn = len(game.history)
     if history[:turn] != game.history:
         seat, action = game.history[0]
         raise InputError(

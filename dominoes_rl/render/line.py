@@ -39,8 +39,11 @@ def snake(line: Sequence[Laid], width: float) -> list[tuple[complex, complex]]:
                         |1|
            [0|3][3|6][6|1]
     """
-    places, across = [], 1
-    tip, heading, after_double = 0j, 1 + 0j, False  # the centre of the open half, and the way it points
+    places = []
+    across = 1
+    tip = 0j  # the centre of the open half
+    heading = 1 + 0j  # the way it points
+    after_double = False
     for tile in line:
         if tile.left == tile.right:
             tip += heading
@@ -49,11 +52,14 @@ def snake(line: Sequence[Laid], width: float) -> list[tuple[complex, complex]]:
             continue
         way = heading
         if heading == 1j:
-            way = across = -across
+            across = -across
+            way = across
         elif not 1 <= tip.real + 2 * across <= width:
             way = 1j
         corner = 1.5 * way if after_double else 1j  # off the end of a double, or below the open half
         first = tip + (way if way == heading else corner)
-        tip, heading, after_double = first + way, way, False
+        tip = first + way
+        heading = way
+        after_double = False
         places.append((first, tip))
     return places

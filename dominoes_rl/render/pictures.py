@@ -16,15 +16,28 @@ from dominoes_rl.engine.tiles import Tile
 from dominoes_rl.render.line import Laid, line_of, snake
 from dominoes_rl.render.words import counted, last_turn, seat_names, status, text
 
-WIDTH, HEIGHT, MARGIN = 800, 528, 16
-LINE_TOP, LINE_BOTTOM = 132, 400
-FELT, SHADE, IVORY, BACK = "#1d5c45", "#174a38", "#fbf6e9", "#c9bfa5"
-INK, GROOVE, GOLD, PALE = "#22252b", "#b5ab92", "#ffc94d", "#bcd9cb"
-PLAYED, BETTER = "#ff8a7a", "#8fd0ff"
+WIDTH = 800
+HEIGHT = 528
+MARGIN = 16
+LINE_TOP = 132
+LINE_BOTTOM = 400
+FELT = "#1d5c45"
+SHADE = "#174a38"
+IVORY = "#fbf6e9"
+BACK = "#c9bfa5"
+INK = "#22252b"
+GROOVE = "#b5ab92"
+GOLD = "#ffc94d"
+PALE = "#bcd9cb"
+PLAYED = "#ff8a7a"
+BETTER = "#8fd0ff"
 TAG = complex(38, 14)  # the size of a mark's word
 
 # Pips on a three-by-three grid, for a tile that lies from left to right.
-_CORNERS, _SLANT, _ROWS, _SIDES = (1 + 1j, -1 - 1j), (1 - 1j, -1 + 1j), (1j, -1j), (1, -1)
+_CORNERS = (1 + 1j, -1 - 1j)
+_SLANT = (1 - 1j, -1 + 1j)
+_ROWS = (1j, -1j)
+_SIDES = (1, -1)
 _EVEN = ((), _SLANT, _SLANT + _CORNERS, _SLANT + _CORNERS + _ROWS, _SLANT + _CORNERS + _ROWS + _SIDES)
 PIPS = [_EVEN[number // 2] + (0,) * (number % 2) for number in range(10)]
 
@@ -87,7 +100,9 @@ def _seat(
         x = width / 2 + 1.2 * half * (place - (len(tiles) - 1) / 2)
         centre = corner + complex(x, size.imag - tallest - 8)
         own_marks = [(word, colour) for action, word, colour in marks if tile_of[action] == tile]
-        glow = own_marks[0][1] if own_marks else GOLD if tile in tile_of.values() and not marks else None
+        glow = GOLD if tile in tile_of.values() and not marks else None
+        if own_marks:
+            glow = own_marks[0][1]
         yield from _tile(tile, centre - 0.5j * half, centre + 0.5j * half, glow)
         for row, (word, colour) in enumerate(own_marks):
             yield from _tag(centre - 1j * (1.06 * half + 8 + 15 * row), word, colour)
@@ -150,7 +165,8 @@ def _open_ends(
 
 def _tile(tile: Tile | None, first: complex, second: complex, glow: str | None) -> Iterator[Shape]:
     """A tile whose halves are centred on two points, or the back of one. `glow` is a colour."""
-    along, centre = second - first, (first + second) / 2
+    along = second - first
+    centre = (first + second) / 2
     half = abs(along)
 
     def sized(length: float, breadth: float) -> complex:

@@ -39,8 +39,10 @@ def text(view: View, names: Sequence[str] | None = None) -> str:
     rows = [f"{view.rules}. Boneyard: {view.boneyard_size}. {status(view, names)}"]
     for seat, name in enumerate(names):
         shown = f", exposed {bracketed(view.exposed[seat])}" if view.exposed[seat] else ""
-        last = f"; {moves}" if (moves := last_turn(view, seat)) else ""
-        score, size = counted(view.scores[seat], "point"), counted(view.hand_sizes[seat], "tile")
+        moves = last_turn(view, seat)
+        last = f"; {moves}" if moves else ""
+        score = counted(view.scores[seat], "point")
+        size = counted(view.hand_sizes[seat], "tile")
         rows.append(f"  {name:<{max(map(len, names))}}  {score}, {size}{shown}{last}")
     line = bracketed((tile.left, tile.right) for tile in line_of(view.history, view.rules))
     rows.append(_wrapped("Line: ", line or "empty"))
@@ -106,7 +108,8 @@ def sum_in_words(result: HandResult, terms: Sequence[Term], rules: Rules) -> tup
         return _block(terms, rules)
     sentence, numbers = _going_out(result, terms, rules)
     if earned_capicua(result, terms):
-        sentence, numbers = f"{sentence} The capicúa adds {rules.capicua}.", [*numbers, rules.capicua]
+        sentence = f"{sentence} The capicúa adds {rules.capicua}."
+        numbers = [*numbers, rules.capicua]
     return sentence, _sum_of(numbers)
 
 
@@ -134,7 +137,7 @@ def _block(terms: Sequence[Term], rules: Rules) -> tuple[str, str]:
     taken_off = [term for term in terms if term.weight < 0]
     if not taken_off:
         winner = "The team with fewer dots scores" if rules.teams else "The fewest dots score"
-        hands = "the opposing hands" if rules.teams else f"the other hand{'s' * (len(added) > 1)}"
+        hands = "the opposing hands" if rules.teams else f"the other {plural(len(added), 'hand')}"
         whose = "every hand, the winner's too" if rules.count == "all" else f"{hands} in full"
         return f"{winner} {whose}.", _sum_of(added)
     total = " + ".join(map(str, added))

@@ -8,7 +8,8 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.config import AnyCase, Integer, Number, Section
 from dominoes_rl.agents.compiled.state import MAX_LAYERS, MAX_WIDTH
 
-MAX_BATCH, MAX_ROLLOUT = 2**20, 2**18  # decisions held in memory at once: by PPO, and by MaskablePPO
+MAX_BATCH = 2**20  # decisions that PPO holds in memory at once
+MAX_ROLLOUT = 2**18  # and that MaskablePPO does
 MAX_MEMORY = 4_000_000  # decisions in a replay buffer, which a checkpoint holds too
 Share = Annotated[Number, Field(ge=0, le=1)]
 Layers = Annotated[

@@ -10,7 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOMENTUM, AVERAGING, STEPS_A_BASIS = 0.9, 0.99, 40
+MOMENTUM = 0.9
+AVERAGING = 0.99
+STEPS_A_BASIS = 40
 MAX_SIDE = 1024  # a longer side of a matrix keeps its own basis, as in Adam: a better one would cost too much
 
 State = dict[str, Tensor]
@@ -62,7 +64,8 @@ def _direction(state: State, gradient: Tensor) -> Tensor:
     step = int(state["step"].add_(1))
     if step % STEPS_A_BASIS == 1 or step < 10:
         _find_basis(state)
-    left, right = state.get("left"), state.get("right")
+    left = state.get("left")
+    right = state.get("right")
     state["mean"].lerp_(gradient, 1 - MOMENTUM)
     state["square"].lerp_(_product(_transposed(left), gradient, right).square(), 1 - AVERAGING)
     spread = (state["square"] / (1 - AVERAGING**step)).sqrt() + 1e-8

@@ -193,7 +193,8 @@ def _summary(curves: list[Curve], measure: str) -> str:
 def _picture(curves: list[Curve], config: TrainConfig) -> bytes:
     from matplotlib.figure import Figure
 
-    settings, opponents = len({curve.setting for curve in curves}), _opponents_in(curves)
+    settings = len({curve.setting for curve in curves})
+    opponents = _opponents_in(curves)
     measures = _measures_in(curves)
     figure = Figure(figsize=(10, 1 + 3 * len(measures) + 0.12 * settings), dpi=120, layout="constrained")
     grid = figure.subplots(len(measures), len(opponents), squeeze=False)

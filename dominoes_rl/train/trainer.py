@@ -45,7 +45,9 @@ def train(
     >>> rows[-1]["steps"] >= 500
     True
     """
-    if not isinstance(callbacks, Iterable) or not all(map(callable, callbacks := list(callbacks))):
+    if isinstance(callbacks, Iterable):
+        callbacks = list(callbacks)
+    if not isinstance(callbacks, list) or not all(map(callable, callbacks)):
         raise InputError(f"callbacks must be a list of functions, such as [print], not {brief(callbacks)}")
     folder = folder_for(out, resume, "train")
     return train_against({}, checked_config(config), folder, resume, progress, model, callbacks)

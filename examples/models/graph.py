@@ -26,7 +26,8 @@ COUNTS = (
 class Graph(nn.Module):
     def __init__(self, rules: Rules, width: int = 32, rounds: int = 2) -> None:
         super().__init__()
-        self.numbers, self.slices = rules.max_pip + 1, observation_slices(rules)
+        self.numbers = rules.max_pip + 1
+        self.slices = observation_slices(rules)
         high, low = torch.tril_indices(self.numbers, self.numbers)  # tiles in the observation's order
         tile = torch.zeros(self.numbers, self.numbers, dtype=torch.long)
         tile[high, low] = tile[low, high] = torch.arange(len(high))
@@ -42,7 +43,8 @@ class Graph(nn.Module):
         )
 
     def forward(self, positions: Positions) -> Tensor:
-        batch, observation = len(positions), positions.observation.float()
+        batch = len(positions)
+        observation = positions.observation.float()
         part = {name: observation[:, where] for name, where in self.slices.items()}
         rows = {name: part[name].view(batch, -1, self.numbers) for name in COUNTS}
         ends = rows.pop("ends").sum(1)  # (B, numbers): how many ends show each
@@ -64,7 +66,8 @@ class Graph(nn.Module):
         # Score each legal move from its features, the nodes that it touches and the mean of all nodes.
         row, place = (positions.moves >= 0).nonzero(as_tuple=True)  # (M,)
         action = positions.moves[row, place]
-        matched, opened = action // self.numbers % self.numbers, action % self.numbers
+        matched = action // self.numbers % self.numbers
+        opened = action % self.numbers
         both_ends = (ends[:, None] @ nodes)[:, 0]
         context = [nodes[row, matched], nodes[row, opened], both_ends[row], nodes.mean(1)[row]]
         scores = self.head(torch.cat([positions.move_features[row, place], *context], 1))[:, 0]

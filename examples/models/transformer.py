@@ -15,7 +15,9 @@ from dominoes_rl.envs import observation_slices
 class Transformer(nn.Module):
     def __init__(self, rules: Rules, width: int = 32, depth: int = 1, turns: int = 12) -> None:
         super().__init__()
-        self.turns, self.numbers, self.slices = turns, rules.max_pip + 1, observation_slices(rules)
+        self.turns = turns
+        self.numbers = rules.max_pip + 1
+        self.slices = observation_slices(rules)
         self.past_action = nn.Embedding(rules.num_actions, width)
         self.seat = nn.Embedding(rules.players, width)
         self.age = nn.Embedding(turns, width)
@@ -26,7 +28,8 @@ class Transformer(nn.Module):
         self.score = nn.Linear(width, 1, bias=False)
 
     def forward(self, positions: Positions) -> Tensor:
-        history, moves = positions.history, positions.moves.clamp(min=0)  # (B, longest, 2) and (B, most)
+        history = positions.history  # (B, longest, 2)
+        moves = positions.moves.clamp(min=0)  # (B, most)
         history = nn.functional.pad(history, (0, 0, 0, 1), value=-1)  # before a lead, it is empty
         ages = torch.arange(self.turns, device=moves.device)
         latest = (history[:, :, 0] >= 0).sum(1, keepdim=True) - 1 - ages  # (B, turns); below 0 is padding

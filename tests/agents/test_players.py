@@ -24,7 +24,7 @@ def quick(name):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_finishes_a_match_at_every_table(name):
-    for rules in TABLES + (OTHER_SETS if name not in ("expert", "expert-v2", "master") else []):
+    for rules in TABLES + (OTHER_SETS if name not in ("expert", "master") else []):
         *_, game = positions(rules, 1, quick(name))
         assert max(game.scores) >= rules.target
 

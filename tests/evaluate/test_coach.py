@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import re
 from pathlib import Path
@@ -18,7 +19,6 @@ from dominoes_rl.evaluate.coach import (
     default_coach,
     load_coach,
     verdict_in_words,
-    with_error,
 )
 from dominoes_rl.play.advice import Losses, hint_in_words, holdings, reasons
 from tests.agents.playing import decisions, positions
@@ -197,8 +197,13 @@ def test_moves_that_close_the_line_alike_have_one_value():
 def test_a_gap_within_the_noise_is_no_mistake():
     view = Game(seed=7).view(0)
     gaps = [(2.0, 1.0), (2.0, 0.5), (0.01, 0.0)]
-    verdicts = [with_error(Verdict(0, view, 1, {0: gap, 1: 0.0}), error, False) for gap, error in gaps]
+    verdicts = [Verdict(0, view, 1, {0: gap, 1: 0.0}, {}, error=error) for gap, error in gaps]
     assert [each.is_mistake for each in verdicts] == [False, True, False]
+
+
+def test_a_changed_copy_of_a_verdict_keeps_its_error():
+    verdict = Verdict(0, Game(seed=7).view(0), 0, {0: 2.0, 1: 0.0}, {}, error=1.0)
+    assert not dataclasses.replace(verdict, played=1).is_mistake
 
 
 def test_a_player_loses_what_its_namesake_would():
@@ -248,10 +253,8 @@ def test_points_and_chances_foretell_what_happens_late_in_a_match():
 def verdicts_on(values, errors, points=None, exact=False):
     view = next(game.view(game.seat) for game in decisions(Rules(), 0) if len(game.legal_actions) == 3)
     values, points = (dict(zip(view.legal_actions, each, strict=True)) for each in (values, points or values))
-    verdicts = [with_error(Verdict(0, view, action, values), errors, exact) for action in values]
-    for verdict in verdicts:
-        verdict.points, verdict.chances = points, {key: 0.5 + value / 100 for key, value in values.items()}
-    return verdicts
+    chances = {key: 0.5 + value / 100 for key, value in values.items()}
+    return [Verdict(0, view, action, values, points, chances, errors, exact) for action in values]
 
 
 @pytest.mark.parametrize(

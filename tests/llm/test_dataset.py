@@ -7,9 +7,9 @@ from click.testing import CliRunner
 from dominoes_rl import Rules, View
 from dominoes_rl.agents import parse_reply
 from dominoes_rl.cli import main
-from dominoes_rl.llm import dataset
 from dominoes_rl.evaluate import move_reward, quiz
 from dominoes_rl.evaluate.quizzes import FOLDER, STANDARD, read_questions
+from dominoes_rl.llm import dataset
 from dominoes_rl.render import prompt
 from tests.test_promises import SAMPLES
 

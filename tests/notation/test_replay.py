@@ -38,7 +38,7 @@ def test_any_games_moves_give_its_own_view(rules, seed):
 @examples(8)
 @given(any_rules(), SEEDS)
 def test_every_built_in_answers_as_it_does_from_the_games_view(name, rules, seed):
-    if name in ("expert", "expert-v2", "master"):
+    if name in ("expert", "master"):
         rules = dataclasses.replace(rules, max_pip=6, hand_size=min(rules.tiles_each, 7), reserve=0)
     agent, rng = (
         load_agent(f"{name}(samples=8)" if name in ("search", "master") else name),

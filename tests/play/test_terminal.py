@@ -5,8 +5,9 @@ import pytest
 from click.testing import CliRunner
 
 from dominoes_rl import Game, Rules
-from dominoes_rl.cli import main, terminal
+from dominoes_rl.cli import main
 from dominoes_rl.evaluate import read_records
+from dominoes_rl.play import terminal
 from dominoes_rl.play.terminal import actions_meant
 
 RULES = Rules(hand_size=4)
@@ -68,7 +69,7 @@ def test_mistakes_are_explained(typed, message):
 
 def test_it_asks_again_after_a_mistake_and_asks_which_end():
     game = both_ends()
-    table = terminal.TerminalMatch(game, 0, ["nobody"], [None], None, False, None)
+    table = terminal.TerminalMatch(game, 0, ["nobody"], {"nobody": None}, None, False, None)
     command = click.Command("choose", callback=lambda: print("chose", table._choose(game.view(0))))
     output = CliRunner().invoke(command, input="oops\nhelp\n36\n5\nleft\n").output
     assert re.search(r"isn't a tile.*either order.*which end.*Name an end.*which end", output, re.DOTALL)

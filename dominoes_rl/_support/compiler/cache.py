@@ -22,7 +22,8 @@ IMPORT = re.compile(r"^ *(?:from|import) dominoes_rl\.([\w.]+)(?: import (\([^)]
 @functools.cache
 def _digest(source: Path) -> str:
     """A hash of a source file and of every file of the package that it imports, however indirectly."""
-    found, unread = {source}, [source]
+    found = {source}
+    unread = [source]
     while unread:
         new = _imported_by(unread.pop()) - found
         found |= new

@@ -80,13 +80,14 @@ def add_rows(_: Any, sums: Any, matrix: Any, factors: Any, rows: Any) -> Any:
         sums, matrix, factors = (
             context.make_array(signature.args[i])(context, builder, args[i]) for i in range(3)
         )
-        width, done, left = sums.nitems, WORD(0), cgutils.alloca_once(builder, WORD)
+        width = sums.nitems
+        done = WORD(0)
+        left = cgutils.alloca_once(builder, WORD)
         for lanes in LANES:
-            vector, stop = ir.VectorType(ir.FloatType(), lanes), builder.and_(width, WORD(-lanes))
-            first_lane, total = (
-                ir.VectorType(ir.IntType(32), lanes)(None),
-                cgutils.alloca_once(builder, vector),
-            )
+            vector = ir.VectorType(ir.FloatType(), lanes)
+            stop = builder.and_(width, WORD(-lanes))
+            first_lane = ir.VectorType(ir.IntType(32), lanes)(None)
+            total = cgutils.alloca_once(builder, vector)
             with cgutils.for_range_slice(builder, done, stop, WORD(lanes)) as (column, _):
                 place = builder.bitcast(builder.gep(sums.data, [column]), vector.as_pointer())
                 builder.store(builder.load(place, align=4), total)

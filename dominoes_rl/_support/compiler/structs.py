@@ -17,7 +17,8 @@ class Field:
     """One field of a `Struct`. Its getter and setter serve only code that isn't compiled."""
 
     def __init__(self, kind: str, *shape: int) -> None:
-        self.kind, self.shape = kind, shape
+        self.kind = kind
+        self.shape = shape
 
     def __set_name__(self, _: type, name: str) -> None:
         self.name = name

@@ -36,17 +36,20 @@ class CompiledAgent(PackageAgent):
     _prepared: _Prepared
 
     def __init__(self, name: str, temperature: float = 0.0) -> None:
-        self.name, self.temperature = name, checked_temperature(temperature)
+        self.name = name
+        self.temperature = checked_temperature(temperature)
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         """One of the legal actions in this `view`. Any randomness comes from `rng`."""
-        actions, spare = choices(view), self._prepare(view.rules).spare
+        actions = choices(view)
+        spare = self._prepare(view.rules).spare
         if len(actions) == 1:
             return actions[0]
         try:
             tables, compiled = spare.pop()
         except IndexError:
-            tables, compiled = new_tables(view.rules), self.compile(view.rules)
+            tables = new_tables(view.rules)
+            compiled = self.compile(view.rules)
         rebuild(view, tables)
         action = _choose_with_seed(tables, *compiled, _seed_from(rng))
         spare.append((tables, compiled))
@@ -96,7 +99,8 @@ class CompiledAgent(PackageAgent):
         prepared = getattr(self, "_prepared", None)
         if not prepared or (prepared.rules, prepared.temperature) != (rules, self.temperature):
             spare = [(new_tables(rules), self.compile(rules))]
-            self._prepared = prepared = _Prepared(rules, self.temperature, spare)
+            prepared = _Prepared(rules, self.temperature, spare)
+            self._prepared = prepared
         return prepared
 
     def scored(self, view: View) -> np.void:
@@ -125,7 +129,8 @@ def choose_in(
     agent: CompiledAgent, rules: Rules, tables: np.ndarray, games: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The agent's action in each of these games."""
-    compiled, actions = agent.compile(rules), np.empty(len(games), np.int64)
+    compiled = agent.compile(rules)
+    actions = np.empty(len(games), np.int64)
     compiled.states["rng"] = rng.integers(2**63)
     _choose_in(tables, games, compiled, actions)
     return actions

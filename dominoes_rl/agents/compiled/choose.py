@@ -38,10 +38,12 @@ def choose(table: Table, state: AgentState, weights: np.ndarray) -> int:
     if state.temperature > 0:
         for i in range(state.choices):  # the best after Gumbel noise is a sample of the softmax
             state.scores[i] -= state.temperature * math.log(-math.log(uniform(state)))
-    best, ties = 0, 1
+    best = 0
+    ties = 1
     for i in range(1, state.choices):
         if state.scores[i] > state.scores[best]:
-            best, ties = i, 1
+            best = i
+            ties = 1
         elif state.scores[i] == state.scores[best] and state.kind <= GREEDY:
             ties += 1
             best = i if below(state, ties) == 0 else best
@@ -102,7 +104,8 @@ def _score_by_features(table: Table, state: AgentState, weights: np.ndarray) -> 
     for i in range(state.choices):
         describe_move(table, state, state.actions[i], state.layers[0])
         outputs = state.layers[forward(state, weights)]
-        state.scores[i], state.values[i] = outputs[0], outputs[1]
+        state.scores[i] = outputs[0]
+        state.values[i] = outputs[1]
 
 
 @kernel
@@ -149,7 +152,8 @@ def _dense(inputs: np.ndarray, weights: np.ndarray, outputs: np.ndarray) -> None
         outputs[unit] = bias[unit]
     # Over half the inputs are zero, so only the rows of the others are added.
     for start in range(0, len(inputs), 64):
-        some, active = inputs[start : start + 64], 0
+        some = inputs[start : start + 64]
+        active = 0
         for i in range(len(some)):
             active |= (some[i] != 0) << i
         add_rows(outputs, weights[start * width :], some, active)

@@ -22,7 +22,8 @@ def describe_move(table: Table, state: AgentState, action: int, out: np.ndarray)
     """Write `num_features` numbers. `estimate_hands` has been called for this position."""
     matched, opened = placement(table, action)
     other = other_end(table, matched)
-    kept, unseen = table.hands[table.seat] ^ bit(matched, opened), unseen_by(table, table.seat)
+    kept = table.hands[table.seat] ^ bit(matched, opened)
+    unseen = unseen_by(table, table.seat)
     at = _move(table, kept, unseen, matched, opened, other, out)
     at = describe_hand(table, kept, unseen, SUIT[opened] | SUIT[other], out, at)
     for number in (matched, opened, other):
@@ -43,7 +44,8 @@ def describe_move(table: Table, state: AgentState, action: int, out: np.ndarray)
 def _move(
     table: Table, kept: int, unseen: int, matched: int, opened: int, other: int, out: np.ndarray
 ) -> int:
-    fits, to_go = SUIT[opened] | SUIT[other], min(table.target - table.scores[table.seat], FAR)
+    fits = SUIT[opened] | SUIT[other]
+    to_go = min(table.target - table.scores[table.seat], FAR)
     return write_floats(out, 0, (
         (matched + opened) / 6,
         matched == opened,
@@ -73,9 +75,14 @@ def _move(
 @kernel
 def describe_hand(table: Table, hand: int, others: int, fits: int, out: np.ndarray, at: int) -> int:
     """How well a hand hangs together, and how much of it can follow on from the ends."""
-    numbers = longest = sole = linked = dead = 0
+    numbers = 0
+    longest = 0
+    sole = 0
+    linked = 0
+    dead = 0
     for number in range(table.numbers):
-        suit, others_suit = hand & SUIT[number], others & SUIT[number]
+        suit = hand & SUIT[number]
+        others_suit = others & SUIT[number]
         numbers += suit != 0
         longest = max(longest, count(suit))
         sole += (suit != 0) & (others_suit == 0)
@@ -110,7 +117,8 @@ def _touching(table: Table, tiles: int) -> int:
 
 @inline
 def _number(table: Table, kept: int, unseen: int, number: int, out: np.ndarray, at: int) -> int:
-    mine, theirs = count(kept & SUIT[number]), count(unseen & SUIT[number])
+    mine = count(kept & SUIT[number])
+    theirs = count(unseen & SUIT[number])
     return write_floats(out, at, (
         number / 6,
         mine / 2,

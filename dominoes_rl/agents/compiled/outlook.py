@@ -69,11 +69,14 @@ def _rival(
     at: int,
 ) -> int:
     _, opened, other = roles
-    fits, unseen = SUIT[opened] | SUIT[other], unseen_by(table, table.seat)
+    fits = SUIT[opened] | SUIT[other]
+    unseen = unseen_by(table, table.seat)
     for number in roles:
         double = state.holds[step, INDEX[number, number]]
         at = write_floats(out, at, (state.expected[step, number] / 2, state.lacks[step, number], double))
-    pressure = best_pressure = danger = 0.0
+    pressure = 0.0
+    best_pressure = 0.0
+    danger = 0.0
     for number in range(table.numbers):
         mine = count(kept & SUIT[number])
         pressure += mine * state.lacks[step, number]
@@ -103,8 +106,16 @@ def _replies(
     a, b = ends
     unseen = unseen_by(table, table.seat)
     drawing = stuck * (drawable(table) > 0) / max(count(unseen & (SUIT[a] | SUIT[b])), 1)
-    total = stopped = drawn = closed = tight = answers = 0.0
-    all_stuck_next = all_drawn = threats = worst_threat = 0.0
+    total = 0.0
+    stopped = 0.0
+    drawn = 0.0
+    closed = 0.0
+    tight = 0.0
+    answers = 0.0
+    all_stuck_next = 0.0
+    all_drawn = 0.0
+    threats = 0.0
+    worst_threat = 0.0
     least_drawn = MOST_DRAWN
     for side in range(1 + (a != b)):
         end, stays = (b, a) if side else (a, b)
@@ -115,9 +126,11 @@ def _replies(
             chance = state.holds[NEXT, tile] + drawing
             if chance == 0:
                 continue
-            shown, rest = other_number(tile, end), unseen & ~(1 << tile)
+            shown = other_number(tile, end)
+            rest = unseen & ~(1 << tile)
             fits = SUIT[shown] | SUIT[stays]
-            mine, theirs = count(kept & fits), count(rest & fits)
+            mine = count(kept & fits)
+            theirs = count(rest & fits)
             stuck_next, tiles_drawn = _follow_up(table, state, NEXT, kept, rest, shown, stays)
             threat = _least_threat(table, state, kept, rest, shown, stays)
             total += chance
@@ -157,7 +170,8 @@ def _follow_up(
 
     Returns the chance that it leaves a seat stuck, and about how many tiles that seat then draws.
     """
-    stuck_next = tiles_drawn = 0.0
+    stuck_next = 0.0
+    tiles_drawn = 0.0
     for end, stays in ((a, b), (b, a)):
         tiles = kept & SUIT[end]
         while tiles:
@@ -173,15 +187,18 @@ def _follow_up(
 @inline
 def _least_threat(table: Table, state: AgentState, kept: int, unseen: int, a: int, b: int) -> float:
     """After the mover's safest tile on ends a and b, the draws that the next seat can cause in return."""
-    least, found = 0.0, False
+    least = 0.0
+    found = False
     for end, stays in ((a, b), (b, a)):
         tiles = kept & SUIT[end]
         while tiles:
-            shown, rest = other_number(lowest(tiles), end), kept & ~(1 << lowest(tiles))
+            shown = other_number(lowest(tiles), end)
+            rest = kept & ~(1 << lowest(tiles))
             tiles = without_lowest(tiles)
             threat = _threat(table, state, rest, unseen, shown, stays)
             threat += _threat(table, state, rest, unseen, stays, shown)
-            least, found = min(least, threat) if found else threat, True
+            least = min(least, threat) if found else threat
+            found = True
     return least
 
 
@@ -189,7 +206,8 @@ def _least_threat(table: Table, state: AgentState, kept: int, unseen: int, a: in
 def _threat(table: Table, state: AgentState, hand: int, unseen: int, end: int, stays: int) -> float:
     """The draws expected of this hand, from the next seat's tiles on `end` that would leave it stuck."""
     depends_on_end = hand != 0 and hand & SUIT[stays] == 0
-    threat, tiles = 0.0, unseen & SUIT[end] if depends_on_end else 0
+    threat = 0.0
+    tiles = unseen & SUIT[end] if depends_on_end else 0
     while tiles:
         tile = lowest(tiles)
         tiles = without_lowest(tiles)

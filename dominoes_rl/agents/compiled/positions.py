@@ -48,7 +48,9 @@ class Positions:
     def __init__(
         self, rules: Rules, known: GameBatch, game_ids: Any = None, views: Sequence[View] = ()
     ) -> None:
-        self.rules, self._known, self._views = rules, known, views
+        self.rules = rules
+        self._known = known
+        self._views = views
         if game_ids is None:
             game_ids = [new_game_id() for _ in range(len(self))]
         self._game_ids = np.array(game_ids, np.int64)
@@ -56,7 +58,9 @@ class Positions:
     @staticmethod
     def of(views: Iterable[View]) -> "Positions":
         """The positions of one or more `views`, each of a seat that is to move, under the same rules."""
-        if not isinstance(views, Iterable) or not (views := list(views)):
+        if isinstance(views, Iterable):
+            views = list(views)
+        if not (isinstance(views, list) and views):
             raise InputError(f"give a list of one or more views, not {brief(views)}")
         for view in views:
             if choices(view) and view.rules != views[0].rules:
@@ -99,7 +103,8 @@ class Positions:
     def history(self) -> np.ndarray:
         """(B, longest, 2) int64: each turn's seat, counted from the mover, and action. -1 pads the end."""
         history = self._known.histories.astype(np.int64)
-        seats, movers = history[:, :, 0], self._known.tables["seat"][:, None]
+        seats = history[:, :, 0]
+        movers = self._known.tables["seat"][:, None]
         seats[:] = np.where(seats == NOTHING, NOTHING, (seats - movers) % self.rules.players)
         return history
 
@@ -147,9 +152,11 @@ def checked_batch(answer: Any, positions: Positions, name: str) -> np.ndarray:
         fault = f"act_batch must return an action for each row, in shape ({len(positions)},), not {found}"
     elif actions.dtype.kind not in "iu":
         fault = f"act_batch must return integers, not {actions.dtype}"
-    elif (row := first_illegal(known_of(positions).tables, actions := actions.astype(np.int64))) == NOTHING:
-        return actions
     else:
+        actions = actions.astype(np.int64)
+        row = first_illegal(known_of(positions).tables, actions)
+        if row == NOTHING:
+            return actions
         view = positions.view(row)
         fault = f"in row {row}, {why_illegal(int(actions[row]), view.seat, view.legal_actions, view.rules)}"
     raise IllegalAnswerError(name, fault, positions.view(row), row)

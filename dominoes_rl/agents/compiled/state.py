@@ -12,7 +12,8 @@ from dominoes_rl.engine.tiles import MAX_NUMBERS, MAX_TILES
 
 RANDOM, GREEDY, HEURISTIC, EASY, MEDIUM, HARD = range(6)  # the rule bots
 PER_MOVE, FLAT = range(6, 8)  # the two kinds of network
-MAX_WIDTH, MAX_LAYERS = 1024, 5
+MAX_WIDTH = 1024
+MAX_LAYERS = 5
 CACHE_LINE = 64  # bytes
 
 

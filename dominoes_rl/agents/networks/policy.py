@@ -64,7 +64,8 @@ class Policy(CompiledAgent):
         )
 
     def compile(self, rules: Rules) -> CompiledAgents:
-        network, states = self.network_for(rules), AgentState.zeros()
+        network = self.network_for(rules)
+        states = AgentState.zeros()
         widths = [network.layers[0][0].shape[1], *(len(bias) for _, bias in network.layers)]
         state = states[0]
         state["kind"] = FLAT if network.architecture == "flat" else PER_MOVE

@@ -112,7 +112,8 @@ def _load_normaliser(path: Path, shape: tuple[int, ...]) -> _Normaliser | None:
 
 def _was_normalised(data: dict[str, Any], policy: Any) -> bool:
     """A zip has the last observation that the model was shown. Ours are whole numbers."""
-    if (shown := data.get("_last_obs")) is not None:
+    shown = data.get("_last_obs")
+    if shown is not None:
         return bool((shown % 1).any())
     # Only a VecNormalize sets this, except in DQN.
     return data.get("_last_original_obs") is not None and not hasattr(policy, "q_net")
@@ -137,7 +138,8 @@ def _load_policy(path: Path) -> tuple[Any, bool]:
     try:
         data: Any
         data, parameters, _ = load_from_zip_file(path, device="cpu")
-        seen, actions = data["observation_space"], data["action_space"]
+        seen = data["observation_space"]
+        actions = data["action_space"]
         with torch.random.fork_rng(devices=[]):  # making a network draws from torch's global generator
             policy = data["policy_class"](seen, actions, lambda _: 0.0, **data["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])

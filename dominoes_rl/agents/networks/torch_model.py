@@ -40,8 +40,10 @@ class PositionTensors:
     """What a model's `forward` gets: the fields of a `Positions`, as tensors on the model's device."""
 
     def __init__(self, positions: Positions, device: torch.device) -> None:
-        self.arrays, self.device = positions, device
-        self.rules, self.view = positions.rules, positions.view
+        self.arrays = positions
+        self.device = device
+        self.rules = positions.rules
+        self.view = positions.view
 
     observation = _as_tensor("observation")
     action_mask = _as_tensor("action_mask")
@@ -79,7 +81,8 @@ def stored_instance(folder: Path, code: AgentName) -> nn.Module | None:
         def persistent_load(self, name: str) -> Any:
             return model_class(code._replace(class_name=name))
 
-    if not (path := folder / INSTANCE_FILE).exists():
+    path = folder / INSTANCE_FILE
+    if not path.exists():
         return None
     with blaming(code):
         file = io.BytesIO(read_bytes(path, MAX_FILE_SIZE))
@@ -92,7 +95,8 @@ def in_eval_mode(model: nn.Module) -> nn.Module:
     model.eval()
     for layer in model.modules():
         if isinstance(layer, nn.RNNBase):  # cuDNN gives these a gradient only in train mode
-            layer.training, layer.dropout = True, 0.0
+            layer.training = True
+            layer.dropout = 0.0
         elif isinstance(layer, nn.TransformerEncoder):  # its shortcut would zero the outputs for padding
             layer.use_nested_tensor = False
     return model
@@ -100,11 +104,13 @@ def in_eval_mode(model: nn.Module) -> nn.Module:
 
 def scores_of(model: nn.Module, positions: Positions) -> Tensor:
     """(B, num_actions): the model's output, with its shape checked."""
-    name, shape = type(model).__name__, (len(positions), positions.rules.num_actions)
+    name = type(model).__name__
+    shape = (len(positions), positions.rules.num_actions)
     try:
         scores = model(PositionTensors(positions, next(model.parameters()).device))
     except Exception as error:
-        frames, torch_folder = traceback.extract_tb(error.__traceback__), str(Path(torch.__file__).parent)
+        frames = traceback.extract_tb(error.__traceback__)
+        torch_folder = str(Path(torch.__file__).parent)
         own = [frame for frame in frames if not frame.filename.startswith(torch_folder)][-1]
         raise InputError(
             f"{name}.forward raised {type(error).__name__}: {error} (at {own.filename}, line {own.lineno})"
@@ -134,8 +140,11 @@ class TorchAgent(PackageAgent):
         name: str = "",
     ) -> None:
         """`code` names the model's class. A file in that name is relative to the file of the weights."""
-        self.model, self._code, self._rule_sets = model, code, rule_sets
-        self.temperature, self.name = checked_temperature(temperature), name or type(model).__name__
+        self.model = model
+        self._code = code
+        self._rule_sets = rule_sets
+        self.temperature = checked_temperature(temperature)
+        self.name = name or type(model).__name__
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         actions = choices(view)
@@ -185,7 +194,8 @@ class TorchAgent(PackageAgent):
         """`kind` is the model's class, where the name that the file has for it won't do."""
         arrays, code, rule_sets = read_model(path)
         with torch.random.fork_rng(devices=[]):  # making a network draws from torch's global generator
-            if (model := stored_instance(path.parent, code)) is None:
+            model = stored_instance(path.parent, code)
+            if model is None:
                 model = build_model(kind or model_class(code), code, rule_sets[0])
         load_weights(model, arrays, path)
         return cls(in_eval_mode(model), str(code), rule_sets, temperature, name)
@@ -195,7 +205,8 @@ def read_model(path: Path) -> tuple[dict[str, np.ndarray], AgentName, list[Rules
     """A model's weights, the name of its class and the rules that it was trained on. No code runs."""
     arrays, header = read_tensors(path, MODEL_KEY, FORMAT_VERSION, MAX_FILE_SIZE)
     try:
-        code, rule_sets = AgentName.of(header["model"]), list(map(rules_from, header["rules"]))
+        code = AgentName.of(header["model"])
+        rule_sets = list(map(rules_from, header["rules"]))
         if code.kind != "class" or not rule_sets:
             raise ValueError(code)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -217,7 +228,8 @@ def arrays_of(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
 
 
 def load_weights(model: nn.Module, arrays: dict[str, np.ndarray], path: Path | str) -> None:
-    state, found = model.state_dict(), {key: array.shape for key, array in arrays.items()}
+    state = model.state_dict()
+    found = {key: array.shape for key, array in arrays.items()}
     # A lazy layer takes its shape from the weights.
     wanted = {key: found.get(key, ()) if is_lazy(each) else tuple(each.shape) for key, each in state.items()}
     for key in wanted | found:
@@ -227,6 +239,7 @@ def load_weights(model: nn.Module, arrays: dict[str, np.ndarray], path: Path | s
                 f"{found.get(key, 'missing')} there, and {wanted.get(key, 'missing')} in the model. "
                 "Give the model that they were trained in, with the same arguments"
             )
-        layout, tensor = state[key].layout, torch.tensor(arrays[key])
+        layout = state[key].layout
+        tensor = torch.tensor(arrays[key])
         state[key] = tensor if layout == torch.strided else tensor.to_sparse(layout=layout)
     model.load_state_dict(state)

@@ -46,8 +46,10 @@ def solved_values(view: View) -> np.ndarray | None:
         return None
     position = table_from_view(view)
     position[0]["hands"][1 - view.seat] = unseen_tiles(view)
-    tables, nodes = copy_tables(position, MAX_DEPTH), np.empty(MAX_DEPTH, Node.dtype)
-    values, proved = np.empty(len(view.legal_actions)), Bounds.zeros(REMEMBERED)
+    tables = copy_tables(position, MAX_DEPTH)
+    nodes = np.empty(MAX_DEPTH, Node.dtype)
+    values = np.empty(len(view.legal_actions))
+    proved = Bounds.zeros(REMEMBERED)
     return values if _solve_each(tables, nodes, proved, np.array(view.legal_actions), values) else None
 
 
@@ -59,10 +61,13 @@ def _solve_each(
 
     Alpha-beta with its own stack: `tables` and `nodes` have an entry for each depth.
     """
-    me, depth, solved = tables[0].seat, 0, 0
+    me = tables[0].seat
+    depth = 0
+    solved = 0
     _start(nodes[0], actions[0])
     for _ in range(2 * MAX_POSITIONS):
-        table, node = tables[depth], nodes[depth]
+        table = tables[depth]
+        node = nodes[depth]
         if table.over:
             value = table.points if table.hand_winner == me else -table.points
         elif node.untried and node.alpha < node.beta:
@@ -77,11 +82,14 @@ def _solve_each(
             if depth:
                 _remember(proved, table, node, value)
         if depth == 0:
-            out[solved], solved = value, solved + 1
+            out[solved] = value
+            solved = solved + 1
             if solved == len(actions):
                 return True
             _start(node, actions[solved])
-        elif tables[depth := depth - 1].seat == me:
+            continue
+        depth -= 1
+        if tables[depth].seat == me:
             nodes[depth].alpha = max(nodes[depth].alpha, value)
         else:
             nodes[depth].beta = min(nodes[depth].beta, value)
@@ -90,12 +98,16 @@ def _solve_each(
 
 @inline
 def _start(root: Node, action: int) -> None:
-    root.actions[0], root.untried, root.alpha, root.beta = action, 1, -BEYOND, BEYOND
+    root.actions[0] = action
+    root.untried = 1
+    root.alpha = -BEYOND
+    root.beta = BEYOND
 
 
 @inline
 def _enter(node: Node, parent: Node, table: Table, proved: np.ndarray) -> None:
-    node.alpha, node.beta = parent.alpha, parent.beta
+    node.alpha = parent.alpha
+    node.beta = parent.beta
     known = _bounds_of(proved, table)
     # Narrow the window to the bounds. If they lie outside it, it closes on the nearer one.
     node.alpha = node.window[0] = min(max(node.alpha, known.least), known.most)
@@ -104,7 +116,8 @@ def _enter(node: Node, parent: Node, table: Table, proved: np.ndarray) -> None:
     for i in range(1, node.untried):  # an insertion sort
         action = node.actions[i]
         while i and _promise(table, node.actions[i - 1]) > _promise(table, action):
-            node.actions[i], node.actions[i - 1] = node.actions[i - 1], action
+            node.actions[i] = node.actions[i - 1]
+            node.actions[i - 1] = action
             i -= 1
 
 
@@ -133,5 +146,7 @@ def _bounds_of(proved: np.ndarray, table: Table) -> Bounds:
     key = stream(table.line, ends << 8 | table.seat << 4 | table.passes_in_a_row, table.hands[0])
     known = proved[key & (len(proved) - 1)]
     if known.key != key:
-        known.key, known.least, known.most = key, -BEYOND, BEYOND
+        known.key = key
+        known.least = -BEYOND
+        known.most = BEYOND
     return known

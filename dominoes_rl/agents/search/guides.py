@@ -72,7 +72,8 @@ def _watch(tables: np.ndarray, agents: CompiledAgents, typical: float, out: np.n
             mover = agents.states[0 if same_side(table, table.seat, seat) else 1]
             action = choose(table, mover, agents.weights)
             if table.seat == seat and forced_action(table) == NOTHING and rows < len(out):
-                best = worst = 0
+                best = 0
+                worst = 0
                 for i in range(state.choices):
                     best = i if state.scores[i] > state.scores[best] else best
                     worst = i if state.scores[i] < state.scores[worst] else worst

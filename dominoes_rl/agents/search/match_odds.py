@@ -48,7 +48,8 @@ def match_gain(table: Table, before: np.ndarray, seat: int, match_winner: int, t
 @kernel
 def match_chance(table: Table, seat: int, typical: float) -> float:
     """A seat's chance of the match at the table's scores, however far the target is."""
-    own = total = 0.0
+    own = 0.0
+    total = 0.0
     for side in range(num_sides(table)):
         if table.scores[side] >= table.target:
             return 1.0 if same_side(table, seat, side) else 0.0
@@ -65,7 +66,8 @@ def _strength(to_go: int, typical: float) -> float:
 
 @inline
 def _chance(table: Table, before: np.ndarray, after: np.ndarray, seat: int, typical: float) -> float:
-    own = total = 0.0
+    own = 0.0
+    total = 0.0
     for side in range(num_sides(table)):
         to_go = max(min(table.target - before[side], FAR) - (after[side] - before[side]), 1)
         strength = _strength(to_go, typical)
@@ -76,7 +78,9 @@ def _chance(table: Table, before: np.ndarray, after: np.ndarray, seat: int, typi
 
 @kernel
 def _mean_points(tables: np.ndarray, states: np.ndarray, weights: np.ndarray) -> float:
-    table, hands, points = tables[0], 2000, 0
+    table = tables[0]
+    hands = 2000
+    points = 0
     for seed in range(hands):
         start_match(table, seed)
         while not table.over:

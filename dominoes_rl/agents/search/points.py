@@ -30,7 +30,8 @@ def points_and_chances(view: View, values: np.ndarray, exact: bool) -> tuple[np.
         return values, np.array(after)
     guesses = Guesses(view, RuleBot("heuristic"), np.random.default_rng(0))
     guesses.agents.states["temperature"] = TEMPERATURE
-    actions, outcomes = np.array(view.legal_actions), np.empty((3, DEALS, len(values)))
+    actions = np.array(view.legal_actions)
+    outcomes = np.empty((3, DEALS, len(values)))
     _play_to_the_end(guesses.sample(DEALS, DEALS)[0], guesses.agents, actions, typical, outcomes)
     gains, points, chances = outcomes
     # Each move has its own line for points, since one that risks more needs more points for the same value.
@@ -48,8 +49,11 @@ def _play_to_the_end(
     deals: GuessedDeals, agents: CompiledAgents, actions: np.ndarray, typical: float, out: np.ndarray
 ) -> None:
     """`out[:, deal, move]` gets the mover's value, net points and chance of the match."""
-    tables, state = deals.tables, agents.states[GUIDE]
-    now, guess, end = tables[0], tables[1], tables[2]
+    tables = deals.tables
+    state = agents.states[GUIDE]
+    now = tables[0]
+    guess = tables[1]
+    end = tables[2]
     for deal in range(len(deals.shuffles)):
         tables[1] = now
         lay_out(guess, state, deals.shuffles[deal], deals.owners)

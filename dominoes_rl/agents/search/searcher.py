@@ -20,7 +20,8 @@ from dominoes_rl.agents.search.tree import HEURISTIC_SCORE, NETWORK_SCORE, Searc
 from dominoes_rl.engine import Rules, View
 
 # With several other seats, both weighing and play-outs cost more. These keep a decision's time in bounds.
-PLAY_OUTS_A_DEAL, CROWDED_GAIN = 3, 3.0  # what an extra deal takes from the budget; a factor for `worthwhile`
+PLAY_OUTS_A_DEAL = 3  # what an extra deal takes from the budget
+CROWDED_GAIN = 3.0  # a factor for `worthwhile`
 
 
 # Sharing a search's play-outs among the moves. Values are in typical hands.
@@ -72,7 +73,9 @@ class Rounds:
     """What the play-outs so far say of each move, and which moves are still in the running."""
 
     def __init__(self, prior: np.ndarray, view: View, settings: SearchSettings) -> None:
-        self._prior, self._settings, self._budget = prior, settings, settings.samples
+        self._prior = prior
+        self._settings = settings
+        self._budget = settings.samples
         self._error_factor = _prior_error_factor(view)
         self._worthwhile = settings.worthwhile * (CROWDED_GAIN if view.rules.players > 2 else 1)
         self._behind = prior - prior.max()  # how far each move is behind the best
@@ -92,7 +95,8 @@ class Rounds:
 
     def next_size(self, spent: int = 0) -> int:
         """How many play-outs each running move gets next, or 0 at the end. `spent` went on other work."""
-        done, budget = len(self._outcomes), self._budget - spent
+        done = len(self._outcomes)
+        budget = self._budget - spent
         if done and (budget <= 0 or len(self.running) == 1):
             return 0
         wanted = done or round(self._settings.first_round * self._error_factor) + 1
@@ -103,17 +107,21 @@ class Rounds:
         self._budget -= outcomes.size
         self._outcomes = np.vstack([self._outcomes, outcomes])
         behind, errors = self._compare()
-        self._behind[self.running], self.errors[self.running] = behind, errors
+        self._behind[self.running] = behind
+        self.errors[self.running] = errors
         # Close to the mean of max(0, x) for a normal x with that mean and error.
         expected_gain = 0.4 * errors * np.exp(-0.5 * (behind / errors) ** 2) / (1 - behind / errors) ** 1.5
         stays = expected_gain > self._worthwhile
         stays[behind.argmax()] = True
-        self.running, self._outcomes = self.running[stays], self._outcomes[:, stays]
+        self.running = self.running[stays]
+        self._outcomes = self._outcomes[:, stays]
 
     def _compare(self) -> tuple[np.ndarray, np.ndarray]:
         """Compare each running move with the leader on the same deals, and weigh that against the prior."""
-        leader, prior = self._leader, self._prior[self.running]
-        gaps, expected = self._outcomes - self._outcomes[:, [leader]], prior - prior[leader]
+        leader = self._leader
+        prior = self._prior[self.running]
+        gaps = self._outcomes - self._outcomes[:, [leader]]
+        expected = prior - prior[leader]
         mean = gaps.mean(axis=0)
         variance = gaps.var(axis=0) + 1 / len(gaps)  # a few equal outcomes don't prove that all are
         variance[leader] = variance.max()
@@ -147,7 +155,8 @@ class Search(PackageAgent):
         self._settings = settings
         self._for_two = for_two or settings  # the settings for two players
         self._rival = rival  # the agent that the other sides are known to be, if any
-        self.samples, self.temperature = settings.samples, checked_temperature(temperature)
+        self.samples = settings.samples
+        self.temperature = checked_temperature(temperature)
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         """One of the legal actions in this `view`. The guesses come from `rng`."""
@@ -162,7 +171,8 @@ class Search(PackageAgent):
         if first.exact or len(first.values) < 2:
             return first
         # A search can't see how its own tree was swayed by early luck. Another search shows that.
-        second, best = self.decide(view, rng).values, max(first.values, key=first.values.__getitem__)
+        second = self.decide(view, rng).values
+        best = max(first.values, key=first.values.__getitem__)
         errors = {}
         for action, value in first.values.items():
             change = (first.values[best] - value) - (second[best] - second[action])
@@ -193,10 +203,13 @@ class Search(PackageAgent):
         settings = self._for_two if view.rules.players == 2 else self._settings
         settings = settings.with_samples(whole_number("samples", self.samples, 1, MAX_SAMPLES))
         distinct, same_as = np.unique(first_alike(view), return_inverse=True)
-        actions, typical = np.array(view.legal_actions)[distinct], typical_points(view.rules)
-        unit, guides_typical = HEURISTIC_SCORE, 0.0
+        actions = np.array(view.legal_actions)[distinct]
+        typical = typical_points(view.rules)
+        unit = HEURISTIC_SCORE
+        guides_typical = 0.0
         if isinstance(self._guide, Policy):
-            unit, network = NETWORK_SCORE, self._guide.network_for(view.rules)
+            unit = NETWORK_SCORE
+            network = self._guide.network_for(view.rules)
             guides_typical = typical_points(network.rules[0]) if network.has_values else 0.0
         rounds = Rounds(unit * self._guide.move_scores(view)[distinct], view, settings)
         guesses, agents, models = self._opponents(view, rng, settings.opponent_models)

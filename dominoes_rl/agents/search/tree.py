@@ -28,9 +28,12 @@ from dominoes_rl.engine.tiles import MAX_TILES
 FIRST_VISITS = 2  # a position becomes a node after this many play-outs have met it
 GUIDE_VISITS = 6.0  # the guide's opinion of a move counts as much as this many outcomes
 EXPLORATION = 0.6  # the constant of the upper confidence bound (UCB)
-NETWORK_SCORE, HEURISTIC_SCORE = 0.025, 0.075  # what one unit of a guide's score is worth
+# What one unit of a guide's score is worth.
+NETWORK_SCORE = 0.025
+HEURISTIC_SCORE = 0.075
 
-ENTRIES_A_SAMPLE, MAX_ENTRIES = 6, 2**23
+ENTRIES_A_SAMPLE = 6
+MAX_ENTRIES = 2**23
 PROBES = 4
 
 
@@ -80,20 +83,26 @@ def is_node(tree: SearchTree, key: int) -> bool:
 @inline
 def select(tree: SearchTree, key: int, state: AgentState, step: Edge) -> int:
     """The action with the highest upper confidence bound, among those that `ask_guide` has just valued."""
-    visits = total = 0.0
+    visits = 0.0
+    total = 0.0
     for i in range(state.choices):
         move = tree.entries[_find_move(tree.entries, key, state.actions[i])]
-        visits, total = visits + move.visits, total + move.total
+        visits = visits + move.visits
+        total = total + move.total
     usual = total / max(visits, 1.0)  # an untried move is taken to need the same correction as the others
-    exploration, best, highest = EXPLORATION * math.sqrt(math.log(1 + visits)), 0, -math.inf
+    exploration = EXPLORATION * math.sqrt(math.log(1 + visits))
+    best = 0
+    highest = -math.inf
     for i in range(state.choices):
         move = tree.entries[_find_move(tree.entries, key, state.actions[i])]
         weight = move.visits + GUIDE_VISITS
         correction = (move.total + GUIDE_VISITS * usual) / weight
         bound = state.values[i] + correction + exploration / math.sqrt(weight)
         if bound > highest:
-            best, highest = i, bound
-    step.entry, step.expected = _find_move(tree.entries, key, state.actions[best]), state.values[best]
+            best = i
+            highest = bound
+    step.entry = _find_move(tree.entries, key, state.actions[best])
+    step.expected = state.values[best]
     return state.actions[best]
 
 
@@ -113,7 +122,8 @@ def ask_guide(tree: SearchTree, table: Table, state: AgentState, weights: np.nda
     if not _is_network(state):
         return _value_moves(tree, table, state, weights)
     key = stream(table.line, _ends_and_mover(table) + ((1 + table.boneyard) << 16), table.hands[table.seat])
-    state.choices, best = legal_actions(table, state.actions), 0
+    state.choices = legal_actions(table, state.actions)
+    best = 0
     for i in range(state.choices):
         remembered = tree.entries[_find_move(tree.entries, key, state.actions[i])]
         if not remembered.visits:
@@ -125,7 +135,8 @@ def ask_guide(tree: SearchTree, table: Table, state: AgentState, weights: np.nda
     best = _value_moves(tree, table, state, weights)
     for i in range(state.choices):
         remembered = tree.entries[_find_move(tree.entries, key, state.actions[i])]
-        remembered.visits, remembered.total = 1, state.values[i]
+        remembered.visits = 1
+        remembered.total = state.values[i]
     return best
 
 
@@ -188,7 +199,9 @@ def _find(entries: np.ndarray, key: int) -> int:
             return place
         if entries[place].key == 0:
             break
-    entries[place].key, entries[place].visits, entries[place].total = key, 0, 0
+    entries[place].key = key
+    entries[place].visits = 0
+    entries[place].total = 0
     return place
 
 
@@ -206,15 +219,19 @@ def play_out(
 ) -> None:
     """`out[deal, move]` gets the mover's `match_gain`. All moves meet the same tiles in the same order."""
     tables = deals.tables
-    now, guess, future = tables[0], tables[1], tables[2]
+    now = tables[0]
+    guess = tables[1]
+    future = tables[2]
     for deal in range(len(deals.shuffles)):
-        tables[1], model = now, models[deals.models[deal]]
+        tables[1] = now
+        model = models[deals.models[deal]]
         lay_out(guess, agents.states[GUIDE], deals.shuffles[deal], deals.owners)
         for move in range(len(actions)):
             tables[2] = guess
             play(future, actions[move])
             steps = _follow_tree(tree, future, now.seat, agents, model)
-            out[deal, move] = gain = _follow_guide(tree, future, now, agents, model)
+            gain = _follow_guide(tree, future, now, agents, model)
+            out[deal, move] = gain
             for step in range(steps):
                 seat = tree.path[step].seat
                 back_up(tree, tree.path[step], _gain_of(seat, future, now, gain, tree.typical))
@@ -225,7 +242,8 @@ def _follow_tree(
     tree: SearchTree, table: Table, searcher: int, agents: CompiledAgents, model: OpponentModel
 ) -> int:
     """Play until the position isn't a node. Returns how many steps that put on the tree's path."""
-    steps, weights = 0, agents.weights
+    steps = 0
+    weights = agents.weights
     while _reach_decision(table):
         state = agents.states[GUIDE if same_side(table, table.seat, searcher) else model.agent]
         # A partner that learned from these play-outs would come to play as if it knew the searcher's hand.

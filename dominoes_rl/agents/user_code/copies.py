@@ -49,7 +49,8 @@ def _pickled(instance: Any) -> tuple[Files, dict[str, Any]]:
 
     Nothing else tells the arguments that it was made with, or what was done to it since.
     """
-    parts, file = {}, io.BytesIO()
+    parts = {}
+    file = io.BytesIO()
 
     class Pickler(pickle.Pickler):
         def persistent_id(self, thing: Any) -> str | None:

@@ -42,9 +42,11 @@ class DominoesEnv(gymnasium.Env):
 
     def __init__(self, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self._games = games = SeatedGames(1, rules, **options)
+        games = SeatedGames(1, rules, **options)
+        self._games = games
         self.rules = games.rules
-        self.observation_space, self.action_space = games.observation_space, games.action_space
+        self.observation_space = games.observation_space
+        self.action_space = games.action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         """The `seed` fixes the deals, the seating and the opponents, and `options["deal"]` the first hand."""
@@ -57,11 +59,13 @@ class DominoesEnv(gymnasium.Env):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
         """Make the learner's `action`, and play on until it has to decide again."""
-        games, reward = self._games, 0.0
+        games = self._games
+        reward = 0.0
         if games.done[0]:
             warnings.warn("The episode is over, so this step does nothing; call reset().", stacklevel=2)
         else:
-            if (number := as_action(action)) < 0:
+            number = as_action(action)
+            if number < 0:
                 games.refuse(0, action)
             games.step(games.all, np.array([number]))
             reward = float(games.rewards[0])

@@ -131,7 +131,8 @@ def play_games(
 
     Returns how many games wait for an agent in Python, and how many the learner forfeited.
     """
-    waiting = forfeits = 0
+    waiting = 0
+    forfeits = 0
     for i in range(len(which)):
         game = which[i]
         episode = games.episodes[game]

@@ -35,7 +35,8 @@ class SB3VecEnv(VecEnv):
         self, num_envs: int, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any
     ) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self._games = games = SeatedGames(num_envs, rules, **known_keywords(options, SeatedGames))
+        games = SeatedGames(num_envs, rules, **known_keywords(options, SeatedGames))
+        self._games = games
         self.rules = games.rules
         super().__init__(games.size, games.observation_space, games.action_space)
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}  # for VecVideoRecorder
@@ -63,9 +64,11 @@ class SB3VecEnv(VecEnv):
         """Play the actions, and return observations, rewards, dones and infos. Games reset themselves."""
         games = self._games
         games.step(games.all, self._actions)
-        rewards, done = games.rewards.astype(np.float32), games.done.copy()
+        rewards = games.rewards.astype(np.float32)
+        done = games.done.copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        if len(ended := done.nonzero()[0]):
+        ended = done.nonzero()[0]
+        if len(ended):
             for game, last in zip(ended.tolist(), games.observation[ended].astype(np.float32), strict=True):
                 infos[game] = {"terminal_observation": last, "TimeLimit.truncated": False}
             games.reset(ended)
@@ -137,7 +140,8 @@ def _stackable_rows(array: np.ndarray) -> list[np.ndarray]:
     """
     rows = list(array)
     first = rows[0] = rows[0].view(_FirstRow)
-    first.whole, first.others = array, rows[1:]
+    first.whole = array
+    first.others = rows[1:]
     return rows
 
 

@@ -35,7 +35,8 @@ from dominoes_rl.envs.single_seat.snapshots import restore_games, snapshot_games
 OpponentPool = AgentSpec | Mapping[Any, float]
 OpponentSpec = OpponentPool | Sequence[OpponentPool]
 
-NO_STOCK = NO_GAMES = np.zeros(0, np.int64)
+NO_STOCK = np.zeros(0, np.int64)
+NO_GAMES = np.zeros(0, np.int64)
 MASK_ADVICE = (
     "env.action_masks(), which MaskablePPO needs in predict(action_masks=...) "
     "and gets from sb3_contrib's own evaluate_policy"
@@ -92,7 +93,8 @@ class SeatedGames:
         skip_forced: bool = True,
     ) -> None:
         self.size = whole_number("num_envs", num_envs, 1, MAX_GAMES)
-        self.rules = rules = checked_rules(rules)
+        rules = checked_rules(rules)
+        self.rules = rules
         if isinstance(seat, str):
             one_of("seat", seat, ["random"])
         self._seat = NOBODY if isinstance(seat, str) else whole_number("seat", seat, 0, rules.players - 1)
@@ -166,8 +168,10 @@ class SeatedGames:
             for i in np.flatnonzero(~exists | (self.mask[games, actions * exists] == 0))[:1]:
                 self.refuse(games[i], int(actions[i]))
         if len(restart):
-            self._deal(restart, no_seeds := np.full(len(restart), NOTHING), NO_STOCK)
-            games, actions = np.concatenate([games, restart]), np.concatenate([actions, no_seeds])
+            no_seeds = np.full(len(restart), NOTHING)
+            self._deal(restart, no_seeds, NO_STOCK)
+            games = np.concatenate([games, restart])
+            actions = np.concatenate([actions, no_seeds])
         if forfeits := self._play(games, actions):
             self.forfeits += forfeits
             _refuse_unmasked_evaluation()
@@ -194,7 +198,8 @@ class SeatedGames:
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
         """Return to that moment."""
-        self._games.batch.tables[:] = self._own.held[:] = new_tables(self.rules, self.size)
+        self._games.batch.tables[:] = new_tables(self.rules, self.size)
+        self._own.held[:] = self._games.batch.tables
         restore_games(self._games.arrays, self._own, snapshot)
         self._games.episodes["stops"] = self._seating.stops[self._games.episodes["holders"].clip(0)]
         self._games.note_dealt(self.all)
@@ -247,7 +252,8 @@ class SeatedGames:
         seeds_for_agents(self._games.arrays, games, seeds)
         movers = self._games.waits_for[games]
         for number, seats in self._games.numbered_agents():
-            if len(rows := (movers == number).nonzero()[0]):
+            rows = (movers == number).nonzero()[0]
+            if len(rows):
                 if seats.in_batches and number not in rngs:
                     rngs[number] = np.random.default_rng(seeds[rows[0]])
                 own = rngs[number] if seats.in_batches else map(np.random.default_rng, seeds[rows].tolist())

@@ -19,7 +19,10 @@ def _layout(fields: str) -> np.dtype:
 
 
 _EPISODE = _layout("rng:i8 phase:i8 learner:i8 opponents:4i8 pay:4f8 pay_when_held:f8 stepped:?")
-_LEARNER_TO_MOVE, _OVER_WITHOUT_A_STEP, _OVER = 1, 3, 4  # a stored episode's `phase`
+# A stored episode's `phase`.
+_LEARNER_TO_MOVE = 1
+_OVER_WITHOUT_A_STEP = 3
+_OVER = 4
 _TABLE = _layout("""
     hands:4i8 seed:i8 rng:i8 stock:55i1
     players:i1 numbers:i1 tiles:i1 tiles_each:i1 reserve:i1 draw_limit:i1 winner_leads:? lead_rotates:?

@@ -47,15 +47,19 @@ class DominoesVectorEnv(VectorEnv):
             "render_fps": RENDER_FPS,
             "autoreset_mode": autoreset_mode,
         }
-        self._games = games = SeatedGames(num_envs, rules, **options)
-        self.num_envs, self.rules = games.size, games.rules
-        self.single_observation_space, self.single_action_space = games.observation_space, games.action_space
+        games = SeatedGames(num_envs, rules, **options)
+        self._games = games
+        self.num_envs = games.size
+        self.rules = games.rules
+        self.single_observation_space = games.observation_space
+        self.single_action_space = games.action_space
         self.observation_space = batch_space(games.observation_space, games.size)
         self.action_space = batch_space(games.action_space, games.size)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         """Game i gets `seed + i`, or `seed[i]`. `options["reset_mask"]` resets only some games."""
-        games, options = self._games, options or {}
+        games = self._games
+        options = options or {}
         chosen = np.asarray(options.get("reset_mask", np.ones(games.size, bool)))
         if chosen.shape != (games.size,) or chosen.dtype != bool or not chosen.any():
             raise InputError(f"reset_mask must be {games.size} booleans, one a game, with at least one true")
@@ -72,12 +76,16 @@ class DominoesVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         """Make the learner's `actions`, one for each game, and play on until it has to decide again."""
-        games, actions = self._games, checked_actions(actions, self.num_envs)
-        ended, playing = np.flatnonzero(games.done), np.flatnonzero(~games.done)
+        games = self._games
+        actions = checked_actions(actions, self.num_envs)
+        ended = np.flatnonzero(games.done)
+        playing = np.flatnonzero(~games.done)
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise InputError(f'game {ended[0]} is over; reset it with options={{"reset_mask": terminated}}')
         games.step(playing, actions[playing], restart=ended)
-        rewards, done, info = games.rewards.copy(), games.done.copy(), {}
+        rewards = games.rewards.copy()
+        done = games.done.copy()
+        info = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and done.any():
             info = self._final_info(done)
             games.reset(np.flatnonzero(done))
@@ -108,7 +116,8 @@ class DominoesVectorEnv(VectorEnv):
         return self._games.observation.astype(np.float32)
 
     def _info(self, where: np.ndarray) -> Info:
-        mask, seats = self._games.mask.copy(), self._games.seats * where
+        mask = self._games.mask.copy()
+        seats = self._games.seats * where
         mask[~where] = 0
         return {"action_mask": mask, "_action_mask": where.copy(), "seat": seats, "_seat": where.copy()}
 

@@ -298,8 +298,11 @@ def _deal(table: Table, stock: np.ndarray, first_seat: int) -> None:
     for place in range(table.tiles_each if first_seat else 0):
         table.stock[place] = stock[table.tiles_each + place]
         table.stock[table.tiles_each + place] = stock[place]
-    table.scores[0] = table.scores[1] = table.hands_played = 0
-    table.match_winner = table.next_leader = NOBODY
+    table.scores[0] = 0
+    table.scores[1] = 0
+    table.hands_played = 0
+    table.match_winner = NOBODY
+    table.next_leader = NOBODY
     deal(table)
 
 

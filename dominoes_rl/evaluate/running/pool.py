@@ -53,7 +53,8 @@ class _RefereeServer:
     """A worker's side. It is sent each job once, and then only the numbers of the games to play."""
 
     def __init__(self, new_referee: type[Referee], memory: Any) -> None:
-        self._new_referee, self._pending = new_referee, PendingDecision(memory)
+        self._new_referee = new_referee
+        self._pending = PendingDecision(memory)
 
     def __call__(self, packed: bytes | None, start: int, stop: int) -> Played:
         if packed:

@@ -83,7 +83,8 @@ def load_checked(path: Path, kind: str, newest: int) -> dict[str, Any] | None:
     """None if the file is missing or damaged."""
     try:
         document = json.loads(read_bytes(path, MEGABYTE))
-        version, content = int(document["format_version"]), document.get(kind)
+        version = int(document["format_version"])
+        content = document.get(kind)
         is_whole = document.get("checksum") == digest(content)
     except (KeyError, OverflowError, TypeError, ValueError, RecursionError):
         return None

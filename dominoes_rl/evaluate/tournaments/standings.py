@@ -178,7 +178,8 @@ def _ratings_chart(agents: list[Any]) -> str:
 
 def _cost_chart(agents: list[Any]) -> str:
     figure, axes = _figure(len(agents))
-    gap, height = (agents[0].rating - agents[-1].rating) / (len(agents) + 12), math.inf
+    gap = (agents[0].rating - agents[-1].rating) / (len(agents) + 12)
+    height = math.inf
     for agent in agents:
         if seconds := agent.seconds_per_decision:
             height = min(agent.rating, height - gap)  # each label goes below the one before

@@ -106,7 +106,8 @@ def teaching_json(view: View, roster: Roster, policy: str) -> Json:
 
 
 def _slices(view: View) -> list[Json]:
-    observation, places = observation_of(view), observation_slices(view.rules)
+    observation = observation_of(view)
+    places = observation_slices(view.rules)
     decoded = decode_observation(observation, view.rules)
     return [
         {

@@ -40,7 +40,8 @@ def live_frame(game: Game) -> Frame:
 
 def final_frame(game: Game) -> Frame:
     """The latest finished hand as it ended, with nothing of the one that the game has dealt since."""
-    result, state = game.results[-1], state_of(game)
+    result = game.results[-1]
+    state = state_of(game)
     view = state.final_view(PERSON)
     step = len(view.history) - view.opening_forced
     return Frame(len(game.results) - 1, step, view, result.hands, result, terms_of(state.ended))

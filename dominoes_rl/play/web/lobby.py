@@ -74,7 +74,8 @@ class Lobby:
 
 
 def stored(hosted: HostedGame) -> StoredGame:
-    game, hand = hosted.game, None
+    game = hosted.game
+    hand = None
     if game and hosted.awaits_visitor:
         hand = json.dumps({"deal": deal_of(state_of(game).stock or (), game.rules), "history": game.history})
     in_play = hosted.mode == "play" and hosted.record.winner is None

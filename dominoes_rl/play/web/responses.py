@@ -77,7 +77,8 @@ def _events(view: View) -> list[Json]:
     events: list[Json] = []
     for turn, (seat, action) in enumerate(view.history):
         if tile := view.rules.placement(action):
-            kind = "lay" if turn else "open" if view.opening_forced else "lead"
+            first = "open" if view.opening_forced else "lead"
+            kind = "lay" if turn else first
             events.append({"seat": seat, "kind": kind, "tile": tile})
         else:
             line = line_of(view.history[:turn], view.rules)
@@ -87,7 +88,8 @@ def _events(view: View) -> list[Json]:
 
 
 def _result_json(result: HandResult, terms: Sequence[Term], view: View) -> Json:
-    rules, winner = view.rules, result.winner
+    rules = view.rules
+    winner = result.winner
     won = [winner is not None and rules.side(seat) == rules.side(winner) for seat in range(rules.players)]
     match_winner = winner if max(view.scores) >= rules.target else None
     rule, working = sum_in_words(result, terms, rules)

@@ -50,9 +50,11 @@ class Roster:
         self._locks = {name: threading.Lock() for name in self._processes}
         self._policies: dict[str, Any] = {}  # whose probabilities the teaching panel can show
         for name, seats in self._ours.items():
-            agent = self._policies[name] = seats.agent
+            agent = seats.agent
+            self._policies[name] = agent
             if isinstance(agent, Policy) and not agent.temperature:
-                softmax = self._policies[f"{name}@1"] = copy.copy(agent)
+                softmax = copy.copy(agent)
+                self._policies[f"{name}@1"] = softmax
                 softmax.temperature = 1.0
 
     def _load(self, entrant: Entrant, time_limit: float) -> None:
@@ -103,7 +105,8 @@ class Roster:
         return [name for name, policy in self._policies.items() if not _why_not(policy, rules)]
 
     def probabilities(self, name: str, view: View) -> dict[int, float]:
-        if hasattr(policy := self._policies[name], "probabilities"):
+        policy = self._policies[name]
+        if hasattr(policy, "probabilities"):
             return policy.probabilities(view)
         return policy.decide(view, np.random.default_rng(0)).probabilities
 
@@ -112,7 +115,9 @@ class _AgentProcess:
     """A user's agent in a worker. If that has to be stopped, the next question starts another."""
 
     def __init__(self, spec: str, time_limit: float) -> None:
-        self._spec, self._time_limit, self._closed = spec, time_limit, False
+        self._spec = spec
+        self._time_limit = time_limit
+        self._closed = False
         self.is_ours = self._start()
 
     def ask(self, *question: Any) -> int:
@@ -155,7 +160,8 @@ class _AgentServer:
     def __call__(self, *request: Any) -> int:
         if self._spec:
             return self._answer(*request)
-        self._spec, self._seats = request[0], Seats(request[0])
+        self._spec = request[0]
+        self._seats = Seats(request[0])
         self._seats.one_at_a_time()
         return self._seats.is_ours
 
@@ -163,7 +169,8 @@ class _AgentServer:
         try:
             if game not in self._games:  # it is new, or older than this process
                 if len(self._games) == MAX_GAMES:
-                    self._seats.end(oldest := next(iter(self._games)))
+                    oldest = next(iter(self._games))
+                    self._seats.end(oldest)
                     del self._games[oldest]
                 self._seats.start(game, seats)
             self._games[game] = self._games.pop(game, None)

@@ -75,7 +75,8 @@ class Move(AtTurn):
 
 
 def routes(roster: Roster, store: Store, opponent: str, new_game: Callable[[Rules], Game]) -> APIRouter:
-    api, lobby = APIRouter(prefix="/api"), Lobby(store)
+    api = APIRouter(prefix="/api")
+    lobby = Lobby(store)
     # The coach thinks far longer than `expert` does. It queues apart, so that moves never wait behind it.
     in_coach_thread = functools.partial(to_thread.run_sync, limiter=CapacityLimiter(os.cpu_count() or 1))
     # By `server`, an open page can tell that there has been a restart.

@@ -13,7 +13,8 @@ import platformdirs
 from dominoes_rl._support.checks import InputError, readable_version
 from dominoes_rl._support.files import MEGABYTE
 
-APPLICATION_ID, VERSION = int.from_bytes(b"Domi"), 1
+APPLICATION_ID = int.from_bytes(b"Domi")
+VERSION = 1
 MAX_GAMES = 2000
 MAX_SIZE = 100 * MEGABYTE
 IDLE_MINUTES = 30  # a match in play never makes way for a new game sooner than this

@@ -17,7 +17,8 @@ from dominoes_rl.train.runs.run import Run
 
 def learn(run: Run) -> None:
     with Learner(run) as learner:
-        settings, q_network = run.config.dmc, learner.networks.policy
+        settings = run.config.dmc
+        q_network = learner.networks.policy
         buffers = learner.memories("replay", ReplayBuffer, settings.capacity)
 
         def collect(buffer: ReplayBuffer, rng: np.random.Generator) -> list[Outcomes]:

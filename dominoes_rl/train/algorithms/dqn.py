@@ -20,7 +20,9 @@ from dominoes_rl.train.runs.run import Run
 
 def learn(run: Run) -> None:
     with Learner(run) as learner:
-        settings, q_network, target = run.config.dqn, learner.networks.policy, learner.networks.target
+        settings = run.config.dqn
+        q_network = learner.networks.policy
+        target = learner.networks.target
         buffers = learner.memories("replay", ReplayBuffer, settings.capacity)
 
         def collect(buffer: ReplayBuffer, rng: np.random.Generator) -> list[Transitions]:

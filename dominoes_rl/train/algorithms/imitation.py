@@ -20,7 +20,8 @@ Lesson = tuple[Decisions, Tensor]  # the decisions, and the row of the teacher's
 
 def learn(run: Run) -> None:
     with Learner(run) as learner:
-        settings, policy = run.config.imitation, learner.networks.policy
+        settings = run.config.imitation
+        policy = learner.networks.policy
         agent = run.agents.get(settings.teacher, settings.teacher)
         teachers = [games.teacher(agent) for games in learner.games]
 

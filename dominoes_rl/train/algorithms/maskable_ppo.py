@@ -23,7 +23,8 @@ from dominoes_rl.train.config import TrainConfig
 from dominoes_rl.train.runs.devices import private_generators, seed_generators
 from dominoes_rl.train.runs.run import Run
 
-POINTS_SCALE, COUNT_SCALE = 1 / 20, 1 / 2  # to bring rewards and inputs near 1
+POINTS_SCALE = 1 / 20  # to bring rewards near 1
+COUNT_SCALE = 1 / 2  # and inputs
 METRICS = {
     "loss": "train/loss",
     "critic_loss": "train/value_loss",
@@ -34,7 +35,8 @@ METRICS = {
 
 
 def learn(run: Run) -> None:
-    config, settings = run.config, run.config.maskable_ppo
+    config = run.config
+    settings = run.config.maskable_ppo
     if config.variants or config.start_from or config.model or config.partner or run.ranks.size > 1:
         raise InputError('variants, start_from, model, partner and torchrun need algorithm = "ppo"')
     with private_generators(run.device), _unchecked_distributions():
@@ -99,7 +101,8 @@ class ScaledEnv(VecEnvWrapper):
     """The native environment with scaled inputs and rewards, and the policy's snapshots as opponents."""
 
     def __init__(self, config: TrainConfig, agents: Mapping[str, Agent]) -> None:
-        self._config, self._for_points = config, config.objective == "points"
+        self._config = config
+        self._for_points = config.objective == "points"
         self._fixed = {
             agents.get(name, name): share for name, share in config.opponents.items() if name != SELF
         }
@@ -160,7 +163,8 @@ class ScaledEnv(VecEnvWrapper):
         games_of(self._native).restore(arrays)
 
     def _seat_opponents(self, snapshots: list[Network]) -> None:
-        self._snapshots, share = snapshots, self._config.opponents[SELF] / len(snapshots)
+        self._snapshots = snapshots
+        share = self._config.opponents[SELF] / len(snapshots)
         self._native.set_opponent(self._fixed | {Policy(snapshot, 1.0): share for snapshot in snapshots})
 
     def _network(self, layers: list[tuple[np.ndarray, np.ndarray]]) -> Network:
@@ -169,7 +173,8 @@ class ScaledEnv(VecEnvWrapper):
 
 def _input_scale(config: TrainConfig) -> np.ndarray:
     """Inputs that never vary in training get 0: their weights would stay random, and mislead in play."""
-    scale, slices = np.ones(observation_size(config.rules), np.float32), observation_slices(config.rules)
+    scale = np.ones(observation_size(config.rules), np.float32)
+    slices = observation_slices(config.rules)
     for part in parts(config.rules):
         if part.name == "exposed" or (part.holds == "digits" and config.objective == "points"):
             scale[slices[part.name]] = 0

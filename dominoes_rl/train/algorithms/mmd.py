@@ -20,7 +20,8 @@ from dominoes_rl.train.settings import MMD
 
 def learn(run: Run) -> None:
     with Learner(run) as learner:
-        settings, networks = run.config.mmd, learner.networks
+        settings = run.config.mmd
+        networks = learner.networks
         for rng in learner.updates():
             turns = learner.collect(partial(collect, networks, settings), learner.games)
             temperature = run.annealed(settings.temperature, settings.final_temperature)
@@ -33,7 +34,8 @@ def mmd_loss(networks: Networks, settings: MMD, temperature: float, turn: Miniba
     decisions = turn.decisions
     outputs = networks.policy(decisions)
     log_probs = decisions.log_softmax(outputs.logits)  # (M,)
-    probs, old_probs = log_probs.exp(), turn.probs.clamp(min=1e-8)
+    probs = log_probs.exp()
+    old_probs = turn.probs.clamp(min=1e-8)
 
     # The advantages are weighted by the old probabilities, so the ratio weights them by the new ones.
     gain = decisions.mean(probs / old_probs * advantages_of(turn, settings.outcome_weight))

@@ -27,7 +27,8 @@ Minibatch = tuple[Transitions, tuple[Decisions, Tensor]]  # from the replay buff
 
 def learn(run: Run) -> None:
     with Learner(run) as learner:
-        settings, networks = run.config.nfsp, learner.networks
+        settings = run.config.nfsp
+        networks = learner.networks
         buffers = learner.memories("replay", ReplayBuffer, settings.capacity)
         reservoirs = learner.memories("reservoir", Reservoir, settings.reservoir)
         for buffer in buffers:  # which seats of each game play the best response in this hand

@@ -38,7 +38,8 @@ class Minibatch:
 
 def learn(run: Run) -> None:
     with Learner(run) as learner:
-        settings, networks = run.config.ppo, learner.networks
+        settings = run.config.ppo
+        networks = learner.networks
         for rng in learner.updates():
             turns = learner.collect(partial(collect, networks, settings), learner.games)
             entropy_weight = run.annealed(settings.entropy, settings.final_entropy)
@@ -80,7 +81,8 @@ def add_returns(turns: list[Minibatch], trace: float) -> None:
         ended, rewards = turn.feedback
         targets[ended] = rewards[ended]
         deciders = turn.decisions.games, turn.decisions.seats
-        q_played, values = turn.q_values[turn.played].cpu().numpy(), turn.values.cpu().numpy()  # (D,)
+        q_played = turn.q_values[turn.played].cpu().numpy()  # (D,)
+        values = turn.values.cpu().numpy()  # (D,)
         # Nothing has followed a seat's latest decision of an unfinished hand, so the critic's value stands.
         returns = np.where(np.isnan(targets[deciders]), q_played, targets[deciders])  # (D,)
         targets[deciders] = values + trace * (returns - q_played)
@@ -120,12 +122,14 @@ def ppo_loss(networks: Networks, settings: PPO, entropy_weight: float, turn: Min
 def critic_and_auxiliary_losses(
     networks: Networks, settings: WithCritic, outputs: PolicyOutputs, turn: Minibatch
 ) -> Loss:
-    decisions, played = turn.decisions, turn.played
+    decisions = turn.decisions
+    played = turn.played
     q_played = networks.critic(decisions.features[played], decisions.hidden[played])  # (D,)
     critic_loss = decisions.mean((q_played - turn.returns).square())
 
     # The built-in policy has two auxiliary tasks: predict the critic's values, and what the next seat holds.
-    value_loss, belief_loss = outputs.value_loss(turn.q_values), outputs.belief_loss(decisions.hidden)
+    value_loss = outputs.value_loss(turn.q_values)
+    belief_loss = outputs.belief_loss(decisions.hidden)
     loss = critic_loss + settings.value_weight * value_loss + settings.belief_weight * belief_loss
     return loss, {"critic_loss": critic_loss, "belief_loss": belief_loss}
 

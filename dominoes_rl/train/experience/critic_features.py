@@ -13,7 +13,9 @@ from dominoes_rl.agents.compiled.state import AgentState
 from dominoes_rl.engine.table import Table, drawable, other_end, placement, seat_after, unseen_by
 from dominoes_rl.engine.tiles import SUIT, bit, dots, other_number
 
-SHALLOW, DEEP = 2, 4  # how many tiles the two look-aheads lay
+# How many tiles the two look-aheads lay.
+SHALLOW = 2
+DEEP = 4
 UNBEATEN = 10_000
 
 BONEYARD = {
@@ -40,7 +42,8 @@ def describe_hidden(table: Table, state: AgentState, action: int, out: np.ndarra
     """Write the `hidden_features` of a move. `see_hands` has been called for this position."""
     matched, opened = placement(table, action)
     other = other_end(table, matched)
-    kept, fits = table.hands[table.seat] ^ bit(matched, opened), SUIT[opened] | SUIT[other]
+    kept = table.hands[table.seat] ^ bit(matched, opened)
+    fits = SUIT[opened] | SUIT[other]
     at = outlook(table, state, kept, (matched, opened, other), out, 0)
     boneyard = unseen_by(table, table.seat)
     for step in range(1, table.players):
@@ -68,28 +71,47 @@ def _look_ahead(table: Table, first: int, second: int, boneyard: int, a: int, b:
 
     Negamax with alpha-beta. Each stack has an entry a ply, and `hand[ply + 1]` is the hand that moves.
     """
-    hand, laid, end, stays = scratch_words(8), scratch_words(8), scratch_words(8), scratch_words(8)
-    on_end, on_other, alpha, beta = scratch_words(8), scratch_words(8), scratch_words(8), scratch_words(8)
-    hand[0], hand[1], end[0], stays[0], alpha[0], beta[0] = second, first, a, b, -UNBEATEN, UNBEATEN
-    ply, arrived = 0, True
+    hand = scratch_words(8)
+    laid = scratch_words(8)
+    end = scratch_words(8)
+    stays = scratch_words(8)
+    on_end = scratch_words(8)
+    on_other = scratch_words(8)
+    alpha = scratch_words(8)
+    beta = scratch_words(8)
+    hand[0] = second
+    hand[1] = first
+    end[0] = a
+    stays[0] = b
+    alpha[0] = -UNBEATEN
+    beta[0] = UNBEATEN
+    ply = 0
+    arrived = True
     while True:
-        mover, waiter = hand[ply + 1], hand[ply]
+        mover = hand[ply + 1]
+        waiter = hand[ply]
         if arrived:
             on_end[ply] = mover & SUIT[end[ply]]
             on_other[ply] = mover & SUIT[stays[ply]] if stays[ply] != end[ply] else 0
             if waiter == 0 or on_end[ply] | on_other[ply] == 0 or ply == plies:
                 alpha[ply] = _leaf_value(table, mover, waiter, boneyard, SUIT[end[ply]] | SUIT[stays[ply]])
-                on_end[ply] = on_other[ply] = 0
+                on_end[ply] = 0
+                on_other[ply] = 0
         if on_end[ply] == 0:
-            end[ply], stays[ply], on_end[ply], on_other[ply] = stays[ply], end[ply], on_other[ply], 0
+            end[ply], stays[ply] = stays[ply], end[ply]
+            on_end[ply] = on_other[ply]
+            on_other[ply] = 0
         arrived = on_end[ply] != 0 and alpha[ply] < beta[ply]
         if arrived:
             tile = lowest(on_end[ply])
             on_end[ply] ^= 1 << tile
             hand[ply + 1] = mover & ~(1 << tile)
-            hand[ply + 2], laid[ply] = waiter, tile
-            end[ply + 1], stays[ply + 1] = other_number(tile, end[ply]), stays[ply]
-            alpha[ply + 1], beta[ply + 1] = -beta[ply], -alpha[ply]
+            hand[ply + 2] = waiter
+            laid[ply] = tile
+            end[ply + 1] = other_number(tile, end[ply])
+            stays[ply + 1] = stays[ply]
+            alpha[ply + 1] = -beta[ply]
+            beta[ply + 1] = -alpha[ply]
             ply += 1
         elif ply == 0:
             return alpha[0]

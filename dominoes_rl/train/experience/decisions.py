@@ -92,11 +92,13 @@ class Decisions:
 
 class Describer:
     def __init__(self, config: TrainConfig, device: torch.device) -> None:
-        players, has_critic = config.rules.players, isinstance(settings_of(config), WithCritic)
+        players = config.rules.players
+        has_critic = isinstance(settings_of(config), WithCritic)
         self._for_user = config.model is not None
         self._features = num_features(players) if has_critic or not self._for_user else 0
         self._hidden = len(hidden_features(players)) if has_critic else 0
-        self._states, self._device = AgentState.zeros(), device
+        self._states = AgentState.zeros()
+        self._device = device
 
     def describe(self, parts: Sequence[tuple[Rules, GameBatch]], wanted: np.ndarray) -> Decisions:
         """The real decisions among the `wanted` games, which are numbered through all the parts."""
@@ -105,10 +107,12 @@ class Describer:
         spans = [slice(start, stop) for start, stop in zip([0, *stops], stops, strict=False)]
         for (_, batch), span in zip(parts, spans, strict=True):
             _count_moves(batch.tables, wanted[span], counts[span])
-        moves, games = int(counts.sum()), np.flatnonzero(counts)
+        moves = int(counts.sum())
+        games = np.flatnonzero(counts)
         actions = np.empty(moves, np.int64)
         features, hidden = (np.empty((moves, width), np.float32) for width in (self._features, self._hidden))
-        row, known = 0, []
+        row = 0
+        known = []
         for (rules, batch), span in zip(parts, spans, strict=True):
             row = _describe_moves(batch.tables, counts[span], self._states, actions, features, hidden, row)
             if self._for_user and counts[span].any():
@@ -135,7 +139,8 @@ def _describe_moves(
     state = states[0]
     for game in range(len(tables)):
         if counts[game]:
-            table, first = tables[game], row
+            table = tables[game]
+            first = row
             row += legal_actions(table, actions[row:])
             if features.shape[1]:
                 estimate_hands(table, state)

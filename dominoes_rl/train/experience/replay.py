@@ -9,7 +9,9 @@ from torch import Tensor
 from dominoes_rl.train.experience.decisions import Decisions
 from dominoes_rl.train.experience.rollouts import Feedback, TrainingGames
 
-UNKNOWN, HAND_ENDED = -1, -2  # in place of the row of a seat's next decision
+# In place of the row of a seat's next decision.
+UNKNOWN = -1
+HAND_ENDED = -2
 
 
 class Transitions(NamedTuple):
@@ -34,7 +36,8 @@ class Memory:
     """Room for a number of decisions. Every array of `rows` has an entry for each."""
 
     def __init__(self, games: TrainingGames, capacity: int) -> None:
-        self.games, self.capacity = games, capacity
+        self.games = games
+        self.capacity = capacity
         self.rows = {
             name: np.zeros((capacity, *each.shape[1:]), each.dtype) for name, each in games.snapshot().items()
         }
@@ -54,7 +57,8 @@ class Memory:
         """Keep these games as they stand now, and the action about to be played in each."""
         for name, array in self.games.snapshot().items():
             self.rows[name][rows] = array[games]
-        self.rows["game"][rows], self.rows["action"][rows] = games, actions
+        self.rows["game"][rows] = games
+        self.rows["action"][rows] = actions
 
     def pick(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A minibatch of these rows, in the order that `replay` needs."""
@@ -89,13 +93,16 @@ class ReplayBuffer(Memory):
 
     def play(self, decisions: Decisions, played: Tensor, rng: np.random.Generator) -> Feedback:
         """Make the moves in the rows `played`, and remember them."""
-        numbers, latest = self.offer(len(decisions)), self.others["latest"]
-        rows, deciders = numbers % self.capacity, (decisions.games, decisions.seats)
+        numbers = self.offer(len(decisions))
+        latest = self.others["latest"]
+        rows = numbers % self.capacity
+        deciders = (decisions.games, decisions.seats)
         self.store(rows, decisions.games, decisions.actions[played.cpu().numpy()])
         self._link(numbers, UNKNOWN, 0)
         self._link(latest[deciders], rows, 0)
         latest[deciders] = numbers
-        ended, rewards = feedback = self.games.step(decisions, played, rng)
+        feedback = self.games.step(decisions, played, rng)
+        ended, rewards = feedback
         self._link(latest[ended], HAND_ENDED, rewards[ended])
         latest[ended] = UNKNOWN
         return feedback
@@ -107,10 +114,12 @@ class ReplayBuffer(Memory):
 
     def sample_outcomes(self, minibatches: int, rng: np.random.Generator) -> list[Outcomes]:
         """Minibatches of the decisions of finished hands."""
-        last, following = np.arange(len(self)), self.rows["next"]  # each seat's last decision of the hand
+        last = np.arange(len(self))  # each seat's last decision of the hand
+        following = self.rows["next"]
         while (goes_on := following[last] >= 0).any():
             last[goes_on] = following[last[goes_on]]
-        finished, samples = np.flatnonzero(following[last] == HAND_ENDED), []
+        finished = np.flatnonzero(following[last] == HAND_ENDED)
+        samples = []
         for _ in range(minibatches):
             rows = self.pick(finished, rng)
             decisions, played = self.replay(rows)

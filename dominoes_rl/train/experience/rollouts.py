@@ -42,9 +42,11 @@ class TrainingGames:
         agents: Mapping[str, Agent] | None = None,
     ) -> None:
         """`agents` has those that were given as objects, by their names in the config."""
-        rule_sets, given = config.rule_sets, agents or {}
+        rule_sets = config.rule_sets
+        given = agents or {}
         each = max(games // len(rule_sets), 1)
-        self.players, self.size = config.rules.players, each * len(rule_sets)
+        self.players = config.rules.players
+        self.size = each * len(rule_sets)
         self.decided = 0  # how many decisions the learner has made
         self._describer = Describer(config, device)
         seeds = [int(rng.integers(2**63)) for _ in rule_sets]
@@ -83,7 +85,8 @@ class TrainingGames:
         batches = []
         for part, span in zip(self._parts, self._spans, strict=True):
             first, last = np.searchsorted(games, [span.start, span.stop])
-            batches.append((part.rules, batch := GameBatch.blank(part.rules, last - first)))
+            batch = GameBatch.blank(part.rules, last - first)
+            batches.append((part.rules, batch))
             restore_batch(batch, {name: array[first:last] for name, array in snapshot.items()})
         return self._describer.describe(batches, np.ones(len(games), bool))
 

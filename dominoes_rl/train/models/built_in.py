@@ -47,12 +47,11 @@ class MovePolicy(nn.Sequential):
     """A perceptron from a move's features to its logit."""
 
     def __init__(self, config: TrainConfig) -> None:
-        players, widths = config.rules.players, settings_of(config).policy_layers
+        players = config.rules.players
+        widths = settings_of(config).policy_layers
         super().__init__(*_perceptron(num_features(players), *widths, 2 + len(PREDICTED)))
-        self._config, self._columns = (
-            config,
-            [list(hidden_features(players)).index(name) for name in PREDICTED],
-        )
+        self._config = config
+        self._columns = [list(hidden_features(players)).index(name) for name in PREDICTED]
 
     def forward(self, decisions: Decisions) -> PolicyOutputs:
         outputs = super().forward(decisions.features)  # (M, 2 + len(PREDICTED))
@@ -67,7 +66,8 @@ class MovePolicy(nn.Sequential):
         ]
         # Where the scores are Q-values, they are the values too.
         rows = [0, 0] if config.algorithm in ("dqn", "dmc") else [0, 1]
-        weight, bias = layers[-1] = layers[-1][0][rows], layers[-1][1][rows]
+        weight, bias = (array[rows] for array in layers[-1])
+        layers[-1] = weight, bias
         weight[1] *= typical_points(config.rules)
         bias[1] *= typical_points(config.rules)
         notes = {"objective": config.objective, "seed": config.seed}
@@ -77,7 +77,8 @@ class MovePolicy(nn.Sequential):
     def start_from(self, name: str) -> None:
         config = self._config
         network = starting_network(name, config.rules)
-        widths, wanted = hidden_widths(network), settings_of(config).policy_layers
+        widths = hidden_widths(network)
+        wanted = settings_of(config).policy_layers
         if len(widths) != len(wanted) or any(map(operator.gt, widths, wanted)):
             raise InputError(
                 f"to start from {name}, set {config.algorithm}.policy_layers = {list(widths)}, or wider"
@@ -85,7 +86,8 @@ class MovePolicy(nn.Sequential):
         for layer, (weight, bias) in zip(_linear(self), network.layers, strict=True):
             outputs, inputs = weight.shape
             layer.weight[:outputs] = 0  # the units of a wider layer count for nothing until they have learned
-            layer.weight[:outputs, :inputs], layer.bias[:outputs] = torch.tensor(weight), torch.tensor(bias)
+            layer.weight[:outputs, :inputs] = torch.tensor(weight)
+            layer.bias[:outputs] = torch.tensor(bias)
         layer.weight[1] /= typical_points(config.rules)
         layer.bias[1] /= typical_points(config.rules)
 
@@ -97,7 +99,8 @@ class Critic(nn.Sequential):
         super().__init__(*_perceptron(num_features(players) + len(hidden_features(players)), *widths, 1))
 
     def forward(self, features: Tensor, hidden: Tensor) -> Tensor:  # type: ignore[override]
-        first, seen = _linear(self)[0], features.shape[1]  # two products are cheaper than joining the inputs
+        first = _linear(self)[0]
+        seen = features.shape[1]  # two products are cheaper than joining the inputs
         outputs = torch.addmm(first.bias, features, first.weight[:, :seen].T)
         outputs.addmm_(hidden, first.weight[:, seen:].T)
         for layer in itertools.islice(self, 1, None):

@@ -10,7 +10,8 @@ from dominoes_rl.engine import Rules
 
 def starting_network(name: str, rules: Rules) -> Network:
     agent = None if AgentName.of(name).is_users_code else load_agent(name)
-    if not isinstance(agent, Policy) or (network := agent.network_for(rules)).architecture != "per-move":
+    network = agent.network_for(rules) if isinstance(agent, Policy) else None
+    if not network or network.architecture != "per-move":
         raise InputError(
             f"start_from needs `expert` or a run of the built-in network, and {name} is neither. "
             "For a run of your own model, give that model too"

@@ -36,7 +36,9 @@ class UserModel:
     def __init__(self, given: Any, run_folder: Path | None = None) -> None:
         self._instance = copy_of(given).cpu() if isinstance(given, nn.Module) else None
         named = AgentName.of(checked_model_name(given)) if isinstance(given, str) else None
-        self.kind = model_class(named) if named else type(given) if self._instance is not None else given
+        self.kind = given if self._instance is None else type(given)
+        if named:
+            self.kind = model_class(named)
         if not (isinstance(self.kind, type) and issubclass(self.kind, nn.Module)):
             raise InputError(f"a model is {A_MODEL}, not {brief(given)}")
         self.name = named or AgentName("class", self.kind.__module__, self.kind.__name__)
@@ -54,7 +56,8 @@ class UserPolicy(nn.Module):
 
     def __init__(self, model: UserModel, config: TrainConfig) -> None:
         super().__init__()
-        self.module, self._code = in_eval_mode(model.build(config.rules)), str(model.code)
+        self.module = in_eval_mode(model.build(config.rules))
+        self._code = str(model.code)
         self._config = config
         self._learned_from: Positions | None = None
         if not any(parameter.requires_grad for parameter in self.module.parameters()):
@@ -79,7 +82,8 @@ class UserPolicy(nn.Module):
         )
 
     def end_update(self) -> None:
-        positions, self._learned_from = self._learned_from, None
+        positions = self._learned_from
+        self._learned_from = None
         if positions:
             update_statistics(self.module, positions)
 

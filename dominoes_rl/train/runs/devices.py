@@ -19,7 +19,8 @@ def find_device(name: str) -> torch.device:
     if name == "cpu":
         return torch.device(name)
     # Under torchrun, plain "cuda" gives each process a GPU of its own.
-    index, found = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
+    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
+    found = torch.cuda.device_count()
     if index >= found:
         fix = f"choose one up to cuda:{found - 1}" if found else "install a CUDA build of torch"
         raise InputError(f"this torch finds no GPU cuda:{index}; {fix}, or use --device cpu")

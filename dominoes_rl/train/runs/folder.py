@@ -28,7 +28,9 @@ CHECKPOINT_KEY = "dominoes-rl-checkpoint"
 CHECKPOINTS_KEPT = 2
 MAX_CHECKPOINT_SIZE = 2048 * MEGABYTE
 MAY_CHANGE = {"steps", "seconds", "device", "checkpoint_seconds"}  # when a run is resumed
-ABOUT, METRICS, CURVE = "run.json", "metrics.csv", "learning_curve.png"
+ABOUT = "run.json"
+METRICS = "metrics.csv"
+CURVE = "learning_curve.png"
 FILES = (ABOUT, POLICY_FILE, METRICS, CURVE)
 
 Row = dict[str, float]

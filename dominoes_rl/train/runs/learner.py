@@ -65,7 +65,8 @@ class Networks(nn.Module):
 
 class Learner:
     def __init__(self, run: Run) -> None:
-        self._run, self._settings = run, settings_of(run.config)
+        self._run = run
+        self._settings = settings_of(run.config)
         self.networks = Networks(run.config, run.model, bool(run.checkpoint)).to(run.device)
         self._parameters = [each for each in self.networks.parameters() if each.requires_grad]
         # An optimizer's small steps are lost in 16 bits, so it moves float32 copies of such parameters.
@@ -111,7 +112,9 @@ class Learner:
         while run.going():
             rate = WARM_UP_RATE if self._warming_up else self._settings.learning_rate
             self._optimizer.param_groups[0]["lr"] = rate * (1 - run.progress)
-            self._rng, decided, policy_learns = run.rng(), self._decided(), not self._warming_up
+            self._rng = run.rng()
+            decided = self._decided()
+            policy_learns = not self._warming_up
             seed_generators(int(run.rng().integers(2**32)), run.device)
             yield self._rng
             for network in self.networks.children():

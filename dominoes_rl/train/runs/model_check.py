@@ -24,7 +24,8 @@ from dominoes_rl.train.settings import WithCritic
 
 def check_model(module: nn.Module, model: UserModel, config: TrainConfig) -> None:
     """Have a copy of the module play, learn, and be saved and loaded."""
-    name, has_ratio = type(module).__name__, isinstance(settings_of(config), WithCritic)
+    name = type(module).__name__
+    has_ratio = isinstance(settings_of(config), WithCritic)
     with _refusing(f"{name} can't be copied"):
         module = copy_of(module)
     for rules in reversed(config.rule_sets):
@@ -75,10 +76,12 @@ def _refusing(what: str) -> Iterator[None]:
 @contextlib.contextmanager
 def _scratch_folder() -> Iterator[Path]:
     """A folder whose code, once loaded, doesn't stay in the place of the user's own modules."""
-    path, modules = list(sys.path), dict(sys.modules)
+    path = list(sys.path)
+    modules = dict(sys.modules)
     with tempfile.TemporaryDirectory() as name:
         try:
-            yield (folder := Path(name).resolve())
+            folder = Path(name).resolve()
+            yield folder
         finally:
             for key in sys.modules.keys() - modules.keys():
                 if str(getattr(sys.modules[key], "__file__", "")).startswith(str(folder)):

@@ -36,7 +36,8 @@ log = logging.getLogger("dominoes_rl.train")
 def measure(policy: Agent, config: TrainConfig) -> Row:
     """Matches won and net points against each bot that suits the rules, on the same deals every time."""
     row: Row = {}
-    seed, matches = stream(config.seed, AGENTS, 0), _measured_matches(config)
+    seed = stream(config.seed, AGENTS, 0)
+    matches = _measured_matches(config)
     for name in MEASURED_AGAINST:
         try:
             check_rules(load_agent(name), config.rules)
@@ -46,7 +47,8 @@ def measure(policy: Agent, config: TrainConfig) -> Row:
         low, high = score.points_per_hand_ci
         row |= {f"points_vs_{name}": score.points_per_hand, f"margin_vs_{name}": (high - low) / 2}
         assert score.match_win_rate is not None and score.match_win_rate_ci
-        won, (low, high) = score.match_win_rate, score.match_win_rate_ci
+        won = score.match_win_rate
+        (low, high) = score.match_win_rate_ci
         row |= {f"won_vs_{name}": won, f"won_low_vs_{name}": low, f"won_high_vs_{name}": high}
     return row
 
@@ -107,7 +109,8 @@ class Report:
     """Nothing here may end a run. The checkpoints hold the rows, so a missed file is written later."""
 
     def __init__(self, folder: RunFolder, live: bool) -> None:
-        self._folder, self._live = folder, live
+        self._folder = folder
+        self._live = live
         self._console = _Console(stderr=True, highlight=False)
         text = TextColumn("{task.description}", table_column=Column())  # which wraps in a narrow terminal
         columns = TaskProgressColumn(), BarColumn(bar_width=12), text
@@ -214,7 +217,8 @@ def _learning_curve(rows: Sequence[Row], config: TrainConfig) -> bytes:
     steps = [row["steps"] for row in trained]
     for axes, measure in zip(figure.subplots(1, panels, squeeze=False)[0], measures, strict=False):
         for name in measured_in(rows[-1]):
-            values, margins = columns[f"{measure}_vs_{name}"], columns[f"margin_vs_{name}"]
+            values = columns[f"{measure}_vs_{name}"]
+            margins = columns[f"margin_vs_{name}"]
             low = columns.get(f"{measure}_low_vs_{name}", values - margins)
             high = columns.get(f"{measure}_high_vs_{name}", values + margins)
             axes.plot(steps, values, marker=".", label=f"against {name}")

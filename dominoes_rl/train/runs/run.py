@@ -48,14 +48,21 @@ class Run:
     def __init__(
         self, config: TrainConfig, extras: Extras, folder: RunFolder, ranks: Ranks, report: Report
     ) -> None:
-        self.config, self.folder, self.ranks, self._report = config, folder, ranks, report
+        self.config = config
+        self.folder = folder
+        self.ranks = ranks
+        self._report = report
         self.model, self._callbacks, self.agents = extras
         self.device = find_device(config.device)
-        self.updates, self.steps, self.seconds = 0, 0, 0.0
+        self.updates = 0
+        self.steps = 0
+        self.seconds = 0.0
         self.policy_steps = 0  # the decisions that the policy has learned from, which leaves out a warm-up
         self.checkpoint: Checkpoint | None = None
         self.small_game: SmallGame | None = None  # the leading rank's, if the run is measured exactly
-        self.started = self.interrupted = self._stopping = False
+        self.started = False
+        self.interrupted = False
+        self._stopping = False
         self.rows: list[Row] = []
 
     def rng(self, update: int | None = None) -> np.random.Generator:
@@ -74,7 +81,9 @@ class Run:
 
     def start(self, export: Callable[[], Network | TorchAgent], **parts: Any) -> None:
         """Start the clock. `parts` (see `snapshot_parts`) are restored on a resume, and saved from now on."""
-        self._export, self._parts, self._measuring = export, parts, 0.0
+        self._export = export
+        self._parts = parts
+        self._measuring = 0.0
         modules = {name: part for name, part in parts.items() if isinstance(part, torch.nn.Module)}
         self._masks = _not_finite(snapshot_parts(modules, self.ranks))  # a model may hold -inf on purpose
         if self.checkpoint:
@@ -108,11 +117,13 @@ class Run:
         news = self.ranks.gather((decisions, time.perf_counter() - self._origin, self.interrupted, metrics))
         if not all(math.isfinite(value) for *_, their_metrics in news for value in their_metrics.values()):
             raise self._diverged()
-        before, decisions = self.progress, sum(decided for decided, *_ in news)
+        before = self.progress
+        decisions = sum(decided for decided, *_ in news)
         self.updates += 1
         self.steps += decisions
         self.policy_steps += decisions * policy_learned
-        self.seconds, self._stopping = news[0][1], any(interrupted for _, _, interrupted, _ in news)
+        self.seconds = news[0][1]
+        self._stopping = any(interrupted for _, _, interrupted, _ in news)
         row = None
         if self.ranks.leads:
             exact = self._exploitability(before)
@@ -128,7 +139,8 @@ class Run:
         if self._saved_steps == self.steps:
             return
         arrays = snapshot_parts(self._parts, self.ranks)
-        self._saved_at, self._saved_steps = self.seconds, self.steps
+        self._saved_at = self.seconds
+        self._saved_steps = self.steps
         if _not_finite(arrays) - self._masks:
             raise self._diverged()
         if self.ranks.leads:
@@ -196,7 +208,8 @@ class Run:
 
 @contextlib.contextmanager
 def open_run(config: TrainConfig, extras: Extras, out: Path, resume: bool, progress: bool) -> Iterator[Run]:
-    ranks, folder = Ranks(), RunFolder(out)
+    ranks = Ranks()
+    folder = RunFolder(out)
     with contextlib.ExitStack() as stack:
         stack.callback(ranks.close)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
@@ -219,7 +232,8 @@ def open_run(config: TrainConfig, extras: Extras, out: Path, resume: bool, progr
                     )
         except InputError as error:
             found = error
-        if isinstance(found := ranks.gather(found)[0], InputError):
+        found = ranks.gather(found)[0]
+        if isinstance(found, InputError):
             raise found
         run.checkpoint = found
         stack.callback(report.close)

@@ -7,11 +7,9 @@ import pytest
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents import load_agent
-from dominoes_rl.agents.networks.policy import STANDARD, WEIGHTS, nearest_network
+from dominoes_rl.agents.networks.policy import WEIGHTS, nearest_network
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.evaluate import evaluate
-from dominoes_rl.evaluate.provenance import fingerprint
-from dominoes_rl.evaluate.running.job import Entrant
 from tests.agents.playing import TABLES
 
 EXPERTS = sorted(WEIGHTS.glob("*.safetensors"))
@@ -20,28 +18,20 @@ SEATINGS = [{"players": 2}, {"players": 3}, {"players": 4}, {"players": 4, "team
 
 @pytest.mark.parametrize("path", EXPERTS, ids=lambda path: path.stem)
 def test_each_network_plays_the_rules_that_it_was_trained_on(path):
-    assert {nearest_network(rules) for rules in Network.load(path).rules} == {path.stem.removesuffix("-v2")}
+    assert {nearest_network(rules) for rules in Network.load(path).rules} == {path.stem}
 
 
-@pytest.mark.parametrize("rules", TABLES, ids=str)
-def test_expert_v2_differs_from_expert_only_in_teams(rules):
-    old, new = (load_agent(name).network_for(rules) for name in ("expert", "expert-v2"))
-    assert (new is not old) == rules.teams
-    assert load_agent("master")._player.network_for(rules) is new
-    if rules.teams:
-        score = evaluate(["expert-v2", "hard"], rules, matches=200, seed=3).agents[0]
-        assert score.match_win_rate_ci[0] > 0.5
+@pytest.mark.parametrize("rules", [each for each in TABLES if each.teams], ids=str)
+def test_expert_beats_hard_in_teams(rules):
+    assert evaluate(["expert", "hard"], rules, matches=200, seed=3).agents[0].match_win_rate_ci[0] > 0.5
 
 
-def test_games_without_house_rules_keep_their_networks_and_their_hash():
-    released = "0dbbb3e24630443b0cc0eeda61310e632c3080d8a53159ef2b4264e265a7960f"
+def test_games_without_house_rules_get_a_network_that_was_trained_for_their_table():
     options = {"reserve": 14, "lead": "winner", "blocked_scoring": "total", "target": 7}
     for seating, draw in itertools.product(SEATINGS, (True, False)):
         rules = Rules(**seating, **options, draw=draw)
-        assert nearest_network(rules) in STANDARD
-        load_agent(WEIGHTS / f"{nearest_network(rules)}.safetensors").network_for(rules)  # trained for it
-    assert fingerprint(Entrant.of("expert"), rules) == released
-    assert fingerprint(Entrant.of("expert"), Rules(draw_limit=1)) != released
+        assert nearest_network(rules) in ("block-2", "draw-2", "four", "teams", "three")
+        load_agent(WEIGHTS / f"{nearest_network(rules)}.safetensors").network_for(rules)
 
 
 def test_the_latin_network_has_learned_more_than_the_one_that_it_began_as():

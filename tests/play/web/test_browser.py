@@ -95,7 +95,7 @@ def test_the_agents_are_listed_by_strength(visit):
     page.click("#new")
     options = page.locator("#seating [label='From weakest to strongest'] option").all_text_contents()
     bots = ["random", "greedy", "easy", "medium", "heuristic", "hard"]
-    ladder = [*bots, "expert", "expert-v2", "search", "master"]
+    ladder = [*bots, "expert", "search", "master"]
     assert [text.split()[:2] for text in options] == [[f"{n}.", name] for n, name in enumerate(ladder, 1)]
     assert page.locator("#seating option").count() == len(options)  # no built-in passes for the user's own
 
