@@ -1,5 +1,6 @@
 """Programs keep working, and stored data keeps opening. Add to samples and surface; never edit them."""
 
+import csv
 import json
 import re
 import shutil
@@ -26,6 +27,14 @@ SAMPLES = HERE / "samples"
 
 def test_the_public_surface_is_the_recorded_one():
     assert sorted(surface()) == sorted((HERE / "surface.txt").read_text().splitlines())
+
+
+def assert_begins_with(metrics, stored):
+    """Every stored figure is still there, and later rows may have more columns."""
+    rows, stored_rows = (list(csv.DictReader(text.splitlines())) for text in (metrics, stored))
+    assert len(rows) > len(stored_rows) and rows[-1]["won_vs_greedy"]
+    for row, stored_row in zip(rows, stored_rows, strict=False):
+        assert row == dict.fromkeys(row, "") | stored_row
 
 
 def chances_along_a_match(policy):
@@ -55,7 +64,7 @@ def test_a_stored_run_of_a_users_model_plays_and_resumes(tmp_path):
     one_more = int(rows.splitlines()[-1].partition(",")[0]) + 1
     config = load_config(folder / "config.toml", steps=one_more)
     train(config, folder, resume=True)
-    assert (folder / "metrics.csv").read_text().startswith(rows)
+    assert_begins_with((folder / "metrics.csv").read_text(), rows)
     assert chances_along_a_match(f"torch:{folder}") == pytest.approx(recorded, abs=0.05)
     assert chances_along_a_match(f"torch:{folder}") != pytest.approx(recorded, abs=1e-5)
 
@@ -78,7 +87,7 @@ def test_a_stored_run_resumes(run, tmp_path):
     )
     one_more = int(rows.splitlines()[-1].partition(",")[0]) + 1
     after = Network.load(train(load_config(folder / "config.toml", steps=one_more), folder, resume=True))
-    assert (folder / "metrics.csv").read_text().startswith(rows)
+    assert_begins_with((folder / "metrics.csv").read_text(), rows)
     assert 0 < np.abs(after.layers[0][0] - before).max() < 0.01
 
 

@@ -76,7 +76,7 @@ def test_all_that_takes_a_view_says_where_to_get_one(wrong):
         (lambda: load_config(ppo={"players": 3}), r"'players'; put it under \[rules\]"),
         (lambda: load_config(rules={"entropy": 0.1}), r"'entropy'; put it under \[ppo\]"),
         (lambda: load_config(rules={"lead": "seed"}), "unknown lead 'seed'; choose from"),
-        (lambda: load_config(maskable_ppo={"learning_rate": True}), "can't be true or false"),
+        (lambda: load_config(maskable_ppo={"learning_rate": True}), "takes a number, not true or false"),
     ],
 )
 def test_the_error_names_the_fix(slip, fix, tmp_path):

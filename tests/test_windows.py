@@ -13,9 +13,10 @@ import pytest
 from click.testing import CliRunner
 
 import dominoes_rl.train
-from dominoes_rl._support import processes, shell
+from dominoes_rl._support import processes, shell, workers
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.names import AgentName
+from dominoes_rl.agents.user_code.files import anchored
 from dominoes_rl.cli import main
 from dominoes_rl.cluster import nodes as cluster
 from tests.evaluate.bots import named
@@ -106,7 +107,7 @@ def test_agents_names_with_a_drive():
 def test_an_agent_on_another_drive(monkeypatch):
     monkeypatch.setattr(os.path, "relpath", lambda _: ntpath.relpath(r"D:\bots", r"C:\work"))
     spec = named("Chancer")
-    assert cluster.anchored(spec) == spec
+    assert anchored(spec) == spec
     with pytest.raises(InputError, match="working directory's drive"):
         cluster.AgentFiles.of([spec])
 
@@ -127,7 +128,7 @@ def test_a_worker_is_spared_ctrl_c_and_leaves_no_file(windows, monkeypatch, tmp_
     monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0x200, raising=False)
     monkeypatch.setattr(subprocess, "Popen", start)
     monkeypatch.setattr(os, "unlink", unlink_unless_mapped)
-    started = processes.Worker(print)
+    started = workers.Worker(print)
     assert Path(started._memory_file).parent == tmp_path
     memory = started.memory
     started.stop()

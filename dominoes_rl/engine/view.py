@@ -171,7 +171,8 @@ class View(_Marked):
 class _Unfinished(View):
     """A view whose fields can still be set. `view_of` fills one in, and then makes it a `View`.
 
-    A view is made at every move, and a frozen dataclass's `__init__` would make a move two thirds slower.
+    A view is made at every move. With a frozen dataclass's `__init__`, evaluating a bot in Python takes half
+    as long again.
     """
 
     __slots__ = ()

@@ -52,7 +52,7 @@ class Turn:
 
 
 class SelfPlay:
-    """Many matches at once, which stop only where the learner has a choice. It needs nothing but NumPy.
+    """Many matches at once, which stop only where the learner has a choice. It doesn't need torch.
 
     Forced moves and the fixed agents' moves are played inside. Each game keeps its opponent, and the learner
     keeps its seats in it, from one match to the next, until `set_opponents` is called.

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_text, read_toml, write_atomically
 
-# Bytes with zeros between them are how UTF-16 looks, and none of our formats allows a zero.
+# A zero after UTF-16's byte-order mark makes UTF-32's, and none of our formats allows a zero.
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"))
 
 
@@ -33,8 +33,7 @@ def saved(tmp_path_factory):
 @example(text="GIF89a = 'é'")
 def test_any_unicode_text_reads_as_it_was_written(saved, encoding, text):
     text = text.lstrip("\ufeff")
-    expected = text.replace("\r\n", "\n").replace("\r", "\n")
-    assert read_text(saved(text.encode(encoding)), MEGABYTE) == expected
+    assert read_text(saved(text.encode(encoding)), MEGABYTE) == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -42,27 +41,21 @@ def test_the_whole_file_decides(saved, encoding):
     assert read_toml(saved(("# padding\n" * 90_000 + "name = 'Zoë'").encode(encoding))) == {"name": "Zoë"}
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 @pytest.mark.parametrize("name", ["é", "Zoë", "“quoted” €5", "Größe", "año"])
-@pytest.mark.parametrize("end", ["", "\r\n", " # café"])
+@pytest.mark.parametrize("end", ["", "\r\n", "\r", " # café"])
 def test_configs_from_windows(saved, encoding, name, end):
     assert read_toml(saved(f'start_from = "runs/{name}"{end}'.encode(encoding))) == {
         "start_from": f"runs/{name}"
     }
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-@pytest.mark.parametrize("text", ["a=1", "#\u0442\u0435\u0441\u0442\na=1"])
-def test_a_short_config_needs_no_byte_order_mark(saved, encoding, text):
-    assert read_toml(saved(text.encode(encoding))) == {"a": 1}
-
-
 @pytest.mark.parametrize(
     ("data", "fix"),
     [
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d", "save it as UTF-8"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d", "isn't valid TOML"),
+        ("a=1".encode("utf-16-le"), "save the file as UTF-8"),
         ("a=1".encode("utf-16")[:-1], "save the file as UTF-8"),
-        ("\ufeffa='é'".encode() + b"#\xe9", "save the file as UTF-8"),
         ("\nseed =\xa01".encode(), "is no-break space"),
         ("model = \u201cnet.py:Net\u201d".encode(), "is left double quotation mark"),
         (b"seed =\n", r"column 7\)$"),

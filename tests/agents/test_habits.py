@@ -1,5 +1,6 @@
 import itertools
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,16 +60,12 @@ def test_medium_forgets_what_hard_remembers():
 
 
 @pytest.mark.parametrize("name", LEVELS)
-def test_a_users_own_run_or_file_keeps_its_name(name, tmp_path, monkeypatch):
+def test_a_run_or_a_file_never_hides_a_built_in(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()
-    assert not isinstance(load_agent(name), Policy)  # a folder of something else
-    (tmp_path / name / "run.json").touch()
-    with pytest.raises(ValueError, match=r"policy\.safetensors"):
-        load_agent(name)
     shutil.copy(WEIGHTS / "draw-2.safetensors", tmp_path / name / "policy.safetensors")
-    assert isinstance(load_agent(name), Policy) and load_agent(f"{name}@3").temperature == 3
-    assert not isinstance(load_agent(f"{name}()"), Policy)
+    assert not isinstance(load_agent(name), Policy)
+    assert isinstance(load_agent(f"./{name}"), Policy) and load_agent(f"./{name}@3").temperature == 3
     shutil.rmtree(name)
-    shutil.copy(WEIGHTS / "draw-2.safetensors", name)
-    assert isinstance(load_agent(name), Policy)
+    Path(name).write_text("notes")
+    assert load_agent(name).name == name

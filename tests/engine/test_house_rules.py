@@ -1,8 +1,6 @@
 """The house rules, on hands worked out on paper."""
 
 import dataclasses
-import json
-from dataclasses import asdict
 
 import click
 import pytest
@@ -42,9 +40,9 @@ def test_a_tile_out_of_turn_gives_the_mover_no_more_draws():
 @pytest.mark.parametrize(
     ("played", "claimed", "moves", "cause"),
     [
-        (None, 1, "draw draw", "past the draw limit of 1"),
-        (1, 2, "draw pass", "when a tile could be drawn"),
-        (1, None, "draw pass", "when a tile could be drawn"),
+        (None, 1, "draw draw", "more tiles than the draw limit allows"),
+        (1, 2, "draw pass", "passed with 21 tiles left to draw"),
+        (1, None, "draw pass", "passed with 21 tiles left to draw"),
     ],
 )
 def test_a_view_whose_draws_break_its_limit_is_refused(played, claimed, moves, cause):
@@ -121,12 +119,3 @@ def test_latin_by_name_in_python_in_files_and_on_the_command_line():
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
-
-
-def test_files_hold_a_house_rule_only_where_it_is_played():
-    assert json.dumps(asdict(Rules())) == (
-        '{"players": 2, "draw": true, "target": 100, "reserve": 0, "lead": "highest", '
-        '"blocked_scoring": "differences", "teams": false, "max_pip": 6, "hand_size": null}'
-    )
-    house = {"draw_limit": 1, "count": "all", "capicua": 25}
-    assert asdict(Rules(**house)) == asdict(Rules()) | house

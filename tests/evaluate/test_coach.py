@@ -171,8 +171,7 @@ def test_values_are_exact_once_both_hands_are_known(coach):
     assert all(each.exact == (each.view.boneyard_size == 0) for each in verdicts)
     [verdict] = [each for each in verdicts if len(each.view.history) == 37]
     assert verdict.values == {Rules().action(5, 1): -8, Rules().action(5, 3): -16}
-    _, _, played, _ = verdict
-    assert (played, verdict.is_mistake) == (verdict.best, False)
+    assert (verdict.played, verdict.is_mistake) == (verdict.best, False)
 
 
 def test_moves_that_close_the_line_alike_have_one_value():

@@ -45,6 +45,7 @@ def test_the_command_prints_what_the_stored_sample_has():
         assert [pytest.approx(cell["match_win_rate_ci"]) for cell in stored_row] == [
             cell["match_win_rate_ci"] for cell in row
         ]
+    assert Rules(**printed.pop("rules")) == Rules(**sample.pop("rules"))
     assert printed | {"versions": None} == sample | {"versions": None}
 
 

@@ -13,14 +13,13 @@ from dominoes_rl.agents import TextAgent, load_agent
 from dominoes_rl.agents.networks.policy import WEIGHTS
 from dominoes_rl.agents.networks.weights_file import Network
 from dominoes_rl.agents.user_code.files import files_behind
-from dominoes_rl.evaluate import benchmark, evaluate, grade, quiz, tournament
-from dominoes_rl.evaluate import provenance as sources
+from dominoes_rl.evaluate import benchmark, evaluate, grade, provenance, quiz, tournament
 from dominoes_rl.evaluate.provenance import fingerprint, weights_files
 from dominoes_rl.evaluate.running.job import Entrant
 from dominoes_rl.train.exploiting.result import Exploit
 from tests.evaluate.bots import Chancer
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 PROJECT = {
     "bots/mine.py": 'import helper, numpy\nfrom kit.deep import x\nA, B, C = "w.npy", "nets", "log.txt"\n',
     "bots/helper.py": 'import mine\nPOLICY = "runs/a"\n',
@@ -65,11 +64,13 @@ def test_an_object_with_unknowable_state_has_no_hash():
 @pytest.mark.parametrize("folder", ["engine", "agents", "_support/compiler"])
 def test_the_built_in_hash_covers_every_module_at_any_depth(folder, tmp_path, monkeypatch):
     copy = tmp_path / folder
-    shutil.copytree(sources.PACKAGE / folder, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    modules = sorted(path.relative_to(sources.PACKAGE) for path in (sources.PACKAGE / folder).rglob("*.py"))
+    shutil.copytree(provenance.PACKAGE / folder, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    modules = sorted(
+        path.relative_to(provenance.PACKAGE) for path in (provenance.PACKAGE / folder).rglob("*.py")
+    )
     assert modules
-    monkeypatch.setattr(sources, "PACKAGE", tmp_path)
-    uncached_hash = sources.built_in_hash.__wrapped__
+    monkeypatch.setattr(provenance, "PACKAGE", tmp_path)
+    uncached_hash = provenance.built_in_hash.__wrapped__
     for path in [*(tmp_path / module for module in modules), copy / "new" / "deeper" / "module.py"]:
         before = uncached_hash()
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -131,7 +132,10 @@ def test_every_result_states_the_version_and_the_weights(tmp_path):
     evaluation = evaluate(["expert", "greedy"], matches=2, workers=1)
     for result, files in [
         (evaluation, shipped("draw-2")),
-        (Exploit("greedy", Path("mine"), None, evaluation), shipped("draw-2")),
+        (
+            Exploit("greedy", Path("mine"), None, evaluation, weights_files=shipped("draw-2")),
+            shipped("draw-2"),
+        ),
         (quiz("greedy", "expert", fraction=0.001), shipped("draw-2")),
         (tournament(["easy"], matches=2, workers=1), shipped("draw-2")),
         (

@@ -130,7 +130,7 @@ def test_the_command():
     low, high = found["loss_per_decision_ci"]
     assert found["versus"]["loss_per_decision"] < low < found["loss_per_decision"] < high
     assert (found["positions"], len(found["worst"])) == (300, 3)
-    printed = run("greedy", "expert", "--fraction", "0.1").stdout
+    printed = run("greedy", "--versus", "expert", "--fraction", "0.1").stdout
     assert "so expert is the better" in printed
     assert printed.count("Hand: ") == printed.count("better was") == 3
     assert "1 position of" in run("greedy", "--fraction", "1e-9").stdout

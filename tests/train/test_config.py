@@ -51,7 +51,7 @@ def test_rules_may_be_named_and_flags_still_change_them(load):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace("1000000", "1e6"),
@@ -137,7 +137,7 @@ def test_nonsense_is_refused_briefly(tmp_path_factory, data):
     ],
 )
 def test_true_is_not_a_number_at_any_depth(load, text):
-    with pytest.raises(InputError, match=r"line 2: .*takes numbers, not true or false"):
+    with pytest.raises(InputError, match=r"line 2: .*takes a number, not true or false"):
         load(text)
 
 

@@ -63,7 +63,7 @@ def _play_to_the_end(
             while not end.over:
                 play(end, choose(end, state, agents.weights))
             out[0, deal, move] = typical * match_gain(end, now.scores, now.seat, end.match_winner, typical)
-            out[1, deal, move] = net_for(end, now.seat, end.hand_winner, end.points)
+            out[1, deal, move] = net_for(end, now.seat, end.hand_winner, 1) * end.points
             out[2, deal, move] = match_chance(end, now.seat, typical)
 
 

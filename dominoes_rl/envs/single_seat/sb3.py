@@ -1,6 +1,5 @@
 """Stable-Baselines3's `VecEnv`, natively. It needs torch, so the package loads it only on request."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -92,11 +91,7 @@ class SB3VecEnv(VecEnv):
         """Call `method_name` for these `indices` of games: action_masks, view, render or set_opponent."""
         if method_name == "action_masks":
             masks = self.action_masks()
-            return (
-                _stackable_rows(masks)
-                if indices is None
-                else [masks[game] for game in self._get_indices(indices)]
-            )
+            return list(masks if indices is None else masks[list(self._get_indices(indices))])
         if method_name == "set_opponent" and indices is None:
             self.set_opponent(*args, **kwargs)
             return [None] * self.num_envs
@@ -130,31 +125,3 @@ class SB3VecEnv(VecEnv):
 def games_of(env: SB3VecEnv) -> SeatedGames:
     """The games behind an environment, for the package's own trainer."""
     return env._games  # noqa: SLF001
-
-
-def _stackable_rows(array: np.ndarray) -> list[np.ndarray]:
-    """A list of the rows, which `np.stack` joins without looking at each.
-
-    MaskablePPO stacks the masks after every step. With a plain list, that would cost a third of the speed.
-    Returning the array itself is no faster, since `np.stack` takes it apart.
-    """
-    rows = list(array)
-    first = rows[0] = rows[0].view(_FirstRow)
-    first.whole = array
-    first.others = rows[1:]
-    return rows
-
-
-class _FirstRow(np.ndarray):
-    """Tells `np.stack`, by NumPy's dispatch protocol, that its rows already lie together."""
-
-    whole: np.ndarray | None = None  # arrays derived from this one keep the default
-    others: Sequence[np.ndarray] = ()
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function is np.stack and self.whole is not None and [*map(type, args)] == [list] and not kwargs:
-            # Lists compare by identity first; rows that aren't the same objects raise, and stack as usual.
-            with contextlib.suppress(ValueError):
-                if args[0][0] is self and args[0][1:] == self.others:
-                    return self.whole.copy()
-        return super().__array_function__(function, types, args, kwargs)

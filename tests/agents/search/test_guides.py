@@ -151,7 +151,7 @@ def test_a_guide_is_part_of_its_agent_in_stored_results_and_on_a_cluster(tmp_pat
     name, hashes = "master(guide='Mine.safetensors')", set()
     for architecture in ("flat", "per-move"):
         untrained(architecture, Rules(), "Mine.safetensors")
-        hashes.add(fingerprint(Entrant.of(name), Rules()))
+        hashes.add(fingerprint(Entrant.of(name)))
     assert len(hashes) == 2 and Entrant.of(name).name == name
     assert list(AgentFiles.of([name]).files) == [str(tmp_path / "Mine.safetensors")]
     assert anchored(f"master(guide={str(tmp_path / 'Mine.safetensors')!r})") == name

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from dominoes_rl import Rules
+from dominoes_rl import Rules, upgrades
 from dominoes_rl.envs import observation_of
 from dominoes_rl.envs.single_seat import snapshots
 from dominoes_rl.envs.single_seat.seated import SeatedGames
@@ -86,6 +86,7 @@ def test_games_that_cannot_be_read_are_refused(unknown, message):
 
 
 def test_each_stored_layout_is_the_one_that_its_hash_was_made_from():
-    for name, table in snapshots._TABLES.items():
+    first = upgrades.table_layout(upgrades._FIRST_LAYOUT, snapshots._TABLE)
+    for name, table in ((upgrades._FIRST_LAYOUT, first), (snapshots._WRITTEN, snapshots._TABLE)):
         fields = str([table.descr, table.descr, snapshots._EPISODE.descr]).replace("matched", "covered")
         assert hashlib.sha256(fields.encode()).hexdigest() == name

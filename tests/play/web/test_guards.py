@@ -150,25 +150,25 @@ import itertools
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 from dominoes_rl import Game, Rules
-from dominoes_rl.play.web import coaching, games, lobby, responses, roster, server
+from dominoes_rl.play.web import coaching, hosted, lobby, responses, roster, server
 
 agents = roster.Roster()
 server.warm_up(agents)
 Dispatcher.compile = lambda kernel, signature: exit(f"{kernel} was not warmed up")
 for rules in (Rules(), Rules(players=3, draw=False, lead="winner", target=250), Rules(players=4, teams=True)):
     for name in agents.names:
-        match = games.HostedGame.started(Game(rules, 1), [name] * rules.players, agents, seed=0)
+        match = hosted.HostedGame.started(Game(rules, 1), [name] * rules.players, agents, seed=0)
     record = match.deal(agents).record
     lobby.restored(lobby.stored(match))
     coaching.review_json(record, 1, None)
-    for frame in games.past_frames(record, 1):
+    for frame in hosted.past_frames(record, 1):
         responses.frame_json(frame), coaching.teaching_json(frame.view, agents, "search")
         frame.result or coaching.hint_json(frame.view)
 
 # Few hands leave a choice once the boneyard is empty, so look for one.
 for seed in itertools.count():
-    record = games.HostedGame.started(Game(Rules(), seed), ["greedy"] * 2, agents, seed=0).record
-    views = [frame.view for frame in games.past_frames(record, 0)]
+    record = hosted.HostedGame.started(Game(Rules(), seed), ["greedy"] * 2, agents, seed=0).record
+    views = [frame.view for frame in hosted.past_frames(record, 0)]
     if endgames := [view for view in views if not view.boneyard_size and len(view.legal_actions) > 1]:
         break
 for name in agents.names:

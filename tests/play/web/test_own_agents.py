@@ -194,6 +194,6 @@ def test_the_levels_head_the_list_and_a_run_of_such_a_name_plays_only_when_named
 ):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(SAMPLE_POLICY, "easy")
-    unnamed, named = roster_of(), roster_of("easy")
+    unnamed, named = roster_of(), roster_of("./easy")
     assert unnamed.names[:3] == ["easy", "medium", "hard"] and unnamed.suits("easy", Rules())
-    assert named.suits("easy", Rules(players=3)) and not named.suits("easy", Rules())
+    assert named.suits("./easy", Rules(players=3)) and not named.suits("./easy", Rules())

@@ -151,6 +151,12 @@ def test_a_damaged_game_spoils_only_itself(server, change):
     assert advance(server.client, sound)["turn"] == 2
 
 
+def test_a_stored_match_against_expert_v2_goes_on_against_expert(server):
+    game = start(server.client) | {"turn": 7}
+    execute(server.path, "UPDATE games SET turn = 7, record = replace(record, 'heuristic', 'expert-v2')")
+    assert advance(server.client, game)["agents"] == ["You", "expert"]
+
+
 def test_a_stored_game_cannot_name_code_to_load(server, tmp_path):
     (tmp_path / "bot.py").write_text("from pathlib import Path\nPath(__file__).with_name('ran').touch()")
     game = start(server.client) | {"turn": 7}
