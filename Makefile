@@ -28,7 +28,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Killing runs at random, Numba's bounds checks, and the longer simulations, lessons and browser matches.
+# Calibration, longer learning, more lessons and screens, runs killed at random, and Numba's bounds checks.
 test-slow: $(READY)
 	$(BIN)/pytest -m slow --ignore tests/cluster/test_cluster.py --ignore tests/test_install.py
 

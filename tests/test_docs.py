@@ -62,7 +62,7 @@ def test_examples_run_in_order(page, tmp_path, monkeypatch):
             (file := tmp_path / f"example {number}").write_text(block, "utf-8")  # as a notebook keeps cells
             exec(compile(block, file, "exec"), names)
     if page == ROOT / "README.md":
-        assert max(names["game"].scores) >= 100
+        assert max(names["env"].unwrapped.game.scores) >= 100
 
 
 def test_the_example_sweep_loads(tmp_path):

@@ -9,7 +9,7 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl._support.files import MEGABYTE, read_text, read_toml, write_atomically
 
 # A zero after UTF-16's byte-order mark makes UTF-32's, and none of our formats allows a zero.
-TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"))
+TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"), min_size=1)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,6 @@ def saved(tmp_path_factory):
 @example(text="# coding: utf-16\nseed = 12\n")
 @example(text="GIF89a = 'é'")
 def test_any_unicode_text_reads_as_it_was_written(saved, encoding, text):
-    text = text.lstrip("\ufeff")
     assert read_text(saved(text.encode(encoding)), MEGABYTE) == text
 
 

@@ -71,6 +71,7 @@ def test_expert_beats_a_table_of_heuristics(rules):
     )
 
 
+@pytest.mark.slow
 def test_search_gains_on_its_own_rollout_policy():
     search = load_agent("search")
     search.samples = 300

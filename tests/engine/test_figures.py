@@ -41,6 +41,7 @@ def random_hands(rules):
     return rows, stocks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "blocked", "nobody", "opener", "points"),
     [

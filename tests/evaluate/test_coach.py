@@ -227,6 +227,7 @@ def test_following_the_hint_never_costs_anything(rules):
     assert {(verdict.cost, verdict.points_lost) for verdict in verdicts} == {(0, 0)}
 
 
+@pytest.mark.slow
 def test_points_and_chances_foretell_what_happens_late_in_a_match():
     rules, rng, expert, rows = Rules(target=20), np.random.default_rng(0), load_agent("expert"), []
     coach = load_coach(rules, expert)

@@ -84,6 +84,7 @@ def test_rates_are_covered(deals, rate, alike):
         assert covered <= 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "games"),
     [

@@ -36,6 +36,7 @@ def spread(interval):
     return interval[1] - interval[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "hands"),
     [

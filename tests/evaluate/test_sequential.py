@@ -33,6 +33,7 @@ def test_error_rates_hold_in_simulation(alpha, beta):
             assert wrong <= rate + noise
 
 
+@pytest.mark.slow
 def test_equal_agents_are_seldom_called_better_in_real_games():
     test = SequentialTest(margin=2, alpha=0.1)
     results = [

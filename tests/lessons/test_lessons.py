@@ -16,7 +16,7 @@ from dominoes_rl.notebook.checks import NotYetError
 from lessons.build import NAMES, code_cells, edition, path_of, run
 from tests.lessons.outcomes import OUTCOMES, SLIPS
 
-LONGEST = ("2_tabular", "3_policy_gradients", "5_self_play")
+QUICKEST = ("1_first_bot", "4_beliefs_and_search")
 each_lesson = pytest.mark.parametrize("name", NAMES)
 REBUILD = "run python lessons/build.py"
 
@@ -79,7 +79,7 @@ def test_a_lesson_imports_only_public_names(name):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in LONGEST)) for name in NAMES]
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICKEST)) for name in NAMES]
 )
 def test_blanks_and_slips_fail_their_checks_and_the_worked_lesson_reaches_its_outcome(
     name, tmp_path, monkeypatch, request

@@ -24,7 +24,9 @@ def test_it_imports_only_public_names(name):
             assert {each.name for each in node.names} <= set(importlib.import_module(node.module).__all__)
 
 
-@pytest.mark.parametrize(("name", "updates"), [("ppo", 3), ("recurrent", 10)])
+@pytest.mark.parametrize(
+    ("name", "updates"), [("ppo", 3), pytest.param("recurrent", 10, marks=pytest.mark.slow)]
+)
 def test_it_learns_to_beat_greedy(name, updates):
     example = importlib.import_module(f"examples.{name}")
     torch.manual_seed(0)

@@ -76,6 +76,7 @@ def test_a_short_run_learns_and_leaves_a_whole_folder(tmp_path):
     assert load_config(tmp_path / "config.toml").ppo.games == 512
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [

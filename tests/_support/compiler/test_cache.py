@@ -50,7 +50,7 @@ def test_the_cache_is_used_until_a_file_imported_at_any_depth_changes(run):
     assert [run(1), run(1), run(2)] == [("1", 1), ("1", 0), ("2", 1)]
 
 
-@pytest.mark.parametrize("kind", ["nbi", "nbc"])
+@pytest.mark.parametrize("kind", ["nbi", pytest.param("nbc", marks=pytest.mark.slow)])
 def test_a_damaged_cache_is_a_miss_and_mends_itself(run, tmp_path, kind):
     run(1)
     files = list((tmp_path / "cache").rglob(f"*.{kind}"))

@@ -17,6 +17,7 @@ def unsolved_views(rules, how_many):
     return itertools.islice(hidden, 0, 3 * how_many, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", [Rules(), Rules(players=3), Rules.named("latin")], ids=str)
 def test_the_errors_are_neither_too_small_nor_too_large(rules):
     coach, ratios = load_agent("master(samples=1500)"), []

@@ -99,16 +99,14 @@ def test_options_methods_and_pictures_reach_the_games():
         SB3VecEnv(2, oponent="greedy")
 
 
-def test_masks_stack_like_any_list_of_arrays():
+def test_masks_come_as_a_list_that_later_steps_leave_alone():
     env = SB3VecEnv(5)
     env.seed(0)
     env.reset()
     rows, masks = env.env_method("action_masks"), env.action_masks()
     env.step(masks.argmax(axis=1))
-    assert np.array_equal(np.stack(rows), masks) and np.array_equal(np.stack(rows, axis=1), masks.T)
-    for order in [0, 1], [4, 3, 2, 1, 0], [0, 2, 1, 3, 4]:
-        assert np.array_equal(np.stack([rows[game] for game in order]), masks[order])
-    assert np.array_equal(np.stack([~rows[0], *rows[1:]])[0], ~masks[0])
+    assert isinstance(rows, list) and np.array_equal(np.stack(rows), masks)
+    assert np.array_equal(env.env_method("action_masks", indices=[4, 1]), env.action_masks()[[4, 1]])
 
 
 def test_it_has_a_frame_rate_for_videos():

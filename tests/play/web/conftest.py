@@ -16,6 +16,7 @@ from dominoes_rl.play.web.roster import Roster
 from dominoes_rl.play.web.server import create_app, listen, warm_up
 from dominoes_rl.play.web.store import Store
 
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the quickest first
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 # On the page's clock, each press comes `gap` milliseconds after the last, however fast or slow the test runs.
 PRESS_CLOCK = """{
@@ -70,7 +71,8 @@ class Server:
         self.dealer, self.roster, self.path, self.port = dealer, roster, path, 0
         self.running = contextlib.ExitStack()
         self.restart()
-        options = {"headers": {"X-Dominoes": "1"}, "timeout": 300, "trust_env": False}
+        # There is no TLS here, and loading the certificates would take longer than most tests do.
+        options = {"headers": {"X-Dominoes": "1"}, "timeout": 300, "trust_env": False, "verify": False}
         self.client = httpx.Client(base_url=f"http://127.0.0.1:{self.port}/", **options)
 
     def restart(self, roster=None):
@@ -84,7 +86,7 @@ class Server:
         thread.start()
         self.running.callback(thread.join)
         self.running.callback(setattr, server, "should_exit", True)
-        httpx.get(f"http://127.0.0.1:{self.port}/api/offer", timeout=300, trust_env=False)
+        httpx.get(f"http://127.0.0.1:{self.port}/api/offer", timeout=300, trust_env=False, verify=False)
 
     def stop(self):
         self.running.close()
@@ -123,7 +125,7 @@ def roster_of():
 
 @pytest.fixture(scope="module")
 def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         pytest.skip("the browser tests need chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:

@@ -42,6 +42,7 @@ def test_a_match_by_mouse(visit):
     assert check_match(page).rules == Rules()
 
 
+@pytest.mark.slow
 def test_a_match_of_teams_by_touch_on_a_phone(visit):
     page = visit(**PHONE)
     page.tap("#new")

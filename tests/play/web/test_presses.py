@@ -35,7 +35,13 @@ def posts_of(page):
 
 
 @pytest.mark.parametrize(
-    "device", ["mouse", "finger", "Enter", pytest.param("Space", marks=pytest.mark.slow)]
+    "device",
+    [
+        "mouse",
+        pytest.param("finger", marks=pytest.mark.slow),
+        "Enter",
+        pytest.param("Space", marks=pytest.mark.slow),
+    ],
 )
 def test_a_run_of_presses_on_next_hand_only_deals_however_slow_the_deal(visit, client, device):
     page = visit(390, 720, touch=True, target="250")

@@ -43,11 +43,16 @@ def sizes():
     yield from ((915, 412), (960, 950), (1024, 768), (1920, 1080))
 
 
-def sweep(page, wanted, screens=None):
+@pytest.fixture(params=[5, pytest.param(1, marks=pytest.mark.slow)], ids=["some", "all"])
+def screens(request):
+    return list(sizes())[:: request.param]
+
+
+def sweep(page, wanted, screens):
     """Returns the narrowest tile of the hand."""
     faults, tiles = {}, []
     page.evaluate("document.body.style.opacity = 0")  # painting would cost far more than laying out
-    for width, height in screens or sizes():
+    for width, height in screens:
         page.set_viewport_size({"width": width, "height": height})
         found = page.evaluate(MEASURE, wanted)
         if problems := found["faults"] + [f"text of {found['text']} px"] * (found["text"] < 12):
@@ -58,7 +63,7 @@ def sweep(page, wanted, screens=None):
     return min(tiles)
 
 
-def test_seven_tiles_at_a_table_of_four_fit_every_screen(visit, dealer):
+def test_seven_tiles_at_a_table_of_four_fit_every_screen(visit, dealer, screens):
     dealer.stack(
         "65 64 63 62 61 60 54", "66 00 10 11 20 21 22", "30 31 32 33 40 41 42", "43 44 50 51 52 53 55"
     )
@@ -66,27 +71,27 @@ def test_seven_tiles_at_a_table_of_four_fit_every_screen(visit, dealer):
     page.click("#hint")
     settle(page)
     assert len(hand_of(page)) == 7
-    assert sweep(page, [*PLAYING, ".remark span", ".partner"]) >= 40
+    assert sweep(page, [*PLAYING, ".remark span", ".partner"], screens) >= 40
 
 
-def test_seventeen_tiles_fit_every_screen(visit, dealer):
+def test_seventeen_tiles_fit_every_screen(visit, dealer, screens):
     dealer.stack(*STUCK, bottom="60")
     page = visit()
     for _ in range(10):
         page.click("#draw-one")
         settle(page)
     assert len(hand_of(page)) == 17
-    assert sweep(page, PLAYING) >= 29
+    assert sweep(page, PLAYING, screens) >= 29
 
 
-def test_a_long_line_and_then_the_result_fit_every_screen(visit):
+def test_a_long_line_and_then_the_result_fit_every_screen(visit, screens):
     page = visit(players="teams")
     while page.locator(".laid").count() < 16:
         page.click("button.end, #hand .fits, #stuck >> nth=0")
         settle(page)
     sweep(page, [*PLAYING, ".laid"], PHONES)
     play_until(page, page.mouse.click, "Next hand")
-    sweep(page, [".verdict", ".tally"], list(sizes())[::3])
+    sweep(page, [".verdict", ".tally"], screens[::3])
 
 
 def test_the_question_of_which_end_covers_no_tile(visit, dealer):

@@ -33,8 +33,16 @@ def test_it_learns(algorithm, tmp_path):
     assert evaluate([policy, "greedy"], hands=4000, seed=5).agents[0].points_per_hand_ci[0] > 6
 
 
-@each_baseline
-@pytest.mark.parametrize("model", [None, Small], ids=["built-in", "user's"])
+@pytest.mark.parametrize(
+    ("algorithm", "model"),
+    [
+        *[("dqn", None), ("dmc", None), ("mmd", None), ("nfsp", Small)],
+        *(
+            pytest.param(*each, marks=pytest.mark.slow)
+            for each in [("dqn", Small), ("dmc", Small), ("mmd", Small), ("nfsp", None)]
+        ),
+    ],
+)
 def test_a_resumed_run_ends_with_the_same_weights(algorithm, model, tmp_path, monkeypatch):
     config = config_of(
         algorithm,
@@ -57,6 +65,7 @@ def small_game():
     return SmallGame(Rules(max_pip=3, hand_size=3, draw=False))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["nfsp", "mmd"])
 def test_exact_exploitability_falls_as_it_trains(algorithm, small_game, tmp_path):
     config, found = config_of(algorithm, 128, steps=40_000, rules=small_game.rules, objective="points"), []

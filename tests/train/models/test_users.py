@@ -40,7 +40,12 @@ def points_against(bot, policy):
 
 
 @pytest.mark.parametrize(
-    ("example", "steps"), [("plain", 40_000), ("transformer", 25_000), ("graph", 15_000)]
+    ("example", "steps"),
+    [
+        ("plain", 40_000),
+        pytest.param("transformer", 25_000, marks=pytest.mark.slow),
+        pytest.param("graph", 15_000, marks=pytest.mark.slow),
+    ],
 )
 def test_each_example_learns(example, steps, tmp_path):
     changes = {"start_from": None, "opponents": "self", "ppo": {"games": 256, "learning_rate": 0.015}}

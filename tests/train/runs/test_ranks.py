@@ -1,3 +1,4 @@
+import pytest
 import safetensors.torch
 
 from benchmarks.loopback_torchrun import torchrun
@@ -18,6 +19,7 @@ if "RANK" in os.environ:
 """
 
 
+@pytest.mark.slow
 def test_two_ranks_play_their_own_games_and_end_with_equal_weights(tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(SITE)
     (tmp_path / "tiny.toml").write_text("steps = 2000\nppo = { games = 64, turns = 8 }\n")

@@ -120,6 +120,7 @@ def test_a_report_that_is_open_elsewhere_ends_nothing_and_is_written_later(
     assert caplog.text.count("without updating metrics.csv") == 1
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_nothing(tmp_path):
     (tmp_path / "c.toml").write_text("steps = 500\nppo = { games = 16 }\nrules.target = 1\n")
     command = [
