@@ -1,4 +1,4 @@
-"""The sizes and times in docs/your-game.md: python -m benchmarks.app [AGENT ...] | install | browser FOLDER
+"""The sizes and times in README.md: python -m benchmarks.app [AGENT ...] | install | browser FOLDER
 
 Times are CPU seconds of the command's own process, so a busy machine changes them little.
 """

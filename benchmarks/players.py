@@ -52,7 +52,7 @@ def ladder(*only: str) -> None:
         ("master", "heuristic", "Draw", 300),
         ("master", "expert", "Draw", 2000),
         ("master", "expert", "Block", 200),
-        ("master", "expert", "Teams", 600),
+        ("master", "expert", "Teams", 200),
     ]
     for agent, rival, game, matches in rungs:
         if not only or agent in only or game in only:

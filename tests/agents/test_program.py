@@ -99,7 +99,9 @@ def test_a_second_answer_that_crosses_the_next_request_is_not_called_illegal(mon
             agent.act(A_DECISION, RNG)
 
 
-@pytest.mark.parametrize("process_groups", [True, False])  # Windows has none
+@pytest.mark.parametrize(
+    "process_groups", [True, pytest.param(False, marks=pytest.mark.slow)]
+)  # Windows has none
 def test_one_that_hangs_forfeits_and_is_stopped_with_its_child(process_groups, tmp_path, monkeypatch):
     if not process_groups:
         monkeypatch.delattr(os, "killpg", raising=False)

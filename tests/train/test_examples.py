@@ -14,7 +14,7 @@ from dominoes_rl.agents import load_agent
 from dominoes_rl.evaluate import evaluate, tournament
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-each_example = pytest.mark.parametrize("name", ["ppo", "recurrent"])
+each_example = pytest.mark.parametrize("name", ["ppo", pytest.param("recurrent", marks=pytest.mark.slow)])
 
 
 @pytest.mark.parametrize("name", ["ppo", "recurrent", "search"])

@@ -176,6 +176,7 @@ for name in agents.names:
 """
 
 
+@pytest.mark.slow
 def test_nothing_is_left_to_compile_after_the_warm_up():
     done = subprocess.run([sys.executable, "-c", WARM], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

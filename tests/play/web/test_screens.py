@@ -158,7 +158,7 @@ def test_a_double_nine_replay_fits_and_its_digits_stay_apart(visit):
     assert cells.count() > 200 and cells.evaluate_all(spills) == 0
 
 
-@pytest.mark.parametrize("screen", [(390, 720), (667, 375)], ids=str)
+@pytest.mark.parametrize("screen", [(390, 720), pytest.param((667, 375), marks=pytest.mark.slow)], ids=str)
 def test_a_phone_brings_what_was_asked_for_into_view(visit, dealer, screen):
     def assert_in_view(*wanted):
         assert not page.evaluate(MEASURE, wanted)["faults"]

@@ -122,6 +122,7 @@ train(load_config(steps=1, threads=1, ppo={"games": 8}), "run", model=Net)
 """
 
 
+@pytest.mark.slow
 def test_a_class_from_a_script_loads_without_running_the_script(tmp_path, capfd):
     (tmp_path / "script.py").write_text(SCRIPT)
     subprocess.run(
