@@ -67,7 +67,7 @@ def opponent() -> None:
     """As the opponent in a vector environment, on one core. The two take turns."""
     torch.set_num_threads(1)
     rates = [[steps_a_second(agent) for agent in (Batched(), OneByOne())] for _ in range(ROUNDS + 1)][1:]
-    (batched, single) = map(statistics.median, zip(*rates, strict=True))
+    batched, single = map(statistics.median, zip(*rates, strict=True))
     ratios = [a / b for a, b in rates]
     print(f"act_batch {batched:,.0f} and act {single:,.0f} steps a second", end="; ")
     print(f"{statistics.median(ratios):.1f} times ({min(ratios):.1f} to {max(ratios):.1f})")

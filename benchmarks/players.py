@@ -76,7 +76,7 @@ def unmodelled(runs: str, *games: str) -> None:
     heading("Agent", "Game", "The rival's decisions of training", "Matches", "Won", "Net points a hand")
     for game in games or RIVALS:
         rival = trained_rival(runs, game)
-        (_, steps, searched) = RIVALS[game]
+        _, steps, searched = RIVALS[game]
         for agent, matches in (("expert", 10_000), ("master", searched)):
             score = evaluate([agent, rival], GAMES[game], matches=matches, seed=SEED).agents[0]
             row(f"`{agent}`", game, f"{steps:,}", f"{matches:,}", won(score), points(score))

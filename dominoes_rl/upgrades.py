@@ -4,6 +4,7 @@ A reader passes what it has read through the function for its format, and then k
 Nothing here is for older programs: CHANGELOG.md tells those what to change.
 """
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -18,8 +19,8 @@ _EXPERT_V2 = re.compile(r"^\s*expert-v2(?=\s*($|[@(]))", re.IGNORECASE)
 
 
 def agent_name(name: Any) -> Any:
-    """`expert-v2` is now `expert`, as a player and as a guide."""
-    if not isinstance(name, str):
+    """`expert-v2` is now `expert`, as a player and as a guide. A user's run of that name came first."""
+    if not isinstance(name, str) or os.path.exists("expert-v2"):
         return name
     name = re.sub(r"""(guide\s*=\s*["'])expert-v2(?=["'])""", r"\1expert", name)
     return _EXPERT_V2.sub("expert", name)

@@ -32,6 +32,12 @@ def test_only_the_built_in_is_renamed(stored, name):
     assert upgrades.agent_name(stored) == name
 
 
+def test_a_users_run_of_that_name_keeps_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("expert-v2").mkdir()
+    assert upgrades.agent_name("expert-v2") == "expert-v2"
+
+
 def test_a_program_is_told_the_new_name():
     with pytest.raises(ValueError, match="did you mean 'expert'"):
         load_agent("expert-v2")

@@ -5,7 +5,7 @@ import contextvars
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeGuard
 
 from dominoes_rl.engine import View
 
@@ -13,7 +13,6 @@ _counts: dict[int, Counter[str]] = {}  # by the thread that is counting
 _instance_of = contextvars.ContextVar("instance_of", default="")
 
 
-@runtime_checkable
 class Prefetching(Protocol):
     """An agent that spends its time waiting, as for a server, and so can work on several views at once.
 
@@ -27,6 +26,11 @@ class Prefetching(Protocol):
 
     def cancel_prefetches(self) -> None:
         """Drop those that `act` hasn't been given."""
+
+
+def can_prefetch(agent: object) -> TypeGuard[Prefetching]:
+    """From Python 3.12, `isinstance` wouldn't see through a wrapper's `__getattr__`."""
+    return all(hasattr(agent, name) for name in ("concurrency", "prefetch", "cancel_prefetches"))
 
 
 def report(**counts: int) -> None:

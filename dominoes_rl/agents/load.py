@@ -156,10 +156,10 @@ def _checked(agent: Any, name: str) -> Agent:
     acts, in_batches = (takes(getattr(agent, method, None), "view", "rng") for method in ("act", "act_batch"))
     if not (acts or in_batches):
         raise InputError(f"{name} isn't an agent: it needs {METHODS}")
-    return agent if acts else OneAtATime(agent)
+    return agent if acts else BatchOnlyAgent(agent)
 
 
-class OneAtATime:
+class BatchOnlyAgent:
     """Gives `act` to an agent that has only `act_batch`. All else is passed on to that agent."""
 
     def __init__(self, agent: Any) -> None:
@@ -181,7 +181,7 @@ class OneAtATime:
 
 
 def unwrapped(agent: Any) -> Any:
-    return agent.__wrapped__ if isinstance(agent, OneAtATime) else agent
+    return agent.__wrapped__ if isinstance(agent, BatchOnlyAgent) else agent
 
 
 def class_name(agent: object) -> str:

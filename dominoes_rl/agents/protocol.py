@@ -42,6 +42,7 @@ class Agent(Protocol):
 class PackageAgent:
     """The base of the agents that this package defines. It says how far each can be trusted.
 
+    Its `act` must be that of a direct subclass. One that is overridden further down counts as a user's.
     One whose code and attributes don't tell how it plays also has `own_fingerprint`: a hash, or None.
     """
 

@@ -1,7 +1,7 @@
 """`Seats`: the one place where an agent is built, reset and asked for its move.
 
-Evaluations, the environments, training, the quiz, the coach and both tables all come here. docs/players.md
-says what it promises.
+Evaluations, the environments, training, the quiz, the coach and a person's table all come here. Only
+compiled agents can also be played without it, by the stepper. docs/players.md says what it promises.
 """
 
 import copy
@@ -11,7 +11,7 @@ import secrets
 import sys
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents.compiled.agent import choose_in, is_compiled
 from dominoes_rl.agents.compiled.positions import Positions, checked_batch
 from dominoes_rl.agents.errors import IllegalAnswerError
-from dominoes_rl.agents.hooks import Prefetching, building_instance_of
-from dominoes_rl.agents.load import AgentSpec, OneAtATime, class_name, load_agent, unwrapped
+from dominoes_rl.agents.hooks import building_instance_of, can_prefetch
+from dominoes_rl.agents.load import AgentSpec, BatchOnlyAgent, class_name, load_agent, unwrapped
 from dominoes_rl.agents.protocol import Agent, acts_in_batches, check_rules, is_ours, takes
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.batch import GameBatch, forced_actions
@@ -30,12 +30,13 @@ from dominoes_rl.engine.table import NOTHING
 from dominoes_rl.engine.view import new_game_id, set_game_id
 
 _THIS_PROGRAM = secrets.token_hex(8)
+_keeping_notes: weakref.WeakSet["Seats"] = weakref.WeakSet()  # those that have seated an object with reset()
 
 
-def load_for(job: str, spec: AgentSpec) -> Agent:
-    """`load_agent`, such that all the instances of one agent in one `job` know each other."""
+def load_for(job_id: str, spec: AgentSpec) -> Agent:
+    """`load_agent`, such that all the instances of one agent in one job know each other."""
     name = spec if isinstance(spec, str | os.PathLike) else getattr(spec, "__qualname__", "")
-    with building_instance_of(f"{job} {name}"):
+    with building_instance_of(f"{job_id} {name}"):
         return load_agent(spec)
 
 
@@ -60,7 +61,7 @@ class Seats:
         spec: Anything that `load_agent` takes.
         rules: The rules of its games. One of our agents that can't play them is refused here.
         loaded: What `load_agent(spec)` returned, if the caller has that already.
-        job: What tells its job from others, as for `load_for`.
+        job_id: What tells its job from others, as for `load_for`.
     """
 
     def __init__(
@@ -68,10 +69,10 @@ class Seats:
         spec: AgentSpec,
         rules: Rules | None = None,
         loaded: Agent | None = None,
-        job: str = _THIS_PROGRAM,
+        job_id: str = _THIS_PROGRAM,
     ) -> None:
-        self.agent: Any = load_for(job, spec) if loaded is None else loaded
-        self._job = job
+        self.agent: Any = load_for(job_id, spec) if loaded is None else loaded
+        self._job_id = job_id
         if rules:
             check_rules(self.agent, rules)
         self.is_ours = is_ours(self.agent)
@@ -79,14 +80,12 @@ class Seats:
         self.in_batches = not self.is_compiled and acts_in_batches(self.agent)
         self.keeps_notes = takes(getattr(self.agent, "reset", None))
         self.forgets = hasattr(self.agent, "act_batch") and takes(getattr(self.agent, "forget", None), "ids")
-        self.prefetches = isinstance(self.agent, Prefetching) and not (self.keeps_notes or self.in_batches)
-        self.concurrency: int = 1
-        if self.prefetches:
-            self.concurrency = cast(Prefetching, self.agent).concurrency
+        self.prefetches = can_prefetch(self.agent) and not (self.keeps_notes or self.in_batches)
+        self.concurrency: int = getattr(self.agent, "concurrency", 1) if self.prefetches else 1
         self.game_ids: dict[Any, int] = {}  # of the games that it has been started in
-        self._wants_forced_moves = not (self.is_ours or isinstance(self.agent, OneAtATime))
+        self._wants_forced_moves = not (self.is_ours or isinstance(self.agent, BatchOnlyAgent))
         can_be_built = isinstance(spec, str | os.PathLike | type) and (self.keeps_notes or not self.is_ours)
-        self._spec = spec if can_be_built else None
+        self._rebuild_from = spec if can_be_built else None
         # Further instances, by which of the agent's seats at a table they are for: its first, and so on.
         self._spare: list[list[Agent]] = [[] for _ in range(MAX_PLAYERS)]
         self._seated: dict[Hashable, dict[int, Agent]] = {}  # by game, and then by seat
@@ -103,18 +102,18 @@ class Seats:
         """Whether leaving them out, which is faster, could change how it plays."""
         return self.keeps_notes and self._wants_forced_moves and not self.in_batches
 
-    def one_at_a_time(self, seats: int = 1) -> None:
+    def one_at_a_time(self, num_seats: int = 1) -> None:
         """Promise to call only `ask`, and build now the instances for a table with this many of its seats."""
         self.in_batches = False
-        for spare in self._spare[1:seats]:
-            if self._spec and not spare:
+        for spare in self._spare[1:num_seats]:
+            if self._rebuild_from and not spare:
                 spare.append(self._another())
 
-    def start(self, game: Hashable, seats: Sequence[int]) -> None:
+    def start(self, game: Hashable, seat_numbers: Sequence[int]) -> None:
         """Seat it at a new game, which ends any earlier one with this key, and reset its notes."""
         if self.needs_starting:
             self.end(game)
-            for seat in seats:
+            for seat in seat_numbers:
                 self.join(game, seat)
 
     def join(self, game: Hashable, seat: int, game_id: int | None = None) -> None:
@@ -122,7 +121,7 @@ class Seats:
         seated = self._seated.get(game, {})
         if seat in seated:
             return
-        instance: Any = self._instance(place=len(seated))
+        instance: Any = self._instance_to_seat(place=len(seated))
         is_own = instance is self.agent
         if self.keeps_notes and not (is_own and self._is_in_play()):
             instance.reset()
@@ -131,7 +130,7 @@ class Seats:
             self.game_ids[game] = new_game_id() if game_id is None else game_id
         seated[seat] = instance
         self._own_seats += is_own
-        if is_own and self.keeps_notes and not self._spec:
+        if is_own and self.keeps_notes and not self._rebuild_from:
             _keeping_notes.add(self)
 
     def end(self, *games: Hashable) -> None:
@@ -166,7 +165,7 @@ class Seats:
         legal = view.legal_actions
         if not self._wants_forced_moves and len(legal) == 1:
             return legal[0]
-        answer = self.holder(view, game).act(view, rng)
+        answer = self._instance_for(view, game).act(view, rng)
         action = answer if type(answer) is int else as_action(answer)
         if action not in legal:
             fault = why_illegal(answer, view.seat, legal, view.rules)
@@ -221,36 +220,40 @@ class Seats:
 
     def explain(self, view: View, rng: np.random.Generator, game: Hashable = 0) -> Any:
         """What it says each move of a position is worth, if it can."""
-        return self.holder(view, game).explain(view, rng)
+        return self._instance_for(view, game).explain(view, rng)
 
     def positions(self, rules: Rules, batch: GameBatch, games: np.ndarray) -> Positions:
         """These games of a batch, as their movers know them, with their ids."""
         ids = list(map(self.game_ids.__getitem__, games.tolist())) if self.game_ids else None
         return Positions(rules, batch.as_movers_know(games), ids)
 
-    def holder(self, view: View, game: Hashable = 0) -> Any:
-        """The instance in this view's seat. From now on, `Positions.of` gives the view this game's id."""
+    def _instance_for(self, view: View, game: Hashable) -> Any:
+        """The instance in this view's seat. The view gets its game's id, in case that makes `Positions`."""
         seated = self._seated.get(game)
         if not seated:
             return self.agent
         set_game_id(view, self.game_ids[game])
         return seated[view.seat]
 
-    def _instance(self, place: int) -> Agent:
+    def _instance_to_seat(self, place: int) -> Agent:
+        """The instance for its first seat at a table, its second, and so on."""
+        if self.in_batches or self.concurrency > 1:  # one instance serves every game
+            return self.agent
+        is_an_object = not self._rebuild_from
+        has_notes_to_keep_apart = self.keeps_notes and not isinstance(self.agent, BatchOnlyAgent)
+        if is_an_object and not has_notes_to_keep_apart:  # it holds all its seats
+            return self.agent
+        is_busy = self.keeps_notes and self._is_in_play()
+        if place == 0 and not is_busy:
+            return self.agent
         spare = self._spare[place]
-        if self.in_batches or self.concurrency > 1:
-            return self.agent
-        if not self._spec and (isinstance(self.agent, OneAtATime) or not self.keeps_notes):
-            return self.agent
-        if place == 0 and not (self.keeps_notes and self._is_in_play()):
-            return self.agent
         if not spare:
             spare.append(self._another())
-        return spare.pop() if self.keeps_notes else spare[0]
+        return spare.pop() if self.keeps_notes else spare[0]  # without notes, all tables share it
 
     def _another(self) -> Agent:
-        if self._spec:
-            return load_for(self._job, self._spec)
+        if self._rebuild_from:
+            return load_for(self._job_id, self._rebuild_from)
         try:
             return copy.deepcopy(self.agent)
         except Exception as error:  # it runs whatever the object's class says
@@ -261,10 +264,7 @@ class Seats:
 
     def _is_in_play(self) -> bool:
         """Whether `agent` itself holds a seat. The user may have given that object to other tables too."""
-        if self._own_seats or self._spec:
+        if self._own_seats or self._rebuild_from:
             return self._own_seats > 0
         own = unwrapped(self.agent)
         return any(each._own_seats and unwrapped(each.agent) is own for each in list(_keeping_notes))  # noqa: SLF001
-
-
-_keeping_notes: weakref.WeakSet[Seats] = weakref.WeakSet()  # those that have seated an object with reset()

@@ -70,7 +70,8 @@ def _copy_what_movers_know(batch: GameBatch, games: np.ndarray, out: np.ndarray)
         for turn in range(real.turns if real.draws[mover] else 0):  # it knows the tiles that it drew
             drew = history[turn, 1] == draw
             at = min(place, MAX_TILES - 1)
-            known.stock[at] |= real.stock[at] * (drew & (history[turn, 0] == mover))
+            is_own = drew & (history[turn, 0] == mover)
+            known.stock[at] |= real.stock[at] * is_own  # an `if` here would be mispredicted
             place += drew
         longest = max(longest, real.turns)
     return longest
@@ -82,7 +83,7 @@ def _copy_histories(histories: np.ndarray, games: np.ndarray, known: np.ndarray,
         game = games[row]
         turns = known[row].turns
         for turn in range(out.shape[1]):
-            out[row, turn, 0] = histories[game, turn, 0] | -(turn >= turns)
+            out[row, turn, 0] = histories[game, turn, 0] if turn < turns else NOTHING
 
 
 @kernel

@@ -16,10 +16,10 @@ from dominoes_rl.engine.table import NOBODY, Table, action_of, copy_tables, draw
 from dominoes_rl.engine.tiles import TILES, Tile, tiles_in
 from dominoes_rl.engine.view import History, View, actions_at, new_game_id, view_of
 
-# What came of an action, unless it is the next seat to move. A draw is DREW plus the tile.
+# What came of an action, unless it is the next seat to move. A draw is DREW_TILE plus the tile.
 REFUSED = -2
 HAND_OVER = -1
-DREW = MAX_PLAYERS
+DREW_TILE = MAX_PLAYERS
 
 Stock = Sequence[int]  # the tiles of a deal by their indexes: each seat's in turn, then the boneyard
 
@@ -146,8 +146,8 @@ class MatchState:
             raise IllegalActionError(self.why_illegal(action))
         self.history.append((self.seat, number))
         self.before_out_of_turn = None
-        if outcome >= DREW:
-            self.drawn[self.seat] += (TILES[outcome - DREW],)
+        if outcome >= DREW_TILE:
+            self.drawn[self.seat] += (TILES[outcome - DREW_TILE],)
         elif outcome == HAND_OVER:
             self.finish_hand()
         else:
@@ -230,7 +230,7 @@ def _try_action(tables: np.ndarray, action: int) -> int:
     if action == draw_action(table):
         tile = next_in_boneyard(table)
         play(table, action)
-        return DREW + tile
+        return DREW_TILE + tile
     play(table, action)
     return HAND_OVER if table.over else table.seat
 

@@ -190,7 +190,8 @@ def _observe(table: Table, seat: int, out: np.ndarray, players: int, numbers: in
 @inline
 def _row(observer: int, step: int, players: int) -> int:
     """The seat of a part's row. The `& 3` changes nothing, but spares Numba's test for a negative index."""
-    return observer + step - players * (observer + step >= players) & 3
+    seat = observer + step
+    return (seat - players if seat >= players else seat) & 3
 
 
 @inline
@@ -251,7 +252,7 @@ def write_mask(table: Table, seat: int, out: np.ndarray) -> None:
     if to_move and table.numbers == 7 and table.left != NOTHING:
         actions = _double_six_actions(table)
         write_bits(out, 0, actions, 32)
-        write_bits(out, len(out) - 32, actions >> len(out) - 32, 32)
+        write_bits(out, len(out) - 32, actions >> (len(out) - 32), 32)
         return
     for action in range(0, len(out), 8):
         write_eight(out, min(action, len(out) - 8), 0)
@@ -267,7 +268,8 @@ def _double_six_actions(table: Table) -> int:
     hand = table.hands[table.seat]
     laying = 0
     for seven in range(4):
-        laying |= _LAYING[seven, hand >> 7 * seven & 127]
-    at_an_end = 127 << 7 * table.left | 127 << 7 * table.right
+        laying |= _LAYING[seven, (hand >> (7 * seven)) & 127]
+    at_an_end = (127 << (7 * table.left)) | (127 << (7 * table.right))
+    placements = laying & at_an_end
     stuck = 1 << stuck_action(table)
-    return laying & at_an_end | stuck * (laying & at_an_end == 0)
+    return placements | (stuck * (placements == 0))

@@ -78,7 +78,15 @@ def deal(table: Table) -> None:
                 opener = seat
     if leader == NOBODY:
         lay(table, opener, HIGH[best], LOW[best])
-    table.seat = seat_after(table, opener, 1) if leader == NOBODY else leader
+        table.seat = next_mover(table, opener, action_of(table, HIGH[best], LOW[best]))
+    else:
+        table.seat = leader
+
+
+@inline
+def next_mover(table: Table, seat: int, action: int) -> int:
+    """Who moves after this seat's action. A seat that draws moves again."""
+    return seat if action == draw_action(table) else seat_after(table, seat, 1)
 
 
 @inline
@@ -89,7 +97,10 @@ def stuck_action(table: Table) -> int:
 
 @inline
 def legal_actions(table: Table, out: np.ndarray) -> int:
-    """Write the mover's actions to `out` in ascending order, and return how many there are."""
+    """Write the mover's actions to `out` in ascending order, and return how many there are.
+
+    `forced_action`, `is_legal` and observation.py's `_double_six_actions` are quicker forms of this.
+    """
     hand = table.hands[table.seat]
     found = 0
     if table.left == NOTHING:
@@ -141,7 +152,7 @@ def is_legal(table: Table, action: int) -> bool:
     if table.over or action < 0:
         return False
     if action >= draw_action(table):
-        nothing_fits = table.hands[table.seat] & fitting(table) == 0
+        nothing_fits = (table.hands[table.seat] & fitting(table)) == 0
         return nothing_fits and action == stuck_action(table)
     return can_lay(table, table.seat, *placement(table, action))
 
@@ -150,7 +161,7 @@ def is_legal(table: Table, action: int) -> bool:
 def can_lay(table: Table, seat: int, matched: int, opened: int) -> bool:
     """Whether the seat holds the tile, and it fits. A lead is written with its higher number first."""
     fits = matched >= opened if table.left == NOTHING else (matched == table.left) | (matched == table.right)
-    holds = table.hands[seat] & bit(matched, opened) != 0
+    holds = (table.hands[seat] & bit(matched, opened)) != 0
     return fits & holds
 
 
@@ -161,12 +172,11 @@ def play(table: Table, action: int) -> None:
     If that ends the hand, the table stays as it is until `next_hand`.
     """
     seat = table.seat
+    table.seat = next_mover(table, seat, action)
     if action == draw_action(table):
         table.hands[seat] |= 1 << next_in_boneyard(table)
         note_draw(table, seat)
-        return  # the same seat moves again
-    table.seat = seat_after(table, seat, 1)
-    if action < draw_action(table):
+    elif action < draw_action(table):
         lay(table, seat, *placement(table, action))
     else:
         note_pass(table, seat)

@@ -134,7 +134,7 @@ def seat_after(table: Table, seat: int, steps: int) -> int:
 @inline
 def same_side(table: Table, a: int, b: int) -> bool:
     """Whether two seats share a score: they are the same seat, or partners."""
-    return a & 1 == b & 1 if table.teams else a == b
+    return (a & 1) == (b & 1) if table.teams else a == b
 
 
 @inline

@@ -263,7 +263,7 @@ def _shown(tables: np.ndarray, game: int, seat: int) -> tuple[Any, ...]:
         choices,
         actions,
         table.opening_forced,
-        table.exposed[0] | table.exposed[1] | table.exposed[2] | table.exposed[3] != 0,
+        (table.exposed[0] | table.exposed[1] | table.exposed[2] | table.exposed[3]) != 0,
         NOBODY if table.over else table.seat,
     )
 

@@ -28,8 +28,8 @@ from dominoes_rl.engine.table import NOBODY, NOTHING, Table
 from dominoes_rl.engine.view import actions_at
 from dominoes_rl.envs.episodes import (
     EpisodeOptions,
+    game_seeds,
     next_episode_seeds,
-    slot_seeds,
     warn_of_forfeit,
 )
 from dominoes_rl.envs.games import (
@@ -260,7 +260,7 @@ class BatchEnv:
             raise InputError(f"give a list of 1 to {MAX_GAMES:,} guesses, as from Beliefs(view).samples")
         env = cls(len(guesses), rules, episode=episode, reward=reward, skip_forced=skip_forced, **options)
         fill_with_guesses(env._games.batch, view, guesses)
-        env._games.batch.tables["seed"] = slot_seeds(checked_seed(seed), env.num_games)
+        env._games.batch.tables["seed"] = game_seeds(checked_seed(seed), env.num_games)
         env._games.note_dealt(np.arange(env.num_games))
         env._started = True
         env._from_one_view = True
@@ -277,7 +277,7 @@ class BatchEnv:
         elif seed is None and self._started:
             seeds = next_episode_seeds(self.seeds)
         else:
-            seeds = slot_seeds(checked_seed(seed), self.num_games)
+            seeds = game_seeds(checked_seed(seed), self.num_games)
         arrays = self._steps.blank()
         _reset_games(self._games.arrays, seeds, arrays)
         self._games.note_dealt(np.arange(self.num_games))
@@ -360,24 +360,28 @@ class BatchEnv:
 
     def _seated(self, agent: Agent, games: np.ndarray) -> Seats:
         """The agent, in the seats that are to move in these games."""
+        self._end_finished_games(keep=agent)
+        seats = next((each.seats for each in self._asked if each.agent is agent), None)
+        ids = self._games.ids[games]
+        if seats is None:
+            seats = Seats(agent)
+            is_stateless = not (seats.keeps_notes or seats.forgets or isinstance(agent, type))
+            if is_stateless and seats.needs_starting:  # it needs only the ids, and isn't kept
+                seats.game_ids.update(zip(games.tolist(), ids.tolist(), strict=True))
+                return seats
+            self._asked.append(_Asked(agent, seats))
+        if seats.needs_starting:
+            movers = self._games.batch.tables["seat"][games]
+            for game, seat, game_id in zip(games.tolist(), movers.tolist(), ids.tolist(), strict=True):
+                seats.join(game, seat, game_id)
+        return seats
+
+    def _end_finished_games(self, keep: Agent) -> None:
+        """Tell the agents that have been asked, and drop those that are left with no game."""
         ids = self._games.ids
         for each in self._asked:
             each.seats.end(*[game for game, old in each.seats.game_ids.items() if old != ids[game]])
-        self._asked = [each for each in self._asked if each.agent is agent or each.seats.game_ids]
-        seats = next((each.seats for each in self._asked if each.agent is agent), None)
-        if seats is None:
-            seats = Seats(agent)
-            if seats.keeps_notes or seats.forgets or isinstance(agent, type) or not seats.needs_starting:
-                self._asked.append(_Asked(agent, seats))
-            else:  # it needs only the ids
-                seats.game_ids.update(zip(games.tolist(), ids[games].tolist(), strict=True))
-                return seats
-        if not seats.needs_starting:
-            return seats
-        movers = self._games.batch.tables["seat"][games]
-        for game, seat, game_id in zip(games.tolist(), movers.tolist(), ids[games].tolist(), strict=True):
-            seats.join(game, seat, game_id)
-        return seats
+        self._asked = [each for each in self._asked if each.agent is keep or each.seats.game_ids]
 
     def _games_where(self, where: Any) -> np.ndarray:
         self._check_started()

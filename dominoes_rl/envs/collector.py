@@ -16,10 +16,11 @@ from dominoes_rl.engine.chance import EPISODES, stream
 from dominoes_rl.engine.play import forced_action
 from dominoes_rl.engine.rules import MAX_PLAYERS
 from dominoes_rl.engine.table import NOBODY, NOTHING, Table
-from dominoes_rl.envs.episodes import slot_seeds
+from dominoes_rl.envs.episodes import game_seeds
 from dominoes_rl.envs.games import (
     AT_DECISIONS,
     AT_EVERY_MOVE,
+    FORCED,
     LEARNER,
     Episode,
     GameArrays,
@@ -27,8 +28,6 @@ from dominoes_rl.envs.games import (
     play_on,
     start_at_a_stop,
 )
-
-FORCED = -3  # in `waits_for`: the learner is to move, and has no choice
 
 
 class Result(NamedTuple):
@@ -70,9 +69,9 @@ class Collector:
         self._answered = 0  # how many agents have answered for the move that is being made
         everywhere = np.arange(len(holders))
         self.seat_next_matches(everywhere, holders)
-        _start_games(self.games.arrays, slot_seeds(seed, len(holders)), self._next)
+        _start_games(self.games.arrays, game_seeds(seed, len(holders)), self._next)
         self.games.note_dealt(everywhere)
-        self.games.seat_agents()
+        self.games.tell_of_deals()
 
     def seat_next_matches(self, games: np.ndarray, holders: np.ndarray) -> None:
         """Say who holds the seats of these games from their next matches on."""

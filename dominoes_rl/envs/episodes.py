@@ -64,7 +64,7 @@ def warn_of_forfeit(reason: str, mask: str, forfeits: int = 1) -> None:
     )
 
 
-def slot_seeds(seed: int, games: int) -> np.ndarray:
+def game_seeds(seed: int, games: int) -> np.ndarray:
     """Game 0 plays the seed itself, and the others streams hashed from it."""
     seeds = np.full(games, seed, np.int64)
     _hash_seeds(seeds[1:], SLOTS, 1)

@@ -1,11 +1,11 @@
-"""`Games`: the one stepper, under every environment, training and evaluation.
+"""The one stepper of many games, `play_on`, and the `Games` that it steps.
 
-`play_on` plays a game until a seat must be asked, or the episode ends. Each of those interfaces is a face
-over it, and the faces differ in where they make it stop and in what they write out:
+It plays a game until a seat must be asked, or the episode ends. Training, evaluation and every environment
+but PettingZoo's are faces over it, which differ in where they make it stop and in what they write out:
 
     face                  it stops for                          it writes out
     batch.py              every seat                            observations and rewards, and deals again
-    self_play.py          every seat, a move at a time          rewards for learning, and deals again
+    collector.py          every seat, a move at a time          rewards for `SelfPlay` and training
     single_seat/          the learner, and agents in Python     what the learner sees and is paid
     evaluate/running/     agents in Python                      how each game ended
 """
@@ -34,7 +34,12 @@ from dominoes_rl.envs.episodes import settle_forfeit, settle_hand
 
 MAX_GAMES = 2**21
 NEVER, AT_DECISIONS, AT_EVERY_MOVE = range(3)  # when the stepper stops for a seat
-LEARNER = -2  # in place of an agent's number, for a seat whose actions the caller gives
+
+# A seat's holder is an agent's number, from 0 up, or else this.
+LEARNER = -2  # the caller gives its actions
+# An episode waits for the mover's holder, for NOBODY once it is over, or else for what a face has set.
+FORCED = -3  # the learner is to move, and has no choice
+JUST_DEALT = -4  # nobody has been asked yet
 
 
 class Episode(Struct):
@@ -42,7 +47,7 @@ class Episode(Struct):
 
     holders: np.ndarray = field("i4", MAX_PLAYERS)  # an agent's number, or LEARNER
     stops: np.ndarray = field("i1", MAX_PLAYERS)  # NEVER, AT_DECISIONS or AT_EVERY_MOVE
-    waits_for: int = field("i4")  # the mover's holder, or NOBODY once the episode is over
+    waits_for: int = field("i4")  # see above
     single_hand: bool = field("?")  # the episode is one hand, and not a match
     pays_points: bool = field("?")  # the reward is each hand's points, and not 1 for a win
     shares_rng: bool = field("?")  # every seat draws from the first of `rngs`
@@ -69,7 +74,8 @@ def play_on(
 ) -> None:
     """Play a legal action, or NOTHING, and then on to the next stop or the end. It adds to `rewards`.
 
-    A face that stops for every seat passes no `agents`, which spares it compiling them.
+    A face that stops for every seat passes no `agents`, which spares it compiling them. No seat's
+    stop may then be NEVER, since nothing would move for it.
     """
     while True:
         if action != NOTHING:
@@ -188,7 +194,7 @@ class Games:
         if any(seats and seats.needs_starting for seats in (*self.agents, *self._watchers)):
             self._dealt.append(games)
 
-    def seat_agents(self) -> None:
+    def tell_of_deals(self) -> None:
         """Tell the agents of the episodes that have ended and begun. If one raises, call this again."""
         while self._dealt:
             for holder, seats in self._with_holders():
@@ -196,7 +202,7 @@ class Games:
                 self._join(seats, holder, self._dealt[0])
             del self._dealt[0]
 
-    def fill_seats(self) -> None:
+    def join_changed_seats(self) -> None:
         """Seat the agents where `holders` has changed in mid-episode. The other seats keep their notes."""
         for holder, seats in self._with_holders():
             self._join(seats, holder, np.arange(self.size))
@@ -204,7 +210,7 @@ class Games:
     def watch(self, seats: Seats) -> None:
         """Let an agent follow the learner's seats, so that it can be asked what it would do."""
         self._watchers.append(seats)
-        self.fill_seats()
+        self.join_changed_seats()
 
     def ask(
         self,
@@ -214,7 +220,7 @@ class Games:
         out: np.ndarray | None = None,
     ) -> np.ndarray:
         """An agent's actions in these games, as from `Seats.ask_games`."""
-        self.seat_agents()
+        self.tell_of_deals()
         each = itertools.repeat(rngs) if isinstance(rngs, np.random.Generator) else rngs
         return seats.ask_games(self.rules, self.batch, games, each, out)
 

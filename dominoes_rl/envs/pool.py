@@ -133,7 +133,7 @@ def share_out(weights: np.ndarray, games: int, rng: np.random.Generator) -> np.n
     return rng.permutation(np.repeat(np.arange(len(weights)), counts))
 
 
-def fill_seats(
+def choose_holders(
     rules_of_games: Sequence[Rules], opponents: np.ndarray, partner: int, rng: np.random.Generator
 ) -> np.ndarray:
     """(games, players): who holds each seat, given the number of each game's opponent and of the partner.

@@ -20,7 +20,7 @@ from dominoes_rl.engine.view import actions_at
 from dominoes_rl.envs.batch import checked_actions
 from dominoes_rl.envs.collector import Collector, Result
 from dominoes_rl.envs.games import LEARNER, MAX_GAMES
-from dominoes_rl.envs.pool import SELF, NumberedPool, fill_seats, share_out, weighted_pool
+from dominoes_rl.envs.pool import SELF, NumberedPool, choose_holders, share_out, weighted_pool
 from dominoes_rl.envs.state import Hidden
 
 Pool = AgentSpec | Sequence[AgentSpec] | Mapping[Any, float]
@@ -109,7 +109,7 @@ class SelfPlay:
         self._begin()
         games = np.arange(self.num_games)
         positions = self._games.positions(games)
-        seats = positions.ids - self._games.ids
+        seats = self._games.batch.tables["seat"].astype(np.int64)
         hidden = Hidden.of(self._games.batch.tables)
         self._turn = Turn(positions, games, seats, self._opponents.copy(), hidden)
         return self._turn
@@ -145,7 +145,7 @@ class SelfPlay:
         self._games.agents = self._pool.agents
         numbers = self._pool.numbers.tolist()
         indices = [numbers.index(each) if each in numbers else GONE for each in old.numbers.tolist()]
-        self._opponents = np.array([*indices, GONE])[self._opponents]
+        self._opponents = np.where(self._opponents == GONE, GONE, np.array(indices)[self._opponents])
         self._seat_next_matches(
             np.arange(self.num_games), share_out(self._pool.weights, self.num_games, self._rng)
         )
@@ -185,7 +185,7 @@ class SelfPlay:
                 result.done[paid] = more.done[rows]
                 result.winner[paid] = more.winner[rows]
             games = games[waits_for[games] != LEARNER]
-        self._games.seat_agents()
+        self._games.tell_of_deals()
 
     def _move(self, games: np.ndarray, actions: np.ndarray) -> Result:
         result = self._collector.move(games, actions, self._rng)
@@ -204,7 +204,7 @@ class SelfPlay:
 
     def _holders(self, opponents: np.ndarray) -> np.ndarray:
         rules = [self.rules] * len(opponents)
-        return fill_seats(rules, self._pool.numbers[opponents], self._pool.partner, self._rng)
+        return choose_holders(rules, self._pool.numbers[opponents], self._pool.partner, self._rng)
 
 
 def _weighted(opponents: Pool) -> list[tuple[Any, float]]:

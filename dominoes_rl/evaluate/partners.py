@@ -95,7 +95,7 @@ def cross_play(
     # Each seat has entrants of its own, so that partners never share an instance of a class.
     same_job = secrets.token_hex()
     firsts, seconds = (entrants_of(agents, MAX_AGENTS, same_job) for _ in range(2))
-    left, right = (Entrant.of(opponent, job=same_job) for _ in range(2))
+    left, right = (Entrant.of(opponent, job_id=same_job) for _ in range(2))
     if not firsts:
         raise InputError("name at least one agent")
     for entrant in (*firsts, left):

@@ -46,8 +46,8 @@ def _score_each_move(network: Network, rules: Rules) -> dict[str, Tensor]:
     scores = moves.results(outputs[0:1], -np.inf)
     values = moves.results(outputs[1:2], -np.inf)
     # As in Policy.explain, the scores set the order of the values.
-    (_, order) = scores.largest(rules.draw_action)
-    (values, _) = values.largest(rules.draw_action)
+    _, order = scores.largest(rules.draw_action)
+    values, _ = values.largest(rules.draw_action)
     values = Tensor("ScatterElements", values, order.integers(), values, axis=1)
     values = _shared_by_moves_alike(values, moves, rules)
     stuck = LEGAL[rules.draw_action : rules.num_actions]

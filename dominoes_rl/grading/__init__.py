@@ -1,6 +1,9 @@
-"""Grading a class's hand-ins. It builds on the rest of the package, none of which imports it.
+"""Grading a class's hand-ins. This is a leaf: the core never imports it. Three kinds of process take part.
 
-Three kinds of process take part. The teacher's sorts the download and writes the reports (folder.py). A
-worker referees each hand-in's games (marking.py), in which remote.py stands in for the student's agent. That
-agent runs in a confined process of its own (student_process.py).
+process         its files                                   its job
+the teacher's   folder.py, downloads.py, hand_ins.py,       It sorts the download, finds the file to run
+                gradebook.py                                by reading, and writes the reports.
+a worker        marking.py, remote.py                       It referees one hand-in after another.
+a hand-in's     student_process.py, student_code.py,        It runs the student's code, and asks the
+                untrusted.py, confinement.py                agent through a `Seats` of its own.
 """

@@ -8,9 +8,10 @@ import numpy as np
 from dominoes_rl._support.checks import InputError, brief, flag, whole_number
 from dominoes_rl._support.compiler.jit import kernel
 from dominoes_rl.engine.contradictions import MAX_HISTORY, MAX_POINTS, HandSoFar, check_scores
+from dominoes_rl.engine.play import next_mover
 from dominoes_rl.engine.public import could_be, note_action, note_deal
 from dominoes_rl.engine.rules import Rules, checked_rules
-from dominoes_rl.engine.table import draw_action, new_tables, seat_after
+from dominoes_rl.engine.table import new_tables
 from dominoes_rl.engine.tiles import OUTRANKING, Tile, index_of, mask_of, tiles_in
 from dominoes_rl.engine.view import View, view_of
 from dominoes_rl.notation.moves import WrittenTile, is_list, read_move, read_tile
@@ -115,7 +116,7 @@ def _start(tables: np.ndarray, opening_forced: bool, leader: int) -> None:
 def _note(tables: np.ndarray, seat: int, action: int, room: np.ndarray) -> None:
     table = tables[0]
     note_action(table, seat, action)
-    table.seat = seat if action == draw_action(table) else seat_after(table, seat, 1)
+    table.seat = next_mover(table, seat, action)
     table.over = table.sizes[seat] == 0 or table.passes_in_a_row >= table.players
     for each in range(table.players):
         for tile in range(table.tiles):

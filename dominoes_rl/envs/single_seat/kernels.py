@@ -15,6 +15,7 @@ from dominoes_rl.engine.table import NOBODY, NOTHING, Table, seat_after
 from dominoes_rl.envs.games import (
     AT_DECISIONS,
     AT_EVERY_MOVE,
+    JUST_DEALT,
     LEARNER,
     Episode,
     GameArrays,
@@ -22,8 +23,6 @@ from dominoes_rl.envs.games import (
     play_on,
     start,
 )
-
-JUST_DEALT = -3  # in `waits_for`: nobody has been asked yet
 
 
 class LearnerState(Struct):
@@ -80,7 +79,7 @@ def deal_games(
                 table.stock[place] = stock[place]
             deal(table)
             record_opening(table, games.histories[game])
-        _fill_seats(table, episode, learners[game], seating)
+        _choose_holders(table, episode, learners[game], seating)
         episode.rngs[0] = stream(seed, AGENTS, 0)
         episode.waits_for = JUST_DEALT
         learners[game].stepped = False
@@ -89,11 +88,11 @@ def deal_games(
 @kernel
 def reseat_games(games: GameArrays, learners: np.ndarray, seating: Seating) -> None:
     for game in range(len(learners)):
-        _fill_seats(games.tables[game], games.episodes[game], learners[game], seating)
+        _choose_holders(games.tables[game], games.episodes[game], learners[game], seating)
 
 
 @inline
-def _fill_seats(table: Table, episode: Episode, learner: LearnerState, seating: Seating) -> None:
+def _choose_holders(table: Table, episode: Episode, learner: LearnerState, seating: Seating) -> None:
     learner.rng = stream(table.seed, SEATING, 0)
     any_seat = below(learner, table.players)
     learner.seat = any_seat if seating.seat == NOBODY else seating.seat
@@ -141,11 +140,11 @@ def play_games(
             action = NOTHING
             for seat in range(own.pay.shape[1]):
                 own.pay[game, seat] = 0
-        elif episode.waits_for < 0:
+        elif episode.waits_for in (LEARNER, NOBODY):
             forfeits += not _take_action(games, own, game, action)
         if episode.waits_for != NOBODY:
             _play_to_the_learner(games, own, game, action, agents, skip_forced)
-        if episode.waits_for >= 0:
+        if episode.waits_for >= 0:  # an agent's number
             waiting += 1
         else:
             _show(games, own, game)

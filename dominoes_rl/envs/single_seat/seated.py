@@ -122,7 +122,10 @@ class SeatedGames:
             rewards=np.zeros(self.size),
             done=np.zeros(self.size, bool),
         )
-        self.observation, self.mask, self.rewards, self.done = self._own[-4:]
+        self.observation = self._own.observation
+        self.mask = self._own.mask
+        self.rewards = self._own.rewards
+        self.done = self._own.done
 
     @property
     def seats(self) -> np.ndarray:
@@ -142,7 +145,7 @@ class SeatedGames:
             if each.seats not in self._games.agents:
                 each.seats.end(*each.seats.game_ids)
         if self.started:
-            self._games.fill_seats()
+            self._games.join_changed_seats()
 
     def reset(self, games: np.ndarray, seeds: Any = None, deal: Any = None) -> None:
         """Start these games from their seeds. One with no seed goes on to its next episode."""
@@ -155,7 +158,7 @@ class SeatedGames:
             seeds = [None] * len(games) if seeds is None else seeds
             starts = np.array([NOTHING if s is None and self.started else checked_seed(s) for s in seeds])
         self._deal(games, starts, stock)
-        self._play(games, starts)  # a game that was just dealt ignores its action
+        self._play(games, np.full(len(games), NOTHING))
 
     def step(self, games: np.ndarray, actions: np.ndarray, restart: np.ndarray = NO_GAMES) -> None:
         """Play the learner's action in each of these games, none of which is done.
@@ -165,13 +168,15 @@ class SeatedGames:
         self.check_started()
         if not self._options.forfeits:
             exists = (actions >= 0) & (actions < self.rules.num_actions)
-            for i in np.flatnonzero(~exists | (self.mask[games, actions * exists] == 0))[:1]:
-                self.refuse(games[i], int(actions[i]))
+            is_legal = exists & (self.mask[games, np.where(exists, actions, 0)] == 1)
+            if not is_legal.all():
+                first = is_legal.argmin()
+                self.refuse(games[first], int(actions[first]))
         if len(restart):
-            no_seeds = np.full(len(restart), NOTHING)
-            self._deal(restart, no_seeds, NO_STOCK)
+            nothing = np.full(len(restart), NOTHING)  # neither seeds nor actions
+            self._deal(restart, nothing, NO_STOCK)
             games = np.concatenate([games, restart])
-            actions = np.concatenate([actions, no_seeds])
+            actions = np.concatenate([actions, nothing])
         if forfeits := self._play(games, actions):
             self.forfeits += forfeits
             _refuse_unmasked_evaluation()
@@ -206,7 +211,7 @@ class SeatedGames:
 
     def check_started(self) -> None:
         if not self.started:
-            raise InputError("call reset() first")
+            raise InputError("call reset() first, and again after an opponent has raised an error")
 
     def _load(self, opponent: OpponentSpec) -> None:
         """The option is one agent, a pool {agent: weight}, or a list with one for each other seat."""
@@ -234,7 +239,7 @@ class SeatedGames:
         forfeits = 0
         rngs: dict[int, np.random.Generator] = {}
         self.started = False  # until the end: an opponent that raises leaves its game half played
-        self._games.seat_agents()
+        self._games.tell_of_deals()
         while True:
             waiting, forfeited = play_games(
                 arrays, self._own, games, actions, self._compiled, self._options.skip_forced

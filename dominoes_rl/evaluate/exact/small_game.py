@@ -9,7 +9,7 @@ import numpy as np
 from dominoes_rl._support.checks import InputError, of_kind, whole_number
 from dominoes_rl.agents.compiled.positions import Positions, best_legal, known_of
 from dominoes_rl.agents.load import AgentSpec
-from dominoes_rl.agents.protocol import Agent, choices
+from dominoes_rl.agents.protocol import Agent, PackageAgent, choices
 from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.rules import checked_rules
 from dominoes_rl.evaluate.exact.asking import SAMPLES, Play, play_of
@@ -121,7 +121,7 @@ class SmallGame:
         return values[:, :2].mean(), best_moves
 
 
-class LookupAgent:
+class LookupAgent(PackageAgent):
     """Looks up the probability of each move by who opened, its hand and the history.
 
     Those hold all the evidence about the hidden tiles, so the states that share them can share their moves.

@@ -37,21 +37,21 @@ class Entrant:
     agent: Agent | str
     spec: str | None = None  # what the user typed, unless they gave an object
     kind: Any = None  # the class of that object, if they gave the class
-    job: str = field(default_factory=secrets.token_hex, compare=False, repr=False)  # see `load_for`
+    job_id: str = field(default_factory=secrets.token_hex, compare=False, repr=False)  # see `load_for`
 
     @classmethod
-    def of(cls, spec: AgentSpec, name: str | None = None, job: str = "") -> Self:
-        job = job or secrets.token_hex()
+    def of(cls, spec: AgentSpec, name: str | None = None, job_id: str = "") -> Self:
+        job_id = job_id or secrets.token_hex()
         if not isinstance(spec, str | os.PathLike):
-            agent = load_for(job, spec)
+            agent = load_for(job_id, spec)
             kind = spec if isinstance(spec, type) else None
-            return cls(name or _name_of(agent), agent, kind=kind, job=job)
+            return cls(name or _name_of(agent), agent, kind=kind, job_id=job_id)
         text = os.fspath(spec).strip()
         parts = AgentName.of(text)
         parts.literals()  # a mistake in the arguments is caught here, and not in a worker
         if parts.kind == "built-in" and not parts.guide:
             text = text.lower()
-        return cls(name or text, text if parts.is_users_code else load_agent(spec), text, job=job)
+        return cls(name or text, text if parts.is_users_code else load_agent(spec), text, job_id=job_id)
 
     @property
     def is_ours(self) -> bool:
@@ -75,7 +75,7 @@ class Entrant:
     def seats(self) -> Seats:
         """This runs the code of a user who named it."""
         loaded = None if isinstance(self.agent, str) else self.agent
-        return Seats(self.kind or self.agent, loaded=loaded, job=self.job)
+        return Seats(self.kind or self.agent, loaded=loaded, job_id=self.job_id)
 
     def check(self, rules: Rules) -> None:
         """Raise `InputError` if one of our agents can't play these rules."""
@@ -89,7 +89,7 @@ class Entrant:
                 self.seats().ask(game.view(game.seat), np.random.default_rng(0))
 
 
-def entrants_of(agents: Agents, most: int, job: str = "") -> tuple[Entrant, ...]:
+def entrants_of(agents: Agents, most: int, job_id: str = "") -> tuple[Entrant, ...]:
     if isinstance(agents, str | bytes) or not isinstance(agents, Iterable):
         raise InputError(f'agents must be a list, such as ["heuristic", "greedy"], not {brief(agents)}')
     named: list[tuple[Any, AgentSpec]] = (
@@ -97,8 +97,8 @@ def entrants_of(agents: Agents, most: int, job: str = "") -> tuple[Entrant, ...]
     )
     if len(named) > most:
         raise InputError(f"{len(named):,} agents are more than the limit of {most}")
-    job = job or secrets.token_hex()
-    return tuple(Entrant.of(spec, str(name), job) for name, spec in named)
+    job_id = job_id or secrets.token_hex()
+    return tuple(Entrant.of(spec, str(name), job_id) for name, spec in named)
 
 
 def _name_of(agent: Agent) -> str:

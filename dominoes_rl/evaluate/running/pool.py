@@ -80,7 +80,7 @@ class WorkerPool:
     new_referee: type[Referee] = Referee  # for a worker
 
     def __init__(self, workers: int | None = None) -> None:
-        self._asked = workers is not None
+        self._workers_given = workers is not None
         self.workers = cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
         self._idle: list[tuple[Worker, bytes]] = []  # with the job that each has loaded
         self._busy: set[Worker] = set()
@@ -95,14 +95,9 @@ class WorkerPool:
 
     def play(self, job: Job, games: int, first: int = 0) -> Generator[Played, None, None]:
         """Chunks of whole deals from game `first` on, in order, so any workers meet the same fault first."""
-        named_code = any(isinstance(entrant.agent, str) for entrant in job.entrants)
-        objects = any(entrant.is_users_object for entrant in job.entrants)
-        # Objects stay here unless several workers were asked for. Named code always goes to a worker.
-        one_worker = self.workers == 1
-        stays_here = (one_worker or not self._asked) if objects else (one_worker and not named_code)
         if job.is_compiled:
             yield from self.spread(job, games, functools.partial(play_compiled, job), first)
-        elif stays_here:
+        elif self._stays_here(job):
             yield from self.play_here(Referee(job), games, first)
         else:
             try:
@@ -110,6 +105,12 @@ class WorkerPool:
             except CannotCopyError as error:
                 warnings.warn(f"{error}, so it plays in this process, on one core", stacklevel=2)
                 yield from self.play_here(Referee(job), games, first)
+
+    def _stays_here(self, job: Job) -> bool:
+        if any(entrant.is_users_object for entrant in job.entrants):  # copied only if the user asks for that
+            return self.workers == 1 or not self._workers_given
+        has_named_code = any(isinstance(entrant.agent, str) for entrant in job.entrants)
+        return self.workers == 1 and not has_named_code
 
     def play_here(self, referee: Referee, games: int, first: int) -> Iterator[Played]:
         job = referee.job

@@ -20,12 +20,12 @@ from dominoes_rl.agents.seats import seed_globals
 from dominoes_rl.engine import Game, View
 from dominoes_rl.engine.table import NOBODY, NOTHING, new_tables
 from dominoes_rl.engine.tiles import TILES, Tile
-from dominoes_rl.engine.view import view_of
+from dominoes_rl.engine.view import set_game_id, view_of
 from dominoes_rl.envs.games import AT_DECISIONS, AT_EVERY_MOVE, NEVER, Games
 from dominoes_rl.evaluate.running import kernels
 from dominoes_rl.evaluate.running.job import Job, Played, seated
 from dominoes_rl.evaluate.running.kernels import Outcome, Schedule, deal_seed, seat_seed
-from dominoes_rl.evaluate.running.watching import PendingDecision, WatchedEntrant
+from dominoes_rl.evaluate.running.watching import UNWATCHED, PendingDecision, WatchedEntrant
 from dominoes_rl.records.record import Record
 
 _MOVE = struct.Struct("bb")  # a seat and an action, as they lie in a `GameBatch`
@@ -95,8 +95,9 @@ class Referee:
         if needs_one_game and self._concurrency > 1:
             warnings.warn("against an agent with only `act`, calls are made one at a time", stacklevel=1)
             self._concurrency = 1
-        in_batches = [each.in_batches for each in everyone if each.in_batches or not each.is_ours]
-        self._side_by_side = self._concurrency > 1 or (any(in_batches) and all(in_batches))
+        someone_batches = any(each.in_batches for each in everyone)
+        the_rest_are_ours = all(each.in_batches or each.is_ours for each in everyone)
+        self._side_by_side = self._concurrency > 1 or (someone_batches and the_rest_are_ours)
 
     def _stops_for(self, entrant: WatchedEntrant) -> int:
         if not entrant.seats.is_compiled:
@@ -106,7 +107,7 @@ class Referee:
     def _play_games(self, played: Played) -> None:
         outcomes = played.outcomes
         arrays = self._one_game.arrays
-        if not self._schedule.stops.any():
+        if (self._schedule.stops == NEVER).all():
             kernels.play_through(arrays, self._schedule, played.start, self._compiled, outcomes)
         elif self._side_by_side:
             self._seed_globals(played.start, self.job.rules.players)
@@ -152,7 +153,7 @@ class Referee:
             entrant = by_seat[seat]
             rng = rngs[seat]
             if rng is None:  # the stepper has stopped for a compiled agent, so that it is timed or recorded
-                action = entrant.call(None, 1, kernels.choose_one, tables, episodes, states, weights)
+                action = entrant.call(UNWATCHED, 1, kernels.choose_one, tables, episodes, states, weights)
                 decisions.append(action)
                 continue
             if hand != shown_hand:
@@ -163,10 +164,11 @@ class Referee:
                 history += _MOVE.iter_unpack(moves[2 * len(history) : 2 * turns])
             view = view_of(rules, tables, 0, seat, history, (), drawn[seat])
             seats = entrant.seats
-            is_a_decision = len(view.legal_actions) > 1
-            action = entrant.call(None if seats.is_ours else number, is_a_decision, seats.ask, view, rng)
+            real_decisions = 1 if len(view.legal_actions) > 1 else 0
+            watched = UNWATCHED if seats.is_ours else number
+            action = entrant.call(watched, real_decisions, seats.ask, view, rng)
             history.append((seat, action))
-            if is_a_decision:
+            if real_decisions:
                 decisions.append(action)
             elif action == draw:
                 drawn[seat] += (TILES[next_tile],)
@@ -207,10 +209,10 @@ class Referee:
             return
         if self._concurrency > 1:
             for number in numbers:
-                entrant.call(number, 0, seats.prefetch, views[number])
+                entrant.prefetch(number, views[number])
         for number in numbers:
             rng = self._seat_for_questions([number])
-            action = entrant.call(None if seats.is_ours else number, 1, seats.ask, views[number], rng)
+            action = entrant.call(UNWATCHED if seats.is_ours else number, 1, seats.ask, views[number], rng)
             played.actions.append(action)
             entrant.end(number)
 
@@ -221,7 +223,8 @@ class Referee:
         for key, number in enumerate(numbers):
             view = self.job.questions[number]
             entrant.start(number, key, [NOBODY] * view.seat + [entrant.index])
-            entrant.seats.holder(view, key)  # which gives the view its id
+            if key in entrant.seats.game_ids:
+                set_game_id(view, entrant.seats.game_ids[key])
         return np.random.default_rng(seat_seed(self._seed, numbers[0], 0))
 
     def _seed_globals(self, number: int, seat: int) -> None:
@@ -292,14 +295,16 @@ class _SideBySide:
         seats = entrant.seats
         if seats.is_compiled:
             actions = np.empty(len(rows), np.int64)
-            entrant.call(None, len(rows), kernels.choose_in_rows, games.arrays, rows, self._compiled, actions)
+            entrant.call(
+                UNWATCHED, len(rows), kernels.choose_in_rows, games.arrays, rows, self._compiled, actions
+            )
             return actions
         if seats.in_batches:
             first_seat = games.holders[0].tolist().index(entrant.index)
             positions = seats.positions(self._rules, games.batch, rows)
             return entrant.ask_batch(positions, self._rng(0, first_seat), lambda i: self._show(rows[i]))
         rngs = map(self._rng, rows.tolist(), games.batch.tables["seat"][rows].tolist())
-        return entrant.call(None, len(rows), games.ask, seats, rows, rngs)
+        return entrant.call(UNWATCHED, len(rows), games.ask, seats, rows, rngs)
 
     def _prefetch(self, rows: np.ndarray) -> None:
         """These rows have just moved on."""
@@ -308,7 +313,7 @@ class _SideBySide:
             if holder != NOBODY and self._entrants[holder].seats.prefetches:
                 entrant = self._entrants[holder]
                 view = self._games.batch.view(self._rules, row)
-                entrant.call(self._show(row), 0, entrant.seats.prefetch, view)
+                entrant.prefetch(self._show(row), view)
                 self._prefetched.append((row, view))
 
     def _ask_oldest_prefetched(self) -> tuple[np.ndarray, np.ndarray]:

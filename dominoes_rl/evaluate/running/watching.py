@@ -7,7 +7,7 @@ process, that note says whose fault it was, and in which position.
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
@@ -26,12 +26,14 @@ from dominoes_rl.agents.errors import (
 )
 from dominoes_rl.agents.protocol import check_rules
 from dominoes_rl.agents.seats import Seats
-from dominoes_rl.engine import Rules
+from dominoes_rl.engine import Rules, View
 from dominoes_rl.engine.batch import GameBatch, most_turns
 from dominoes_rl.engine.table import Table
 from dominoes_rl.evaluate.running.job import LOADING_LIMIT, Job, Played
 
-LOADING = -1  # in place of a game's number
+# In place of a game's number.
+LOADING = -1
+UNWATCHED: Final = None  # for the package's own code, which is timed, but never blamed
 
 
 class PendingDecision:
@@ -55,7 +57,7 @@ class PendingDecision:
         for shown, real in zip(self.game(rules), batch, strict=True):
             shown[0] = real[row]
 
-    def ask(self, entrant: int, number: int) -> float:
+    def note_question(self, entrant: int, number: int) -> float:
         """Note a question about game `number`, which stands as `game` has it. Returns the time."""
         now = time.perf_counter()  # which all processes share
         self._about[0] = entrant
@@ -153,6 +155,9 @@ class WatchedEntrant:
         if self.seats.game_ids:
             self.call(number, 0, self.seats.end, *self.seats.game_ids)
 
+    def prefetch(self, number: int, view: View) -> None:
+        self.call(number, 0, self.seats.prefetch, view)
+
     def ask_batch(self, positions: Positions, rng: np.random.Generator, show: Callable[[int], int]) -> Any:
         """`show` makes a row's game the pending decision's, and returns that game's number."""
 
@@ -160,17 +165,16 @@ class WatchedEntrant:
             try:
                 return self.seats.ask_batch(positions, rng)
             except IllegalAnswerError as error:
-                self._pending.ask(self.index, show(error.row))
+                self._pending.note_question(self.index, show(error.row))
                 raise
 
         return self.call(show(0), len(positions), ask)
 
     def call(self, number: int | None, decisions: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Run the agent's code for game `number`, in which it makes this many real `decisions`.
-
-        The package's own code needs no watching, and is only timed if the `number` is None.
-        """
-        began = time.perf_counter() if number is None else self._pending.ask(self.index, number)
+        """Run the agent's code for game `number`, in which it makes this many real `decisions`."""
+        began = (
+            time.perf_counter() if number is UNWATCHED else self._pending.note_question(self.index, number)
+        )
         try:
             answer = function(*arguments)
         except BaseException as error:
@@ -185,7 +189,7 @@ class WatchedEntrant:
             self._decisions += decisions
         elif decisions:
             self._is_warm = True
-        if self._reported and number is not None:
+        if self._reported and number is not UNWATCHED:
             self._counts.append((number, self.index, dict(self._reported)))
             self._reported.clear()
         return answer
@@ -201,7 +205,7 @@ class WatchedEntrant:
         self._decisions = 0
 
     def _load(self, kind: FaultKind, function: Callable[..., Any], *arguments: Any) -> Any:
-        self._pending.ask(self.index, LOADING)
+        self._pending.note_question(self.index, LOADING)
         try:
             return function(*arguments)
         except InputError as error:

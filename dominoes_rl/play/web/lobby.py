@@ -86,9 +86,10 @@ def restored(row: StoredGame) -> HostedGame:
     """A stored game is read by replaying it, so every one that loads is legal."""
     try:
         (record,) = parse_records(row.record).records
-        record = dataclasses.replace(record, agents=tuple(map(upgrades.agent_name, record.agents)))
         if one_of("mode", row.mode, ("play", "watch", "replay")) == "replay":
             return HostedGame(row.mode, record, turn=row.turn, id=row.id)
+        if record.winner is None:  # it has to go on against today's agents
+            record = dataclasses.replace(record, agents=tuple(map(upgrades.agent_name, record.agents)))
         game = _replayed(record, json.loads(row.hand) if row.hand else None)
         frames = [live_frame(game) if row.hand else final_frame(game)] if row.mode == "play" else []
         return HostedGame(row.mode, record, game, frames, row.turn, row.id)

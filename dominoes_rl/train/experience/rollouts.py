@@ -14,7 +14,7 @@ from dominoes_rl.engine.batch import GameBatch, restore_batch, snapshot_of
 from dominoes_rl.engine.table import NOTHING
 from dominoes_rl.envs.collector import Collector
 from dominoes_rl.envs.games import LEARNER
-from dominoes_rl.envs.pool import NumberedPool, fill_seats, share_out
+from dominoes_rl.envs.pool import NumberedPool, choose_holders, share_out
 from dominoes_rl.train.config import TrainConfig
 from dominoes_rl.train.experience.decisions import Decisions, Describer
 
@@ -58,7 +58,7 @@ class TrainingGames:
             )
         pools = [NumberedPool.of(pool, partner, rules) for rules in rule_sets]  # their numbers are the same
         opponents = pools[0].numbers[share_out(pools[0].weights, self.size, rng)]
-        holders = fill_seats(
+        holders = choose_holders(
             [rules for rules in rule_sets for _ in range(each)], opponents, pools[0].partner, rng
         )
         self._spans = [slice(start, start + each) for start in range(0, self.size, each)]

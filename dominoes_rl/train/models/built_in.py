@@ -100,7 +100,8 @@ class Critic(nn.Sequential):
 
     def forward(self, features: Tensor, hidden: Tensor) -> Tensor:  # type: ignore[override]
         first = _linear(self)[0]
-        seen = features.shape[1]  # two products are cheaper than joining the inputs
+        seen = features.shape[1]
+        # Two products are cheaper than joining the inputs.
         outputs = torch.addmm(first.bias, features, first.weight[:, :seen].T)
         outputs.addmm_(hidden, first.weight[:, seen:].T)
         for layer in itertools.islice(self, 1, None):

@@ -48,7 +48,7 @@ def measure(policy: Agent, config: TrainConfig) -> Row:
         row |= {f"points_vs_{name}": score.points_per_hand, f"margin_vs_{name}": (high - low) / 2}
         assert score.match_win_rate is not None and score.match_win_rate_ci
         won = score.match_win_rate
-        (low, high) = score.match_win_rate_ci
+        low, high = score.match_win_rate_ci
         row |= {f"won_vs_{name}": won, f"won_low_vs_{name}": low, f"won_high_vs_{name}": high}
     return row
 

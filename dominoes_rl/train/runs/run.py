@@ -42,6 +42,15 @@ class Extras(NamedTuple):
     agents: Mapping[str, Agent]  # opponents that are objects, by their names in the config
 
 
+class _Update(NamedTuple):
+    """What each rank tells the others."""
+
+    decisions: int
+    seconds: float
+    interrupted: bool
+    metrics: Row
+
+
 class Run:
     """An algorithm calls `start`, then `advance` after each update for as long as `going` says so."""
 
@@ -85,10 +94,15 @@ class Run:
         self._parts = parts
         self._measuring = 0.0
         modules = {name: part for name, part in parts.items() if isinstance(part, torch.nn.Module)}
-        self._masks = _not_finite(snapshot_parts(modules, self.ranks))  # a model may hold -inf on purpose
+        # A model may hold -inf on purpose.
+        self._not_finite_at_start = _not_finite(snapshot_parts(modules, self.ranks))
         if self.checkpoint:
-            arrays, self.updates, self.steps, self.seconds, self.rows, self.policy_steps, _ = self.checkpoint
-            restore_parts(parts, arrays, self.ranks)
+            self.updates = self.checkpoint.updates
+            self.steps = self.checkpoint.steps
+            self.seconds = self.checkpoint.seconds
+            self.rows = self.checkpoint.rows
+            self.policy_steps = self.checkpoint.policy_steps
+            restore_parts(parts, self.checkpoint.arrays, self.ranks)
         row = None
         if self.ranks.leads:
             first = {"steps": 0, "seconds": 0.0, **self._strength()}  # on a resume too, to compile it now
@@ -108,22 +122,25 @@ class Run:
         self.started = True
 
     def going(self) -> bool:
+        """Whether to make another update. If not, it saves first."""
         if self.progress < 1 and not self._stopping:
             return True
         self.save()
         return False
 
     def advance(self, decisions: int, metrics: Row, policy_learned: bool = True) -> None:
-        news = self.ranks.gather((decisions, time.perf_counter() - self._origin, self.interrupted, metrics))
-        if not all(math.isfinite(value) for *_, their_metrics in news for value in their_metrics.values()):
+        seconds = time.perf_counter() - self._origin
+        updates = self.ranks.gather(_Update(decisions, seconds, self.interrupted, metrics))
+        if not all(math.isfinite(value) for update in updates for value in update.metrics.values()):
             raise self._diverged()
         before = self.progress
-        decisions = sum(decided for decided, *_ in news)
+        decisions = sum(update.decisions for update in updates)
         self.updates += 1
         self.steps += decisions
-        self.policy_steps += decisions * policy_learned
-        self.seconds = news[0][1]
-        self._stopping = any(interrupted for _, _, interrupted, _ in news)
+        if policy_learned:
+            self.policy_steps += decisions
+        self.seconds = updates[0].seconds  # the leading rank's, so that all stop together
+        self._stopping = any(update.interrupted for update in updates)
         row = None
         if self.ranks.leads:
             exact = self._exploitability(before)
@@ -141,7 +158,7 @@ class Run:
         arrays = snapshot_parts(self._parts, self.ranks)
         self._saved_at = self.seconds
         self._saved_steps = self.steps
-        if _not_finite(arrays) - self._masks:
+        if _not_finite(arrays) - self._not_finite_at_start:
             raise self._diverged()
         if self.ranks.leads:
             counts = self.updates, self.steps, self.seconds
