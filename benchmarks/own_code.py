@@ -169,7 +169,6 @@ def peak_megabytes(_: float) -> float:
 
 
 MAKERS: dict[str, Callable[[], Loop]] = {
-    "view and play": view_and_play,
     "expert": expert_acts,
     "evaluate": evaluation,
     "read_records": reading,

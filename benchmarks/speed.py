@@ -32,14 +32,10 @@ ROUNDS = 5
 SIZES = (4096, 40_960, 409_600)
 HERE = Path(__file__).parents[1]
 RATES = {
-    "view and play": "`view` and `play`, moves a second",
     "expert": "`expert.act(view)` in both seats, moves a second",
     "evaluate": "`evaluate` with a Python bot against `greedy`, matches a second",
     "read_records": "`read_records`, matches a second",
     "record_arrays": "`record_arrays`, rows a second",
-    "aec": "AEC loop, steps a second",
-    "batch": "`BatchEnv.step`, steps a second",
-    "training": "Default training, decisions a second",
 }
 DURATIONS = {
     "tournament by file": "A tournament of 10 Python bots named by file, seconds a pairing",
