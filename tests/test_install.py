@@ -69,8 +69,10 @@ class Install:
         assert "standard-v2" in run(
             *self.command, "benchmark", "greedy", "--fraction", "0.01", **self.options
         )
-        run(*self.command, "tournament", "greedy", "heuristic", "--matches", "20", **self.options)
-        assert "heuristic" in (self.work / "runs/tournament/report.html").read_text()
+        run(
+            *self.command, "tournament", "heuristic", "--matches", "20", "--out", "run/league", **self.options
+        )
+        assert "heuristic" in (self.work / "run/league/report.html").read_text()
         assert b"<html" in self.front_page()
 
     def front_page(self):
