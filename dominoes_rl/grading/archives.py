@@ -90,7 +90,8 @@ class Unpacker:
                     raise InputError(
                         f"{path.name} has a path that leaves its folder, {brief(member.filename)}"
                     )
-                members += [member] * self._admits(path, name / member.filename, member.file_size)
+                if self._admits(path, name / member.filename, member.file_size):
+                    members.append(member)
             archive.extractall(self._folder / name, members)  # which reads no more than the sizes stated
 
     def unzip_all(self) -> None:

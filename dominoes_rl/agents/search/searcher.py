@@ -186,11 +186,15 @@ class Search(PackageAgent):
             return Explanation(actions[0], {}, {actions[0]: 1.0}, view, self._guide)
         # The solver assumes that a rival never errs, and a known one may.
         exact = None if self._rival else solved_values(view)
-        points, errors = self._sampled_values(view, rng) if exact is None else (exact, np.zeros(len(exact)))
+        if exact is None:
+            points, errors = self._sampled_values(view, rng)
+        else:
+            points = exact
+            errors = np.zeros(len(exact))
         probs = softmax(points, self.temperature)
-        values, probabilities, by_action = (
-            dict(zip(actions, each.tolist(), strict=True)) for each in (points, probs, errors)
-        )
+        values = dict(zip(actions, points.tolist(), strict=True))
+        probabilities = dict(zip(actions, probs.tolist(), strict=True))
+        by_action = dict(zip(actions, errors.tolist(), strict=True))
         action = int(rng.choice(actions, p=probs))
         return Explanation(action, values, probabilities, view, self._guide, by_action, exact is not None)
 

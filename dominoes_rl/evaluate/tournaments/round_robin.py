@@ -232,7 +232,10 @@ def _rate(
     for name, sha256 in hashes.items():
         clocks = [pairing.clock[pair.index(name)] for pair, pairing in finished.items() if name in pair]
         seconds, decisions = np.reshape(clocks, (-1, 2)).sum(0).tolist()
-        found = figures.get(name)
-        rating, interval = (found[0], (found[1], found[2])) if found else (None, None)
+        rating = None
+        interval = None
+        if name in figures:
+            rating, low, high = figures[name]
+            interval = low, high
         rated.append(Rating(name, rating, interval, seconds / decisions if decisions else None, sha256))
     return tuple(sorted(rated, key=lambda each: np.inf if each.rating is None else -each.rating))
