@@ -74,7 +74,9 @@ def _checked_scores(scores: Any, rules: Rules) -> tuple[int, ...]:
     given = [0] * rules.players if scores is None else listed("scores", scores, "[30, 12]")
     if rules.teams and len(given) == 2:
         given *= 2
-    return for_each_seat("scores", given, rules, 0, rules.target + MAX_POINTS - 1)
+    points = for_each_seat("scores", given, rules, 0, rules.target + MAX_POINTS - 1)
+    check_scores(points, rules, hand_goes_on=False)  # only the moves will tell that
+    return points
 
 
 class Watched:
