@@ -73,7 +73,9 @@ def fingerprint(entrant: Entrant) -> str | None:
     if type(agent) is Policy:
         return _hash(agent.temperature, agent.network.to_bytes())
     if entrant.spec and AgentName.of(entrant.spec).kind == "built-in":
-        return _hash(entrant.spec, built_in_hash(), *map(file_hash, files_behind(entrant.spec)))
+        # A guide counts as it was loaded, whatever has become of its file.
+        loaded = [sha256 for policy in _policies_in(agent) for sha256 in policy.network.file.values()]
+        return _hash(entrant.spec, built_in_hash(), *loaded)
     try:
         source = built_in_hash() if entrant.is_ours else inspect.getsource(type(agent))
         method = inspect.getsource(getattr(agent, "act", None) or agent.act_batch)

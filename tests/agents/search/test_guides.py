@@ -147,6 +147,14 @@ def test_a_guide_that_cant_be_used_is_refused_with_the_reason(arguments, reason)
     assert not Path("ran").exists()
 
 
+def test_a_loaded_guide_keeps_its_hash_when_its_file_is_replaced():
+    untrained("flat", Rules(), "Mine.safetensors")
+    entrant = Entrant.of("master(guide='Mine.safetensors')")
+    before = fingerprint(entrant)
+    untrained("per-move", Rules(), "Mine.safetensors")
+    assert fingerprint(entrant) == before
+
+
 def test_a_guide_is_part_of_its_agent_in_stored_results_and_on_a_cluster(tmp_path):
     name, hashes = "master(guide='Mine.safetensors')", set()
     for architecture in ("flat", "per-move"):
