@@ -20,6 +20,7 @@ from dominoes_rl.agents.networks.policy import Expert
 from dominoes_rl.agents.protocol import takes
 from dominoes_rl.agents.rule_bots import Easy, RuleBot
 from dominoes_rl.agents.search.searcher import Search
+from dominoes_rl.agents.user_code.files import read_code
 from dominoes_rl.agents.user_code.loader import run_as_module
 from dominoes_rl.grading.hand_ins import (
     METHODS,
@@ -43,7 +44,7 @@ def run_script(path: Path) -> ModuleType:
     is_free = path.stem.isidentifier() and not importlib.util.find_spec(path.stem)
     sys.argv = [path.name]
     sys.path.insert(0, str(path.parent))
-    return run_as_module(path, path.stem if is_free else "_hand_in", "__main__")
+    return run_as_module(read_code(path), path, path.stem if is_free else "_hand_in", "__main__")
 
 
 class Notebook:

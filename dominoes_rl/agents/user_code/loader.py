@@ -76,13 +76,13 @@ def blaming(name: AgentName) -> Iterator[None]:
         raise InputError(f"loading {name} raised {type(error).__name__}: {error}") from error
 
 
-def run_as_module(path: Path, name: str, *aliases: str) -> ModuleType:
-    """Run a file as a new module of this name. Imports and pickles also find it under the `aliases`."""
+def run_as_module(code: bytes, path: Path, name: str, *aliases: str) -> ModuleType:
+    """Run a file's code as a new module. Imports and pickles find it under this name and the `aliases`."""
     module = ModuleType(name)
     module.__file__ = str(path)
     sys.modules.update(dict.fromkeys([name, *aliases], module))
     try:
-        exec(compile(read_code(path), path, "exec"), vars(module))
+        exec(compile(code, path, "exec"), vars(module))
     except BaseException:
         del sys.modules[name]
         raise
@@ -99,15 +99,16 @@ def _run_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     path = path.resolve()
-    digest = hashlib.sha256(os.fsencode(path) + read_code(path)).hexdigest()
+    code = read_code(path)
+    digest = hashlib.sha256(os.fsencode(path) + code).hexdigest()
     name = f"{MODULE_PREFIX}{digest[:16]}"
     if name not in sys.modules:
         paths = set(sys.path)
         own = _offer_neighbours(path.parent)
         if own:
-            own.run(run_as_module, path, name)
+            own.run(run_as_module, code, path, name)
         else:
-            run_as_module(path, name)
+            run_as_module(code, path, name)
         _modules_of_files.add(name)
         _added_paths.update(set(sys.path) - paths)
     return sys.modules[name]
