@@ -7,6 +7,7 @@ from players import heading, points, row, won
 
 from dominoes_rl import Rules
 from dominoes_rl.agents.networks.policy import WEIGHTS
+from dominoes_rl.engine.rules import sides
 from dominoes_rl.evaluate import evaluate
 
 SEED = 20_263  # used for nothing else
@@ -15,7 +16,7 @@ DRAW_ONE = Rules(draw_limit=1)
 
 
 def fair_share(rules: Rules) -> str:
-    return f"{1 / (2 if rules.teams else rules.players):.1%}"
+    return f"{1 / sides(rules):.1%}"
 
 
 def each_rule() -> None:

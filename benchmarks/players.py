@@ -14,6 +14,7 @@ import numpy as np
 
 from dominoes_rl import Game, Rules
 from dominoes_rl.agents import load_agent
+from dominoes_rl.engine.rules import sides
 from dominoes_rl.evaluate import Score, evaluate
 
 SEED = 20_261  # used for nothing else
@@ -131,7 +132,7 @@ def tables() -> None:
         ]
         row(
             str(rules).replace(" to 100", ""),
-            f"{1 / (2 if rules.teams else rules.players):.1%}",
+            f"{1 / sides(rules):.1%}",
             *map(won, scores),
         )
 

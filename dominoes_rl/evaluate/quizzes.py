@@ -27,7 +27,7 @@ from dominoes_rl.evaluate.provenance import weights_files
 from dominoes_rl.evaluate.results import BaseResult, Counts, counts_in_words
 from dominoes_rl.evaluate.running.job import TIME_LIMIT, Job, entrants_of
 from dominoes_rl.evaluate.running.pool import WorkerPool
-from dominoes_rl.evaluate.statistics import Interval, Ratio, mean_interval, moments
+from dominoes_rl.evaluate.statistics import Interval, mean_interval, ratio_of
 from dominoes_rl.notation.messages import position_of
 from dominoes_rl.notation.positions import Watched
 from dominoes_rl.render.words import counted, text
@@ -205,7 +205,7 @@ def marked(
 
 def weighted_mean(samples: np.ndarray, weights: np.ndarray) -> tuple[float, Interval]:
     """Each position comes from a hand of its own, so they are independent."""
-    ratio = Ratio(*moments(weights * samples, weights).sum(axis=0).tolist())
+    ratio = ratio_of(weights * samples, weights)
     return ratio.value, mean_interval(ratio, most_points(RULES))
 
 

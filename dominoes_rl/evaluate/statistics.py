@@ -158,3 +158,8 @@ def _fit(pairs: np.ndarray, won: np.ndarray, lost: np.ndarray, handicap: float, 
         if longest.max() < 1e-7:
             break
     return np.insert(strengths, anchor, 0, axis=1)
+
+
+def ratio_of(tops: np.ndarray, bottoms: np.ndarray) -> Ratio:
+    """Each pair of a numerator and a denominator is one sample."""
+    return Ratio(*moments(tops, bottoms).sum(axis=0).tolist())

@@ -19,7 +19,7 @@ from dominoes_rl.evaluate import formatting
 from dominoes_rl.evaluate.formatting import percent, table
 from dominoes_rl.evaluate.results import BaseResult
 from dominoes_rl.evaluate.scores import Score
-from dominoes_rl.evaluate.statistics import Interval, Ratio, moments, rate_interval
+from dominoes_rl.evaluate.statistics import Interval, rate_interval, ratio_of
 from dominoes_rl.evaluate.tournaments.pairings import digest, games_by_block
 from dominoes_rl.grading.hand_ins import HandIn
 from dominoes_rl.grading.levels import Level, mark_for
@@ -237,7 +237,7 @@ def grades_of(
             close[other].append(name)
     played = []
     for name in ranked:
-        won = _ratio(wins[name], games)
+        won = ratio_of(wins[name], games)
         pairings = zip(results[name].pairings, assignment.opponents, strict=True)
         scores = tuple(pairing.score(0, opponent.name) for pairing, opponent in pairings)
         grade = replace(
@@ -254,12 +254,8 @@ def grades_of(
 
 def could_be_luck(lead: np.ndarray, games: np.ndarray) -> bool:
     """Whether the interval of one agent's lead in wins, taken deal by deal, includes no lead at all."""
-    low, high = rate_interval(_ratio(games + lead, 2 * games))  # as a share, in which a half is level
+    low, high = rate_interval(ratio_of(games + lead, 2 * games))  # as a share, in which a half is level
     return low <= 0.5 <= high
-
-
-def _ratio(tops: np.ndarray, bottoms: np.ndarray) -> Ratio:
-    return Ratio(*moments(tops, bottoms).sum(axis=0).tolist())
 
 
 def write_reports(

@@ -34,7 +34,6 @@ SMALL = {"steps": 300, "threads": 1, "ppo": {"games": 32, "turns": 4}}
 def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(reports, "MEASURED_HANDS", 24)
-    monkeypatch.setattr(reports, "_learning_curve", lambda *_: b"blank")
     monkeypatch.setattr("dominoes_rl.train.sweep._picture", lambda *_: b"blank")
     monkeypatch.setattr("dominoes_rl.evaluate.tournaments.standings.html", lambda _: "blank")
 

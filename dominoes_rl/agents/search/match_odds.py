@@ -87,3 +87,8 @@ def _mean_points(tables: np.ndarray, states: np.ndarray, weights: np.ndarray) ->
             play(table, choose(table, states[0], weights))
         points += table.points
     return points / hands
+
+
+def typical_hands(rules: Rules) -> float:
+    """Roughly how many hands a match takes."""
+    return 1 + 1.5 * rules.target / typical_points(rules)

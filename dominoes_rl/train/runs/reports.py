@@ -18,7 +18,7 @@ from rich.table import Column
 from dominoes_rl._support.checks import InputError
 from dominoes_rl.agents import Agent, load_agent
 from dominoes_rl.agents.protocol import check_rules, is_ours
-from dominoes_rl.agents.search.match_odds import typical_points
+from dominoes_rl.agents.search.match_odds import typical_hands
 from dominoes_rl.engine.chance import AGENTS, stream
 from dominoes_rl.engine.rules import sides
 from dominoes_rl.evaluate import Score, SmallGame, evaluate
@@ -80,8 +80,7 @@ def score_against(bot: str, policy: Agent, config: TrainConfig, matches: int, se
 
 
 def _measured_matches(config: TrainConfig) -> int:
-    hands_a_match = 1 + 1.5 * config.rules.target / typical_points(config.rules)
-    return max(round(MEASURED_HANDS / hands_a_match), MEASURED_HANDS // 100, 2)
+    return max(round(MEASURED_HANDS / typical_hands(config.rules)), MEASURED_HANDS // 100, 2)
 
 
 def measured_in(row: Mapping[str, object], measure: str = "points") -> list[str]:
